@@ -1,0 +1,1 @@
+"""Values, results, the rig and errors: what every other package shares."""

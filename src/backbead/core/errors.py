@@ -1,0 +1,48 @@
+"""Errors that a user can put right, and how a batch carries on past them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class BackbeadError(Exception):
+    """The message is for the user: it names the cause and the fix."""
+
+
+class InputError(BackbeadError, ValueError):
+    """A file, or data handed over in Python, cannot be used."""
+
+
+class UsageError(BackbeadError, ValueError):
+    """The call itself is wrong."""
+
+
+OnError = Callable[[InputError], None] | None
+"""Receives each input that cannot be used, so that the rest is still done. None raises."""
+
+
+def each(work: Callable[[T], R], items: Iterable[T], on_error: OnError) -> Iterator[R]:
+    """Map `work` over `items`, handing the unusable ones to `on_error`."""
+    for item in items:
+        try:
+            yield work(item)
+        except InputError as error:
+            if on_error is None:
+                raise
+            on_error(error)
+
+
+@contextmanager
+def about(subject: object) -> Iterator[None]:
+    """Start the message of any input error inside with the file or weld that it is about."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(str(subject)):
+            raise
+        raise InputError(f"{subject}: {error}") from None
+    except OSError as error:
+        raise InputError(f"{subject}: cannot open it: {error.strerror or error}.") from None

@@ -1,0 +1,48 @@
+"""What judging a weld gives. Attribute names are the JSON keys."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from backbead.core.states import COMPLETE, UNDECIDED, Reason
+
+Basis = Literal["labels", "similarity"]
+Outcome = Literal["ok", "not_ok", "undecided"]
+
+
+@dataclass(frozen=True)
+class Span:
+    """A stretch of the recording with one state. Positions are None without a travel speed."""
+
+    start_s: float
+    end_s: float
+    start_mm: float | None
+    end_mm: float | None
+    state: str
+    confidence: float | None = None
+    reason: Reason | None = None
+    detail: str | None = None
+    sensors: tuple[str, ...] = ()
+
+    @property
+    def is_defect(self) -> bool:
+        return self.state not in (COMPLETE, UNDECIDED)
+
+    @property
+    def length_mm(self) -> float | None:
+        if self.start_mm is None or self.end_mm is None:
+            return None
+        return abs(self.end_mm - self.start_mm)
+
+
+@dataclass(frozen=True)
+class Result:
+    """One weld's result. Its spans cover the recording without overlap."""
+
+    weld: str
+    result: Outcome
+    simulated: bool
+    basis: Basis
+    unjudged_mm: float | None
+    spans: list[Span]
+    rig: str | None = None
+    """The rig file that was used."""

@@ -1,0 +1,205 @@
+"""rig.toml: the hardware and the process, described once for files and live alike."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PrivateAttr,
+    StrictInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
+
+from backbead.core.errors import InputError
+
+RIG_NAME = "rig.toml"
+MM_S_PER_SPEED_UNIT = {
+    "travel_speed_cm_min": 10 / 60,
+    "travel_speed_mm_s": 1.0,
+    "travel_speed_m_min": 1000 / 60,
+}
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, table: Any) -> Any:
+        for key in table if isinstance(table, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key '{key}'. {_suggest(key, cls)}")
+        return table
+
+
+def _suggest(key: str, table: type[BaseModel]) -> str:
+    for name, section in Rig.model_fields.items():
+        if key in getattr(section.annotation, "model_fields", ()):
+            return f"It belongs under [{name}]."
+    near = difflib.get_close_matches(key.casefold(), table.model_fields, n=1, cutoff=0.5)
+    return f"Did you mean '{near[0]}'?" if near else f"Known: {', '.join(table.model_fields)}."
+
+
+class ChannelRig(_Table):
+    """Where a quantity is stored. Its value is stored × scale + offset."""
+
+    channel: Annotated[StrictInt, Field(ge=1)] | str | None = None
+    scale: float | None = None
+    offset: float = 0.0
+
+    @field_validator("scale")
+    @classmethod
+    def _not_zero(cls, scale: float | None) -> float | None:
+        if scale == 0:
+            raise ValueError("a scale of 0 would erase the channel")
+        return scale
+
+
+class SignalRig(_Table):
+    rate_hz: PositiveFloat | None = None
+    time: ChannelRig = ChannelRig()
+    current: ChannelRig = ChannelRig()
+    voltage: ChannelRig = ChannelRig()
+    position: ChannelRig | None = None
+    encoding: str | None = None
+    arc_on_a: PositiveFloat = 10.0
+    short_v: PositiveFloat | None = None
+
+    @field_validator("time", "current", "voltage", "position", mode="before")
+    @classmethod
+    def _bare_channel(cls, value: Any) -> Any:
+        return {"channel": value} if isinstance(value, str | int) else value
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "a".encode(encoding)
+        except LookupError:
+            raise ValueError(f"'{encoding}' is no encoding; try utf-8 or cp1252") from None
+        return encoding
+
+
+class CameraRig(_Table):
+    fps: PositiveFloat | None = None
+    mm_per_px: PositiveFloat | None = None
+    tilt_deg: float = 0.0
+    travel: Literal["left", "right", "up", "down"] | None = None
+    roi: tuple[int, int, int, int] | None = None
+
+
+class ProcessRig(_Table):
+    travel_speed_cm_min: PositiveFloat | None = None
+    travel_speed_mm_s: PositiveFloat | None = None
+    travel_speed_m_min: PositiveFloat | None = None
+    seam_length_mm: PositiveFloat | None = None
+    weave_hz: Annotated[float, Field(ge=0.2, le=20)] | None = None
+    efficiency: Annotated[float, Field(gt=0, le=1)] = 0.8
+
+    def _speeds_mm_s(self) -> list[float]:
+        given = {key: getattr(self, key) for key in MM_S_PER_SPEED_UNIT}
+        return [speed * MM_S_PER_SPEED_UNIT[key] for key, speed in given.items() if speed]
+
+    @model_validator(mode="after")
+    def _one_speed(self) -> Self:
+        if len(self._speeds_mm_s()) > 1:
+            raise ValueError("the travel speed is given in two units; keep one")
+        return self
+
+    @property
+    def speed_mm_s(self) -> float | None:
+        return next(iter(self._speeds_mm_s()), None)
+
+
+class ScanRig(_Table):
+    complete_mm: float = 0.2
+    hole_mm: float = -2.0
+    excess_mm: float | None = None
+    missing: str | None = None
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        excess_mm = float("inf") if self.excess_mm is None else self.excess_mm
+        if not self.hole_mm < self.complete_mm < excess_mm:
+            raise ValueError("the heights must rise from hole_mm to complete_mm to excess_mm")
+        return self
+
+
+class JudgingRig(_Table):
+    settle_s: NonNegativeFloat = 1.0
+    crater_s: NonNegativeFloat = 0.5
+    hold_s: NonNegativeFloat = 0.15
+    unsure_s: NonNegativeFloat = 0.25
+    end_tolerance_mm: NonNegativeFloat = 3.0
+
+
+class OutputsRig(_Table):
+    mqtt: str | None = None
+
+
+class Rig(_Table):
+    """A whole rig.toml. Every key is optional."""
+
+    signal: SignalRig = SignalRig()
+    camera: CameraRig = CameraRig()
+    process: ProcessRig = ProcessRig()
+    scan: ScanRig = ScanRig()
+    judging: JudgingRig = JudgingRig()
+    outputs: OutputsRig = OutputsRig()
+    states: dict[str, str] = {}
+    _source: str | None = PrivateAttr(None)
+
+    @property
+    def source(self) -> str | None:
+        """The file that this rig was read from."""
+        return self._source
+
+    def for_seam(self, speed_mm_s: float | None, seam_length_mm: float | None) -> "Rig":
+        """This rig with one weld's own speed and length, where those are given."""
+        update: dict[str, float | None] = {}
+        if speed_mm_s is not None:
+            update = dict.fromkeys(MM_S_PER_SPEED_UNIT) | {"travel_speed_mm_s": speed_mm_s}
+        if seam_length_mm is not None:
+            update["seam_length_mm"] = seam_length_mm
+        return self.model_copy(update={"process": self.process.model_copy(update=update)})
+
+
+RigLike = Rig | str | Path | None
+
+
+def read_rig(path: str | Path) -> Rig:
+    """Read a rig.toml. An unknown key is an error that suggests the near one."""
+    try:
+        rig = Rig.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path}: cannot open the rig: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: TOML is UTF-8 text. Save the rig as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path}: not valid TOML: {error}. Put text in straight quotes, and write 0.5, not 0,5."
+        ) from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        key = ".".join(map(str, fault["loc"][:3]))
+        words = fault["msg"].removeprefix("Value error, ")
+        raise InputError(f"{path}: {key}: {words}" if key else f"{path}: {words}") from None
+    rig._source = str(path)
+    return rig
+
+
+def find_rig(rig: RigLike, folder: Path | None = None) -> Rig:
+    """The rig that the user named, else the one in `folder`, else the defaults."""
+    if isinstance(rig, Rig):
+        return rig
+    if rig is None and folder is not None and (folder / RIG_NAME).is_file():
+        rig = folder / RIG_NAME
+    return Rig() if rig is None else read_rig(rig)

@@ -1,0 +1,41 @@
+"""What a sensor hands to the rest of the engine."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from backbead.core.arrays import Array
+from backbead.core.states import Reason
+
+STEPS_PER_S = 20
+STEP_S = 1 / STEPS_PER_S
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One slice of a recording, and the guard that holds there, if any."""
+
+    start_s: float
+    end_s: float
+    start_mm: float | None
+    end_mm: float | None
+    settled: bool
+    """The arc burns, clear of ignition and crater: this step counts in training and scores."""
+    reason: Reason | None = None
+    detail: str | None = None
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    """A sensor's view of one step."""
+
+    step: Step
+    probabilities: Array | None
+    """In the order of the model's classes. Kept under a guard too, to score without guards."""
+    sensors: tuple[str, ...]
+
+
+class Sensor(Protocol):
+    """Turns what was pushed into it into readings, in time order and without holes."""
+
+    def take(self, *, final: bool) -> list[Reading]:
+        """The readings that no later input can change; with `final`, all that are left."""

@@ -1,0 +1,34 @@
+"""A weld's current and voltage."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from backbead.core.arrays import Array
+
+MIN_RATE_HZ = 1000.0
+"""Slower recordings miss the short circuits and pulses that judging rests on."""
+
+RATE_TOLERANCE = 0.005
+"""Two loggers set to one rate differ by less than this share."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """Evenly spaced samples, time counted from the first. NaN marks a missing sample."""
+
+    current_a: Array
+    voltage_v: Array
+    rate_hz: float
+    position_mm: Array | None = None
+    simulated: bool = False
+    damage: str | None = None
+    """What was lost, where the file breaks off."""
+
+    @property
+    def duration_s(self) -> float:
+        return len(self.current_a) / self.rate_hz
+
+    @property
+    def time_s(self) -> Array:
+        return np.arange(len(self.current_a)) / self.rate_hz

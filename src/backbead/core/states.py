@@ -1,0 +1,70 @@
+"""Penetration states, the words users have for them, and the reasons for giving none."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Final, Literal
+
+from backbead.core.errors import InputError
+
+INCOMPLETE: Final = "incomplete"
+COMPLETE: Final = "complete"
+BURN_THROUGH: Final = "burn_through"
+EXCESS: Final = "excess_penetration"
+UNDECIDED: Final = "undecided"
+IGNORE: Final = "ignore"
+PENETRATION_STATES: Final = (INCOMPLETE, COMPLETE, BURN_THROUGH)
+
+Reason = Literal[
+    "no_arc",
+    "settling",
+    "gap",
+    "clipped",
+    "frozen",
+    "no_picture",
+    "unfamiliar",
+    "unsure",
+    "not_welded",
+]
+
+_WORDS = {
+    INCOMPLETE: "incomplete pjp ip lackofpenetration incompletepenetration partialpenetration",
+    COMPLETE: "complete cjp dp good goodweld ok completepenetration fullpenetration",
+    BURN_THROUGH: "burnthrough bt",
+}
+_STATE_BY_WORD = {word: state for state, words in _WORDS.items() for word in words.split()}
+
+
+def snake_case(text: str) -> str:
+    """Lower case, with one underscore for any spaces, hyphens and dashes."""
+    return re.sub(r"[\s_\-\u2010-\u2015]+", "_", text.casefold()).strip("_")
+
+
+def _number(text: str) -> float | None:
+    return float(text.replace(",", ".")) if re.fullmatch(r"[+-]?\d+([.,]\d*)?", text) else None
+
+
+def _key(text: str) -> str | float:
+    number = _number(text.strip())
+    return snake_case(text).replace("_", "") if number is None else number
+
+
+def parse_state(text: str, own_words: Mapping[str, str]) -> str:
+    """The class that `text` names. `own_words` is the rig's [states] table."""
+    text = {_key(word): state for word, state in own_words.items()}.get(_key(text), text)
+    key = _key(text)
+    if isinstance(key, float):
+        raise InputError(
+            f"the state '{text}' is a bare number, and labs number states differently. "
+            f'Write the name, or add to rig.toml:\n  [states]\n  "{text}" = "complete"  '
+            "# or incomplete, or burn_through"
+        )
+    if key == UNDECIDED or not any(letter.isalpha() for letter in key):
+        raise InputError(f"'{text}' is no state. Write a state's name, or 'ignore'.")
+    return _STATE_BY_WORD.get(key, snake_case(text))
+
+
+def in_order(states: Iterable[str]) -> list[str]:
+    """The distinct states, by growing penetration and then by name."""
+    distinct = set(states)
+    known = [state for state in PENETRATION_STATES if state in distinct]
+    return [*known, *sorted(distinct.difference(known))]
