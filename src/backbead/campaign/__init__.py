@@ -1,0 +1,1 @@
+"""The trial log and its labels."""

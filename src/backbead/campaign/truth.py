@@ -1,0 +1,92 @@
+"""A weld's true state at each step, from its state, its scan and its label table."""
+
+import logging
+from collections.abc import Sequence
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from backbead.campaign.log import Weld
+from backbead.campaign.scan import Label, read_scan
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError, about
+from backbead.core.rig import Rig
+from backbead.core.sensor import Step
+from backbead.core.states import IGNORE, parse_state
+from backbead.files.table import read_table
+
+log = logging.getLogger("backbead")
+
+
+def read_labels(path: Path, rig: Rig) -> tuple[list[Label], str]:
+    """A table of true spans, and its unit: 's' or 'mm'."""
+    with about(path):
+        rows = read_table(path, key_columns=("state",), encoding=rig.signal.encoding)
+        unit = next(
+            (u for u in ("s", "mm") if rows[0].text(f"start_{u}") and f"end_{u}" in rows[0].cells),
+            None,
+        )
+        if unit is None:
+            raise InputError(
+                "expected start_s,end_s,state or start_mm,end_mm,state, filled in; "
+                f"found the columns {','.join(rows[0].cells)}."
+            )
+        labels = []
+        for row in rows:
+            start, end = row.number(f"start_{unit}"), row.number(f"end_{unit}")
+            with about(f"row {row.line}"):
+                if start is None or end is None or end <= start:
+                    raise InputError(f"it needs a start_{unit}, and an end_{unit} after it.")
+                labels.append(Label(start, end, parse_state(row.cells["state"], rig.states)))
+        _refuse_overlaps([label for label in labels if label.state != IGNORE], unit)
+    # An ignored stretch may lie on top of another label, so it is applied last.
+    return sorted(labels, key=lambda label: label.state == IGNORE), unit
+
+
+def _refuse_overlaps(labels: list[Label], unit: str) -> None:
+    for first, second in pairwise(sorted(labels, key=lambda label: label.start)):
+        if second.start < first.end - 1e-6:
+            raise InputError(
+                f"{first.state} to {first.end:g} {unit} overlaps {second.state} from "
+                f"{second.start:g} {unit}. Give each stretch one row."
+            )
+
+
+def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
+    """The state at each step's centre; 'ignore' where it is unlabelled."""
+    time_s = np.array([(step.start_s + step.end_s) / 2 for step in steps])
+    states = np.full(len(steps), weld.state or IGNORE, dtype=object)
+    if weld.scan:
+        labels, missing_mm = read_scan(weld.scan, weld.rig)
+        _paint(states, _positions_mm(weld, steps, "scan") - weld.scan_offset_mm, labels)
+        if missing_mm:
+            log.warning(
+                f"{weld.scan}: {missing_mm:.1f} mm have no reading and stay unlabelled. If those "
+                'are holes, set missing = "burn_through" under [scan] in rig.toml.'
+            )
+    if weld.labels:
+        labels, unit = read_labels(weld.labels, weld.rig)
+        _paint(states, time_s if unit == "s" else _positions_mm(weld, steps, "labels"), labels)
+    if weld.label_tolerance_mm:
+        position_mm = _positions_mm(weld, steps, "label_tolerance_mm")
+        changes = np.flatnonzero(states[1:] != states[:-1])
+        for edge_mm in (position_mm[changes] + position_mm[changes + 1]) / 2:
+            states[np.abs(position_mm - edge_mm) < weld.label_tolerance_mm] = IGNORE
+    return states
+
+
+def _paint(states: Array, where: Array, labels: list[Label]) -> None:
+    for label in labels:
+        states[(label.start <= where) & (where < label.end)] = label.state
+
+
+def _positions_mm(weld: Weld, steps: Sequence[Step], needed_for: str) -> Array:
+    edges_mm = np.array([(step.start_mm, step.end_mm) for step in steps], float).reshape(-1, 2)
+    if np.isnan(edges_mm).any():
+        raise InputError(
+            f"weld '{weld.name}': its {needed_for} in millimetres cannot be placed without a "
+            "travel speed. Add travel_speed_cm_min to the trial log, or under [process] in "
+            "rig.toml."
+        )
+    return np.asarray(edges_mm.mean(axis=1))
