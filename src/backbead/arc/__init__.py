@@ -1,0 +1,1 @@
+"""Waveform maths on current and voltage."""
