@@ -1,0 +1,3 @@
+from backbead.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Parse options, call a task, print."""

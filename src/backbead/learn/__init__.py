@@ -1,0 +1,1 @@
+"""Networks, fitting and export: the only package that imports torch."""

@@ -1,0 +1,1 @@
+"""Splits, and metrics from predictions."""

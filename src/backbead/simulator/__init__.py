@@ -1,0 +1,1 @@
+"""Made-up welds, always marked as such."""
