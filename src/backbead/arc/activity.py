@@ -82,3 +82,11 @@ def arc_on_spans(signal: Signal, *, arc_on_a: float) -> list[tuple[float, float]
         tracker.push(slice_means(signal.current_a, edges), slice_means(signal.voltage_v, edges))
     tracker.finish()
     return [(start / TICKS_PER_S, stop / TICKS_PER_S) for start, stop in tracker.arcs]
+
+
+def burning_samples(signal: Signal, spans_s: list[tuple[float, float]]) -> Array:
+    """True for the samples within `spans_s` that are not missing."""
+    burning = np.zeros(len(signal.current_a), bool)
+    for start_s, end_s in spans_s:
+        burning[round(start_s * signal.rate_hz) : round(end_s * signal.rate_hz)] = True
+    return np.asarray(burning & np.isfinite(signal.current_a + signal.voltage_v))

@@ -74,7 +74,11 @@ def _levels(current: Array, voltage: Array, arc: Array) -> Features:
         for unit, values, mean in (("a", current, "current_a"), ("v", voltage, "voltage_v")):
             # One sample at the window's mean keeps this defined where none is chosen.
             features[f"{name}_{unit}"] = (_dot(values, weight) + features[mean]) / (count + 1)
-    return features
+    rise_v, rise_a = (features[f"top_{unit}"] - features[f"base_{unit}"] for unit in "va")
+    return features | {
+        "current_low_a": features["current_quantiles_a"][:, 0],
+        "slope_ohm": rise_v / (np.abs(rise_a) + 10),
+    }
 
 
 def _onsets(flags: Array) -> Array:
@@ -165,7 +169,10 @@ def _spectrum(name: str, values: Array, rate_hz: float) -> Features:
         decibels(band_means(power, edges_hz, bin_hz), floor_db=-80)
         for edges_hz in (_fine_edges_hz(top_hz), _half_octaves_hz(5.0, top_hz))
     )
+    slow = power[:, round(2.5 / bin_hz) : round(400 / bin_hz)] + np.float32(1e-12)
+    log_hz = np.log((round(2.5 / bin_hz) + np.arange(slow.shape[1], dtype=np.float32)) * bin_hz)
     return {
+        f"{name}_rhythm": (slow * log_hz).sum(axis=1) / slow.sum(axis=1),
         f"{name}_fine_db": fine,
         f"{name}_broad_db": broad,
         f"{name}_peaks": np.log(np.column_stack(peaks_hz)),

@@ -24,6 +24,8 @@ from backbead.core.states import Reason
 _TICKS = TICKS_PER_S // STEPS_PER_S
 _BATCH_STEPS = 48
 """Few enough windows to stay in the processor's cache."""
+_MAX_READING = 1e6
+"""Loggers write huge numbers such as 9.9e37 for 'out of range'."""
 _GAP: Fault = ("gap", "samples are missing")
 _NO_CURRENT: Fault = ("gap", "the current reads nothing while the voltage still shows an arc")
 
@@ -76,7 +78,8 @@ class WindowCutter:
         self._last_settled: _Block | None = None
 
     def push(self, samples: Array) -> None:
-        """Take current, voltage and optionally position, shape (2 or 3, n)."""
+        """Take current, voltage and optionally position, shape (2 or 3, n), and keep the array."""
+        samples[np.abs(samples) > _MAX_READING] = np.nan
         self._chunks.append(samples)
         self._samples += samples.shape[1]
 

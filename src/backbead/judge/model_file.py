@@ -1,0 +1,73 @@
+"""The model file: a zip of JSON and ONNX, never a pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from dataclasses import asdict
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from backbead.core.errors import InputError, about
+from backbead.files.atomic import write_atomically
+from backbead.judge.card import Card
+
+FORMAT_VERSION = 1
+_CARD, _ARC_NETWORK = "model.json", "arc.onnx"
+_MAX_UNPACKED_BYTES = 2**30
+
+
+def require_model_path(path: Path) -> None:
+    """A slip of the hand must not put a model in place of a recording or a trial log."""
+    with about(path):
+        if path.is_dir() or (path.exists() and path.stat().st_size and not _holds_a_model(path)):
+            raise InputError("it exists and is no model. Name another file, such as root.backbead.")
+
+
+def _holds_a_model(path: Path) -> bool:
+    return path.suffix == ".backbead" or (
+        zipfile.is_zipfile(path) and zipfile.Path(path, _CARD).exists()
+    )
+
+
+def write_model(path: Path, card: Card, arc_onnx: bytes | None) -> None:
+    require_model_path(path)
+    members = {_CARD: json.dumps({"format_version": FORMAT_VERSION, **asdict(card)}).encode()}
+    if arc_onnx is not None:
+        members[_ARC_NETWORK] = arc_onnx
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in members.items():
+            # A bare ZipInfo has a fixed date, so that one seed gives one file.
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
+    write_atomically(path, buffer.getvalue())
+
+
+def read_model(path: Path) -> tuple[Card, bytes | None]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
+                raise InputError("it unpacks to over 1 GiB, which no model does.")
+            stored = json.loads(archive.read(_CARD))
+            if stored["format_version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"it is a model of format {stored['format_version']}, and this backbead reads "
+                    f"up to {FORMAT_VERSION}. Upgrade backbead."
+                )
+            card = TypeAdapter(Card).validate_python(stored)
+            return card, archive.read(_ARC_NETWORK) if card.basis == "labels" else None
+    except InputError:
+        raise
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        KeyError,
+        RuntimeError,
+        TypeError,
+        ValueError,
+    ):
+        raise InputError(
+            "it is not a backbead model, or it is damaged. Name the file that `train` wrote."
+        ) from None

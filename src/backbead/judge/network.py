@@ -1,0 +1,37 @@
+"""Running a stored network with ONNX Runtime."""
+
+import os
+import tempfile
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError
+
+
+class Network:
+    def __init__(self, onnx: bytes) -> None:
+        # Read at import: without it, the library sends telemetry.
+        os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 4
+        # A graph may name outside files as its weights. It finds none here.
+        with tempfile.TemporaryDirectory() as empty:
+            options.add_session_config_entry(
+                "session.model_external_initializers_file_folder_path", empty
+            )
+            try:
+                self._session = onnxruntime.InferenceSession(
+                    onnx, options, providers=["CPUExecutionProvider"]
+                )
+            except Exception:  # the library's errors share no narrower base
+                raise InputError("its network is damaged. Copy the model again.") from None
+        self._input = self._session.get_inputs()[0].name
+
+    def probabilities(self, inputs: Array) -> Array:
+        """Shape (rows, classes). Row by row, since batch size would change the last digits."""
+        rows = [self._session.run(None, {self._input: row[None]})[0][0] for row in inputs]
+        return np.array(rows, dtype=float)

@@ -1,0 +1,35 @@
+"""Weighing each window against its neighbours.
+
+States last, so this is a hidden Markov chain over a fixed stretch: clear evidence keeps its
+sharp edges, and faint evidence adds up.
+"""
+
+import numpy as np
+
+from backbead.core.arrays import Array
+
+STEPS_BEHIND, STEPS_AHEAD = 30, 5
+_CHANGE_PER_STEP = 0.0125
+"""One change in 4 s. Fixed: trial welds that never change state would teach it to miss defects."""
+_FLOOR = 1e-4
+
+
+def smooth(probabilities: Array, evidence: float) -> Array:
+    """Smoothed probabilities, shape (steps, classes). A row of NaN says nothing."""
+    steps, classes = probabilities.shape
+    if classes == 1:
+        return np.ones((steps, 1))
+    weights = np.nan_to_num(np.maximum(probabilities, _FLOOR), nan=1.0) ** evidence
+    weights = np.pad(weights.T, ((0, 0), (STEPS_BEHIND, STEPS_AHEAD)), constant_values=1.0)
+
+    def carried(offsets: range) -> Array:
+        belief = np.ones((classes, steps))
+        for offset in offsets:
+            belief *= weights[:, offset : offset + steps]
+            belief /= sum(belief)
+            belief += _CHANGE_PER_STEP * ((1 - belief) / (classes - 1) - belief)
+        return belief
+
+    belief = carried(range(STEPS_BEHIND)) * weights[:, STEPS_BEHIND : STEPS_BEHIND + steps]
+    belief *= carried(range(STEPS_BEHIND + STEPS_AHEAD, STEPS_BEHIND, -1))
+    return np.asarray((belief / sum(belief)).T)

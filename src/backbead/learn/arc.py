@@ -1,0 +1,114 @@
+"""Training an arc network under a recipe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from backbead.arc.preprocessing import ArcNet
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError
+from backbead.core.progress import Progress
+from backbead.judge.card import LeftOut, Validation
+from backbead.learn.calibrate import best_evidence, kind_weights
+from backbead.learn.compact import Compact
+from backbead.learn.examples import NEVER_LEFT_OUT, Examples, validation_folds
+from backbead.learn.export import to_onnx
+from backbead.learn.fit import Schedule, find_device, fit, left_out_logits, repeatable, run
+from backbead.learn.members import Members, Vote
+from backbead.learn.stft_cnn import StftCnn
+
+_PAPER_WINDOWS = 2000
+_PAPER_EVIDENCE = 0.25
+"""Scattered windows cannot be smoothed, so the paper's recipe has nothing to fit this on."""
+_PAPER = Schedule(epochs=50, batch=32, learning_rate=1e-3)
+_SCHEDULES = {
+    "compact": Schedule(
+        epochs=20,
+        batch=160,
+        learning_rate=1e-2,
+        epoch_windows=8000,
+        decay=0.8,
+        patience=4,
+        label_smoothing=0.01,
+    ),
+    "stft-cnn": Schedule(
+        epochs=50,
+        batch=32,
+        learning_rate=3e-4,
+        epoch_windows=1200,
+        decay=0.95,
+        patience=8,
+        validation_windows=400,
+    ),
+}
+
+
+@dataclass(frozen=True)
+class TrainedNetwork:
+    onnx: bytes
+    evidence: float
+    validation: Validation
+    in_torch: Callable[[Array], Array]
+    """The same network before export, to check the export against."""
+
+
+def train_arc_network(
+    examples: Examples,
+    *,
+    net: ArcNet,
+    paper_recipe: bool,
+    epochs: int | None,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> TrainedNetwork:
+    schedule = _PAPER if paper_recipe else _SCHEDULES[net]
+    schedule = replace(schedule, epochs=epochs or schedule.epochs)
+    rows = np.arange(len(examples.labels))
+    left_out: LeftOut = "random_windows"
+    if paper_recipe:
+        rows, folds, test_rows = _paper_split(len(rows), seed)
+    else:
+        folds, left_out = validation_folds(examples, seed=seed)
+    if folds.max() == NEVER_LEFT_OUT:
+        raise InputError("a state has too few labelled windows to learn. Label more of it.")
+
+    with repeatable(seed):
+        network: Members = (
+            Compact(examples, folds) if net == "compact" else StftCnn(examples.classes)
+        )
+        network.to(find_device(device))
+        fit_losses, losses = fit(network, examples, rows, folds, schedule, progress)
+
+    unseen = rows[np.isin(folds[rows], network.folds)]
+    labels = examples.labels[unseen]
+    logits = left_out_logits(network, examples.inputs, unseen, folds)
+    weights = np.ones(1) if paper_recipe else kind_weights(logits, labels)
+    shares = weights[network.kinds] / network.kinds.count(0)
+    vote = Vote(network.cpu(), torch.tensor(shares, dtype=torch.float32))
+
+    def in_torch(inputs: Array) -> Array:
+        return torch.cat(list(run(vote, inputs, np.arange(len(inputs))))).numpy()
+
+    probabilities = softmax(np.tensordot(weights, logits, 1), axis=1)
+    test_accuracy = None
+    if paper_recipe:
+        evidence, accuracy = _PAPER_EVIDENCE, float(np.mean(probabilities.argmax(axis=1) == labels))
+        said = in_torch(examples.inputs[test_rows]).argmax(axis=1)
+        test_accuracy = float(np.mean(said == examples.labels[test_rows]))
+    else:
+        evidence, accuracy = best_evidence(probabilities, labels, examples.steps[unseen])
+    validation = Validation(left_out, accuracy, losses, fit_losses, test_accuracy)
+    return TrainedNetwork(to_onnx(vote, examples.inputs[0]), evidence, validation, in_torch)
+
+
+def _paper_split(windows: int, seed: int) -> tuple[Array, Array, Array]:
+    """2,000 random windows, 60/20/20: those to fit and validate, the folds, and those to test."""
+    drawn = np.random.default_rng(seed).permutation(windows)[:_PAPER_WINDOWS]
+    _, validating, testing = np.split(drawn, [len(drawn) * 3 // 5, len(drawn) * 4 // 5])
+    folds = np.full(windows, NEVER_LEFT_OUT)
+    folds[validating] = 0
+    return drawn[: len(drawn) - len(testing)], folds, testing

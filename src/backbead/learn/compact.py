@@ -1,0 +1,129 @@
+"""The compact arc network: small perceptrons on the features of `arc.features`.
+
+A campaign has thousands of windows and only tens of welds, and welds differ in ways that mean
+nothing. So each input is taken at equal current, weighted by how well it tells states apart
+against the scatter between welds, and shaken in training by that same scatter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import silu
+
+from backbead.core.arrays import Array
+from backbead.learn.examples import Examples
+from backbead.learn.members import Members
+
+_WIDTH = 24
+_CLIP = 6.0
+_SHAKES = 2048
+_SPARSITY = 1e-3
+
+
+class _Kind(NamedTuple):
+    focus: float
+    """How strongly inputs that say little on their own are turned down."""
+    shake: float
+    """In units of the scatter between welds."""
+
+
+# Which suits depends on the cue, so all are fitted, and left-out welds weigh them.
+_KINDS = (_Kind(focus=0.0, shake=1.0), _Kind(focus=2.0, shake=1.0), _Kind(focus=2.5, shake=2.0))
+
+
+class _Scatter(NamedTuple):
+    """What one fold's fitting welds say of each input."""
+
+    base: Array
+    slope: Array
+    scale: Array
+    relevance: Array
+    weld_offsets: Array
+    between: Array
+
+
+class Compact(Members):
+    base: Tensor
+    slope: Tensor
+    scale: Tensor
+    focus: Tensor
+    shakes: Tensor
+
+    def __init__(self, examples: Examples, folds: Array) -> None:
+        super().__init__()
+        scatters = [_scatter(examples, folds != fold) for fold in range(max(folds.max() + 1, 1))]
+        self.folds = [fold for _ in _KINDS for fold in range(len(scatters))]
+        self.kinds = [kind for kind in range(len(_KINDS)) for _ in scatters]
+        members = [(kind, scatter) for kind in _KINDS for scatter in scatters]
+        for name, rows in {
+            "base": [scatter.base for _, scatter in members],
+            "slope": [scatter.slope for _, scatter in members],
+            "scale": [scatter.scale for _, scatter in members],
+            "focus": [scatter.relevance**kind.focus for kind, scatter in members],
+        }.items():
+            self.register_buffer(name, torch.tensor(np.array(rows), dtype=torch.float32)[:, None])
+        self.register_buffer("shakes", torch.stack([k.shake * _shakes(s) for k, s in members]))
+
+        count, inputs, classes = len(members), examples.inputs.shape[1], examples.classes
+        self.gate = nn.Parameter(torch.ones(count, 1, inputs))
+        # One product feeds both the hidden layer and a straight path to the logits.
+        self.first = nn.Parameter(0.03 * torch.randn(count, inputs, _WIDTH + classes))
+        self.second = nn.Parameter(torch.randn(count, _WIDTH, _WIDTH) / _WIDTH**0.5)
+        self.last = nn.Parameter(0.3 * torch.randn(count, _WIDTH, classes) / _WIDTH**0.5)
+        self.first_bias = nn.Parameter(torch.zeros(count, 1, _WIDTH + classes))
+        self.second_bias = nn.Parameter(torch.zeros(count, 1, _WIDTH))
+
+    def forward(self, windows: Tensor) -> Tensor:
+        current_a = windows[:, :1]
+        x = ((windows - self.base - self.slope * current_a) * self.scale).clamp(-_CLIP, _CLIP)
+        if self.training:
+            start = int(torch.randint(_SHAKES - len(windows), ()))
+            x += self.shakes[:, start : start + len(windows)]
+        mixed = x @ (self.first * (self.focus * self.gate).transpose(1, 2)) + self.first_bias
+        hidden = silu(mixed[..., :_WIDTH])
+        hidden = hidden + silu(hidden @ self.second + self.second_bias)
+        return hidden @ self.last + mixed[..., _WIDTH:]
+
+    def penalty(self) -> Tensor:
+        """Together, these two terms switch off whole inputs."""
+        return _SPARSITY * (self.gate.abs().sum() + self.first.square().sum())
+
+
+def _scatter(examples: Examples, fitted: Array) -> _Scatter:
+    inputs = examples.inputs[fitted].astype(float)
+    labels, welds = examples.labels[fitted], examples.welds[fitted]
+    current_a = inputs[:, 0].copy()
+    spread_a = current_a - _means(current_a[:, None], labels)[1][:, 0]
+    slope = spread_a @ inputs / (spread_a @ spread_a + 4.0 * len(inputs))
+    slope[0] = 0.0  # the current itself
+    floor = 0.01 * inputs.std(axis=0) + 1e-4
+    inputs -= current_a[:, None] * slope
+    base, scale = inputs.mean(axis=0), 1 / (inputs.std(axis=0) + floor)
+    inputs = ((inputs - base) * scale).clip(-_CLIP, _CLIP)
+
+    class_means, own_class = _means(inputs, labels)
+    inputs -= own_class
+    weld_offsets, own_weld = _means(inputs, welds)
+    within = (inputs - own_weld).var(axis=0)
+    # Class means soak up some of the scatter, and with a weld a class, all of it.
+    weld_offsets /= np.sqrt(max(len(weld_offsets) - len(class_means), 1))
+    between = (weld_offsets**2).sum(axis=0) + 0.02 * within
+    clarity = class_means.var(axis=0) / (between + within / 4 + 1e-3) + 1e-9
+    relevance = clarity / (clarity + np.quantile(clarity, 0.9))
+    return _Scatter(base, slope, scale, relevance / relevance.max(), weld_offsets, between)
+
+
+def _means(values: Array, groups: Array) -> tuple[Array, Array]:
+    """Each group's mean, and for each row that of its group."""
+    names, rows = np.unique(groups, return_inverse=True)
+    means = np.array([values[groups == name].mean(axis=0) for name in names])
+    return means, means[rows]
+
+
+def _shakes(scatter: _Scatter) -> Tensor:
+    """Offsets of made-up welds: mixtures of the real ones, and a little of their own."""
+    offsets = torch.tensor(scatter.weld_offsets, dtype=torch.float32)
+    own = torch.tensor(np.sqrt(scatter.between), dtype=torch.float32)
+    return torch.randn(_SHAKES, len(offsets)) @ offsets + 0.4 * own * torch.randn(_SHAKES, len(own))

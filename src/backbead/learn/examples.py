@@ -1,0 +1,45 @@
+"""Training windows, and which of them each member of a network must not see."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.judge.card import LeftOut
+from backbead.scoring.splits import deal_folds, time_blocks
+
+FOLDS = 5
+NEVER_LEFT_OUT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Examples:
+    """A row a labelled window, each weld's in time order."""
+
+    inputs: Array
+    labels: Array
+    welds: Array
+    """Copies of one recording share a number."""
+    steps: Array
+    """Each window's place on one time line of all welds."""
+    classes: int
+
+
+def validation_folds(examples: Examples, *, seed: int) -> tuple[Array, LeftOut]:
+    """Each row's fold, by whole welds; by blocks of time where those cannot be spared."""
+    labels, welds = examples.labels, examples.welds
+    folds = _spared(deal_folds(welds, labels, FOLDS, seed=seed), labels)
+    if len(np.unique(labels[folds != NEVER_LEFT_OUT])) >= 2:
+        return folds, "welds"
+    blocks = time_blocks(welds * examples.classes + labels, FOLDS)
+    return _spared(blocks % FOLDS, labels), "time_blocks"
+
+
+def _spared(folds: Array, labels: Array) -> Array:
+    """Never leave out a fold that holds nearly all of a class. The others are renumbered."""
+    totals = np.bincount(labels)
+    spared = np.full_like(folds, NEVER_LEFT_OUT)
+    for fold in np.unique(folds):
+        if (np.bincount(labels[folds == fold], minlength=len(totals)) <= 0.9 * totals).all():
+            spared[folds == fold] = spared.max() + 1
+    return spared

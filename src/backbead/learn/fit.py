@@ -1,0 +1,144 @@
+"""The training loop."""
+
+import copy
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import cross_entropy
+
+from backbead.core.arrays import Array
+from backbead.core.errors import UsageError
+from backbead.core.progress import Progress
+from backbead.learn.examples import Examples
+from backbead.learn.members import Members
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    batch: int
+    learning_rate: float
+    epoch_windows: int | None = None
+    """Drawn so that all classes come equally often. None takes each window once."""
+    decay: float = 1.0
+    """The learning rate's factor from one epoch to the next."""
+    patience: int | None = None
+    """Stop after this many epochs without gain, and keep the best. None keeps the last."""
+    label_smoothing: float = 0.0
+    validation_windows: int = 4000
+
+
+def find_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if name not in ("cpu", "cuda"):
+        raise UsageError(f"the device is auto, cpu or cuda, not '{name}'.")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise UsageError("torch finds no CUDA GPU here. Leave the device out, or choose cpu.")
+    return torch.device(name)
+
+
+@contextmanager
+def repeatable(seed: int) -> Iterator[None]:
+    """Seed torch and rule out its unrepeatable kernels, leaving the caller's settings alone."""
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+    with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        torch.manual_seed(seed)
+        yield
+
+
+def fit(
+    network: Members,
+    examples: Examples,
+    rows: Array,
+    folds: Array,
+    schedule: Schedule,
+    progress: Progress,
+) -> tuple[list[float], list[float]]:
+    """Fit each member on the `rows` outside its fold. Gives each epoch's fit and validation loss."""
+    device = next(network.parameters()).device
+    may_fit = folds[None] != np.array(network.folds)[:, None]
+    left_out = rows[~may_fit.all(axis=0)[rows]]
+    left_out = left_out[:: len(left_out) // schedule.validation_windows + 1]
+    fitted = rows[may_fit.any(axis=0)[rows]]
+    optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
+
+    fit_losses: list[float] = []
+    losses: list[float] = []
+    best = None
+    for epoch in range(schedule.epochs):
+        progress("Training", epoch, schedule.epochs)
+        network.train()
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * schedule.decay**epoch
+        batch_losses = []
+        for batch in _batches(fitted, examples.labels, schedule):
+            logits = network(torch.from_numpy(examples.inputs[batch]).to(device))
+            labels = torch.from_numpy(examples.labels[batch]).to(device).expand(len(logits), -1)
+            each = cross_entropy(
+                logits.transpose(1, 2),
+                labels,
+                reduction="none",
+                label_smoothing=schedule.label_smoothing,
+            )
+            weights = torch.from_numpy(may_fit[:, batch]).to(device)
+            by_member = (each * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1)
+            optimiser.zero_grad()
+            torch.autograd.backward(by_member.sum() + network.penalty())
+            optimiser.step()
+            batch_losses.append(by_member.mean().item())
+        fit_losses.append(float(np.mean(batch_losses)))
+
+        logits = left_out_logits(network, examples.inputs, left_out, folds)
+        losses.append(min(balanced_loss(kind, examples.labels[left_out]) for kind in logits))
+        if schedule.patience is not None:
+            if losses[-1] <= min(losses):
+                best = copy.deepcopy(dict(network.named_parameters()))
+            elif epoch - int(np.argmin(losses)) >= schedule.patience:
+                break
+    if best is not None:
+        network.load_state_dict(best, strict=False)
+    progress("Training", schedule.epochs, schedule.epochs)
+    return fit_losses, losses
+
+
+def _batches(rows: Array, labels: Array, schedule: Schedule) -> list[Array]:
+    if schedule.epoch_windows is None:
+        drawn = rows[torch.randperm(len(rows)).numpy()]
+    else:
+        chance = np.cumsum(class_weights(labels[rows]))
+        draws = torch.rand(schedule.epoch_windows, dtype=torch.float64).numpy()
+        drawn = rows[np.searchsorted(chance, draws * chance[-1])]
+    return [drawn[start : start + schedule.batch] for start in range(0, len(drawn), schedule.batch)]
+
+
+def class_weights(labels: Array) -> Array:
+    """A weight a row, so that every class counts the same."""
+    return np.asarray(1 / np.bincount(labels)[labels])
+
+
+def balanced_loss(logits: Array, labels: Array) -> float:
+    shifted = logits - logits.max(axis=1, keepdims=True)
+    each = np.log(np.exp(shifted).sum(axis=1)) - shifted[np.arange(len(labels)), labels]
+    return float(np.average(each, weights=class_weights(labels)))
+
+
+@torch.no_grad()
+def run(network: torch.nn.Module, inputs: Array, rows: Array) -> Iterator[Tensor]:
+    """The network's output for `rows`, in batches that fit in memory."""
+    network.eval()
+    device = next(network.parameters()).device
+    size = max(2**18 // inputs[0].size, 16)
+    for start in range(0, len(rows), size):
+        yield network(torch.from_numpy(inputs[rows[start : start + size]]).to(device)).cpu()
+
+
+def left_out_logits(network: Members, inputs: Array, rows: Array, folds: Array) -> Array:
+    """Shape (kinds, rows, classes): each row from the members that were not fitted on it."""
+    logits = torch.cat(list(run(network, inputs, rows)), dim=1).numpy()
+    by_kind = logits.reshape(len(set(network.kinds)), -1, *logits.shape[1:])
+    return np.asarray(by_kind[:, folds[rows], np.arange(len(rows))], dtype=float)
