@@ -42,7 +42,16 @@ def describe(current_a: Array, voltage_v: Array, starts: Array, how: ArcPreproce
 
 
 def as_matrix(features: Features) -> Array:
+    """The compact network's input. Its first column is the mean current."""
     return np.column_stack(list(features.values())).astype(np.float32)
+
+
+def current_slopes(current_a: Array, values: Array, labels: Array) -> Array:
+    """How each column of `values` follows the mean current within a class, per ampere."""
+    class_a = np.bincount(labels, current_a) / np.maximum(np.bincount(labels), 1)
+    spread_a = current_a - class_a[labels]
+    # Over less than about 2 A, a slope is only noise.
+    return np.asarray(spread_a @ values / (spread_a @ spread_a + 4.0 * len(values)))
 
 
 def _dot(first: Array, second: Array) -> Array:

@@ -19,7 +19,7 @@ class Channel:
     @property
     def label(self) -> str:
         """The name, with the unit where the name doesn't show it."""
-        shown = not self.unit or self.name.rstrip(")] ").endswith(self.unit)
+        shown = not self.unit or self.name.rstrip(")] ").lower().endswith(self.unit.lower())
         return self.name if shown else f"{self.name} ({self.unit})"
 
 

@@ -81,18 +81,13 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
     if samples < max(lengths):
         damage = damage or f"one channel ends {max(lengths) - samples} samples before another"
     table = np.array([column[:samples] for column in columns])
-    rate_hz = picked[0].rate_hz
     if time is not None:
-        time_s = roles.scaled(time, roles.TIME, wiring.time)[:samples]
-        _refuse_held_values(table, time_s)
-        rate_hz, table = _on_even_grid(table, time_s)
-        unit_is_assumed = time.unit is None and wiring.time.scale is None
-        if unit_is_assumed and rate_hz < MIN_RATE_HZ * (1 - RATE_TOLERANCE):
-            rate_hz = picked[0].rate_hz or wiring.rate_hz or _ask_for_time_unit(time, rate_hz)
+        _refuse_held_values(table, roles.scaled(time, roles.TIME, wiring.time))
+    rate_hz, table = time_base(time, picked[0], table, wiring)
     return Signal(
         current_a=table[0],
         voltage_v=table[1],
-        rate_hz=require_rate(rate_hz, wiring),
+        rate_hz=rate_hz,
         position_mm=table[2] if wiring.position else None,
         simulated=is_simulated(recording),
         damage=damage,
@@ -103,14 +98,30 @@ def is_simulated(recording: Recording) -> bool:
     return any(c.name == SIMULATED_COLUMN and (c.values == 1).any() for c in recording.channels)
 
 
-def require_rate(file_rate_hz: float | None, wiring: SignalRig) -> float:
-    rate_hz = file_rate_hz or wiring.rate_hz
+def time_base(
+    time: Channel | None, first: Channel, table: Array, wiring: SignalRig
+) -> tuple[float, Array]:
+    """The sample rate, and `table`, shape (channels, n), with NaN for the stretches it lacks."""
+    rate_hz = first.rate_hz or wiring.rate_hz
+    if time is not None:
+        time_s = roles.scaled(time, roles.TIME, wiring.time)
+        samples = min(len(time_s), table.shape[1])
+        stamped_hz, table = _on_even_grid(table[:, :samples], time_s[:samples])
+        # Stamps without a unit are seconds, unless they would then be too slow for any weld.
+        if time.unit or wiring.time.scale or stamped_hz >= MIN_RATE_HZ * (1 - RATE_TOLERANCE):
+            rate_hz = stamped_hz
+        elif rate_hz is None:
+            raise InputError(
+                f"'{time.name}' has no unit. In seconds it gives a sample rate of {stamped_hz:g} "
+                "Hz, which is too slow to judge. If it is in another unit, give the factor to "
+                "seconds in rig.toml:\n  [signal]\n  time = { scale = 0.001 }  # for ms"
+            )
     if rate_hz is None:
         raise InputError(
             "it has no time base, and a sample rate is never assumed. Give the logger's rate in "
             "rig.toml:\n  [signal]\n  rate_hz = RATE"
         )
-    return float(f"{rate_hz:.7g}")
+    return float(f"{rate_hz:.7g}"), table
 
 
 def _require_one_clock(channels: list[Channel]) -> None:
@@ -148,11 +159,3 @@ def _refuse_held_values(table: Array, time_s: Array) -> None:
             f"which is too slow to show the arc. Record the waveform itself, at a sample rate of "
             f"{MIN_RATE_HZ:,.0f} Hz or more."
         )
-
-
-def _ask_for_time_unit(time: Channel, rate_hz: float) -> float:
-    raise InputError(
-        f"'{time.name}' has no unit. In seconds it gives a sample rate of {rate_hz:g} Hz, which "
-        "is too slow to judge. If it is in another unit, give the factor to seconds in rig.toml:"
-        "\n  [signal]\n  time = { scale = 0.001 }  # for ms"
-    )

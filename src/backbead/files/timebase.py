@@ -39,4 +39,4 @@ def place_samples(time_s: Array) -> tuple[float, Array]:
             f"its time stamps stray up to {wander_s:.3g} s from an even {1 / step_s:.4g} samples "
             "a second. Record at a fixed rate, and export the logger's own time."
         )
-    return float(f"{1 / step_s:.7g}"), places
+    return 1 / step_s, places

@@ -9,6 +9,7 @@ TO_AMPERES |= {"ka": 1e3, "ma": 1e-3}
 TO_VOLTS = {"v": 1.0, "volt": 1.0, "volts": 1.0, "mv": 1e-3}
 TO_MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1e3, "um": 1e-3, "in": 25.4, "inch": 25.4}
 _KNOWN = TO_SECONDS | TO_AMPERES | TO_VOLTS | TO_MILLIMETRES
+_CAPITALS = {"a": "A", "ka": "kA", "ma": "mA", "v": "V", "mv": "mV"}
 
 
 def unit_key(unit: str) -> str:
@@ -22,7 +23,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
         return match[1], match[2]
     match = re.fullmatch(r"(.+?)(?:\s+in\s+|\s*/\s*|_)([^\W\d_]+)", header)
     if match and unit_key(match[2]) in _KNOWN:
-        return match[1], match[2]
+        return match[1], _CAPITALS.get(match[2], match[2])
     # After a bare space, a lone letter more often names a channel: 'Channel A'.
     match = re.fullmatch(r"(.+)\s+([^\W\d_]{2,})", header)
     if match and unit_key(match[2]) in _KNOWN:

@@ -50,3 +50,16 @@ class Card:
     recipe: str
     seed: int
     welds: list[TrainingWeld] = field(default_factory=list)
+
+    def summary(self) -> dict[str, object]:
+        validation = self.arc.validation
+        return {
+            "classes": self.classes,
+            "basis": self.basis,
+            "simulated": self.simulated,
+            "welds": len(self.welds),
+            "rate_hz": self.arc.preprocessing.rate_hz,
+            "validation_accuracy": validation and validation.accuracy,
+            "validation_left_out": validation and validation.left_out,
+            "limits_left_out": self.arc.limits_left_out,
+        }

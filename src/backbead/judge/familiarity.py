@@ -3,25 +3,26 @@
 Each quantity is checked on its own, at equal current, so that the guard can say what is off.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from backbead.arc.features import Features
+from backbead.arc.features import Features, current_slopes
 from backbead.core.arrays import Array
+from backbead.judge.quantities import EACH_WINDOW, SUSTAINED, SUSTAINED_WINDOWS, Quantity
 
+MIN_WELDS = 3
+"""With fewer, the limits come from blocks of time."""
 _TAIL = 0.001
 """This share of training windows may be freaks, and doesn't widen a limit."""
 _TAIL_MARGIN = 0.4
 
-_Say = Callable[[float, float], str]
-"""Words for the value found and the value expected."""
-
 
 @dataclass(frozen=True)
 class Limit:
-    """A quantity is expected at `base` + `slope` × current, and familiar from `low` to `high` off."""
+    """A quantity is expected at `base` + `slope` × current, and familiar `low` to `high` off that."""
 
     quantity: str
     base: float
@@ -30,74 +31,71 @@ class Limit:
     high: float
 
 
-@dataclass(frozen=True)
-class _Quantity:
-    say: _Say
-    slack: float
-    slack_share: float = 0.0
-    """Slack, absolute and as a share of the level: a change too small to mean anything."""
-    too_low_matters: bool = True
-
-
-def _against(name: str, unit: str, convert: Callable[[float], float] = float) -> _Say:
-    return lambda found, usual: (
-        f"{name} {convert(found):,.{_digits(convert(found))}f} {unit}, usually "
-        f"{max(convert(usual), 0):,.{_digits(convert(usual))}f} {unit}"
-    )
-
-
-def _digits(value: float) -> int:
-    return 0 if abs(value) >= 50 else 1 if abs(value) >= 1 else 2
-
-
-_QUANTITIES = {
-    "current_a": _Quantity(_against("mean current", "A"), 1.0, 0.03),
-    "voltage_v": _Quantity(lambda found, usual: f"{found - usual:+.1f} V at equal current", 0.1),
-    "current_swing_a": _Quantity(_against("current swing", "A"), 1.5, 0.1),
-    "voltage_swing_v": _Quantity(_against("voltage swing", "V"), 0.3, 0.1),
-    "current_peak_a": _Quantity(_against("peak current", "A"), 3.0, 0.05),
-    "current_low_a": _Quantity(_against("lowest current", "A"), 8.0, 0.1),
-    "voltage_peak_v": _Quantity(_against("peak voltage", "V"), 6.0, too_low_matters=False),
-    "current_rhythm": _Quantity(_against("current rhythm", "Hz", np.exp), 0.15),
-    "shorts_per_s": _Quantity(_against("short circuits at", "a second"), 12.0, 0.1),
-    "longest_short_ms": _Quantity(_against("longest short", "ms"), 5.0, too_low_matters=False),
-    # A quieter logger, or a faster one after filtering, is no reason for doubt.
-    "residual_db": _Quantity(
-        _against("voltage noise", "V", lambda db: 10 ** (db / 20)), 3.0, too_low_matters=False
-    ),
-}
-
-
-def fit_limits(features: Features, groups: Array, states: Array) -> list[Limit]:
+def fit_limits(features: Features, groups: Array, labels: Array, *, by_weld: bool) -> list[Limit]:
     """Limits from how far each group lies off a fit to the others.
 
-    `groups` numbers each window's weld, or its block of time. `states` numbers its class.
+    `groups` numbers each window's weld, or its block of time, and `labels` its class.
     """
-    current_a = features["current_a"].astype(float)
-    values = np.column_stack([features[name] for name in _QUANTITIES]).astype(float)
-    names = np.unique(groups)
-    left_out = np.empty_like(values)
-    for name in names:
-        own = groups == name
-        base, slope = _lines(current_a[~own], values[~own], states[~own])
-        left_out[own] = values[own] - base - slope * current_a[own, None]
+    table = _table(features, EACH_WINDOW)
+    # With one class this guard is the only judge, so it is stricter, and looks at more.
+    if labels.any():
+        return _fit(table, EACH_WINDOW, groups, labels, caution=3.5)
+    limits = _fit(table, EACH_WINDOW, groups, labels, caution=2.0)
+    table = _table(features, SUSTAINED)
+    means = [_trailing_means(table[groups == name]) for name in np.unique(groups)]
+    if by_weld and sum(len(weld) > SUSTAINED_WINDOWS for weld in means) >= MIN_WELDS:
+        groups = np.repeat(np.arange(len(means)), [len(weld) for weld in means])
+        limits += _fit(np.vstack(means), SUSTAINED, groups, 0 * groups, caution=2.0)
+    return limits
 
+
+def _table(features: Features, quantities: Mapping[str, Quantity]) -> Array:
+    """A row a window: its current, and then each quantity."""
+    columns = [
+        features[one.feature] if one.column is None else features[one.feature][:, one.column]
+        for one in quantities.values()
+    ]
+    return np.column_stack([features["current_a"], *columns]).astype(float)
+
+
+def _trailing_means(table: Array) -> Array:
+    if len(table) < SUSTAINED_WINDOWS:
+        return table[:0]
+    recent = sliding_window_view(table, SUSTAINED_WINDOWS, axis=0)
+    return np.asarray(np.ascontiguousarray(recent).mean(axis=2))
+
+
+def _fit(
+    table: Array, quantities: Mapping[str, Quantity], groups: Array, labels: Array, caution: float
+) -> list[Limit]:
+    current_a, values = table[:, 0], table[:, 1:]
+
+    def lines(rows: Array) -> tuple[Array, Array]:
+        slope = current_slopes(current_a[rows], values[rows], labels[rows])
+        slope *= [name != "current_a" for name in quantities]
+        return values[rows].mean(axis=0) - slope * current_a[rows].mean(), slope
+
+    names, left_out = np.unique(groups), np.empty_like(values)
+    for name in names:
+        base, slope = lines(groups != name)
+        own = groups == name
+        left_out[own] = values[own] - base - slope * current_a[own, None]
     low, high = np.quantile(left_out, [_TAIL, 1 - _TAIL], axis=0)
-    # The next weld may lie beyond all so far: the fewer there are, the farther.
-    offsets = np.empty_like(values)
-    spread = np.zeros(len(_QUANTITIES))
-    for state in np.unique(states):
-        cells = [cell for name in names if (cell := (groups == name) & (states == state)).any()]
+
+    offsets, spread = np.empty_like(values), np.zeros(len(quantities))
+    for label in np.unique(labels):
+        cells = [cell for name in names if (cell := (groups == name) & (labels == label)).any()]
         medians = np.array([np.median(left_out[cell], axis=0) for cell in cells])
         for cell, median in zip(cells, medians, strict=True):
             offsets[cell] = median
         spread = np.maximum(spread, np.ptp(medians, axis=0))
-    between = spread * 2 / len(names) ** 0.8
+    # The next weld may lie beyond all so far: the fewer there are, the farther.
+    between = caution * spread / len(names) ** 0.8
     below, above = _TAIL_MARGIN * np.quantile(left_out - offsets, [_TAIL, 1 - _TAIL], axis=0)
 
-    base, slope = _lines(current_a, values, states)
+    base, slope = lines(np.ones(len(values), bool))
     limits = []
-    for n, (name, quantity) in enumerate(_QUANTITIES.items()):
+    for n, (name, quantity) in enumerate(quantities.items()):
         slack = quantity.slack + quantity.slack_share * abs(values[:, n].mean())
         down, up = (np.linalg.norm([between[n], tail[n], slack]) for tail in (below, above))
         lowest = float(low[n] - down) if quantity.too_low_matters else None
@@ -105,32 +103,44 @@ def fit_limits(features: Features, groups: Array, states: Array) -> list[Limit]:
     return limits
 
 
-def _lines(current_a: Array, values: Array, states: Array) -> tuple[Array, Array]:
-    """Each quantity's line over the current, with its slope taken within the classes."""
-    spread_a = current_a.copy()
-    for state in np.unique(states):
-        spread_a[states == state] -= current_a[states == state].mean()
-    # Over less than about 2 A, a slope is only noise.
-    slope = spread_a @ values / (spread_a @ spread_a + 4.0 * len(values))
-    slope[0] = 0.0  # the current itself
-    return values.mean(axis=0) - slope * current_a.mean(), slope
+class Familiarity:
+    """Checks one weld's windows, in order."""
+
+    def __init__(self, limits: Sequence[Limit]) -> None:
+        self._each = [limit for limit in limits if limit.quantity in EACH_WINDOW]
+        self._sustained = [limit for limit in limits if limit.quantity in SUSTAINED]
+        self._recent = np.zeros((0, 1 + len(self._sustained)))
+
+    def what_is_off(self, features: Features) -> list[str | None]:
+        """For each window, None if it is familiar, else the quantities farthest out, in words."""
+        quantities = {limit.quantity: EACH_WINDOW[limit.quantity] for limit in self._each}
+        details = _check(_table(features, quantities), quantities, self._each)
+        if self._sustained:
+            # A disturbance that is flagged on its own must not linger in the means.
+            familiar = np.flatnonzero([detail is None for detail in details])
+            quantities = {limit.quantity: SUSTAINED[limit.quantity] for limit in self._sustained}
+            table = np.vstack([self._recent, _table(features, quantities)[familiar]])
+            self._recent = table[1 - SUSTAINED_WINDOWS :]
+            sustained = _check(_trailing_means(table), quantities, self._sustained)
+            for window, detail in zip(familiar[::-1], sustained[::-1], strict=False):
+                details[window] = detail
+        return details
 
 
-def what_is_off(features: Features, limits: Sequence[Limit]) -> list[str | None]:
-    """For each window, None if it is familiar, else the quantities farthest out, in words."""
-    current_a = features["current_a"].astype(float)
-    found = np.array([features[limit.quantity] for limit in limits], float)
-    usual = np.array([limit.base + limit.slope * current_a for limit in limits])
-    low = np.array([[-np.inf if limit.low is None else limit.low] for limit in limits])
-    high = np.array([[limit.high] for limit in limits])
+def _check(
+    table: Array, quantities: Mapping[str, Quantity], limits: Sequence[Limit]
+) -> list[str | None]:
+    base, slope, low, high = np.array(
+        [(one.base, one.slope, -np.inf if one.low is None else one.low, one.high) for one in limits]
+    ).T
+    found, usual = table[:, 1:], base + slope * table[:, :1]
     excess = np.nan_to_num(np.maximum((found - usual) / high, (found - usual) / low), nan=np.inf)
-
-    details: list[str | None] = [None] * len(current_a)
-    for window in np.flatnonzero(excess.max(axis=0) > 1):
-        worst = [n for n in np.argsort(-excess[:, window])[:2] if excess[n, window] > 1]
-        if excess[0, window] > 1:
-            worst = [0]  # at a strange current, nothing is known of the others
+    details: list[str | None] = [None] * len(table)
+    for window in np.flatnonzero((excess > 1).any(axis=1)):
+        worst = [n for n in np.argsort(-excess[window]) if excess[window, n] > 1]
+        # At a strange current, nothing is known of the others.
+        worst = [n for n in worst if limits[n].quantity == "current_a"] or worst[:2]
         details[window] = "; ".join(
-            _QUANTITIES[limits[n].quantity].say(found[n, window], usual[n, window]) for n in worst
+            quantities[limits[n].quantity].say(found[window, n], usual[window, n]) for n in worst
         )
     return details

@@ -8,9 +8,9 @@ import numpy as np
 
 from backbead.core.arrays import Array
 
-STEPS_BEHIND, STEPS_AHEAD = 30, 5
-_CHANGE_PER_STEP = 0.0125
-"""One change in 4 s. Fixed: trial welds that never change state would teach it to miss defects."""
+STEPS_BEHIND, STEPS_AHEAD = 30, 8
+_CHANGE_PER_STEP = 0.005
+"""One change in 10 s. Fixed: trial welds that never change state would teach it to miss defects."""
 _FLOOR = 1e-4
 
 

@@ -11,7 +11,7 @@ from backbead.judge.card import Card
 from backbead.judge.smoothing import STEPS_AHEAD, STEPS_BEHIND, smooth
 
 # Passing a bad weld is the worse mistake, so `complete` needs more.
-_SURE_COMPLETE, _SURE_DEFECT = 0.7, 0.55
+_SURE_COMPLETE, _SURE_DEFECT = 0.65, 0.51
 _CONFIDENT_WINDOW = 0.95
 
 

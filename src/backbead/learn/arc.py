@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
-from scipy.special import softmax
 
 from backbead.arc.preprocessing import ArcNet
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 from backbead.core.progress import Progress
 from backbead.judge.card import LeftOut, Validation
-from backbead.learn.calibrate import best_evidence, kind_weights
+from backbead.learn.calibrate import calibrate
 from backbead.learn.compact import Compact
 from backbead.learn.examples import NEVER_LEFT_OUT, Examples, validation_folds
 from backbead.learn.export import to_onnx
@@ -26,12 +25,12 @@ _PAPER_EVIDENCE = 0.25
 _PAPER = Schedule(epochs=50, batch=32, learning_rate=1e-3)
 _SCHEDULES = {
     "compact": Schedule(
-        epochs=20,
-        batch=160,
+        epochs=14,
+        batch=256,
         learning_rate=1e-2,
-        epoch_windows=8000,
+        epoch_windows=10_240,
         decay=0.8,
-        patience=4,
+        patience=5,
         label_smoothing=0.01,
     ),
     "stft-cnn": Schedule(
@@ -86,21 +85,21 @@ def train_arc_network(
     unseen = rows[np.isin(folds[rows], network.folds)]
     labels = examples.labels[unseen]
     logits = left_out_logits(network, examples.inputs, unseen, folds)
-    weights = np.ones(1) if paper_recipe else kind_weights(logits, labels)
+    if paper_recipe:
+        weights, evidence = np.ones(1), _PAPER_EVIDENCE
+        accuracy = float(np.mean(logits[0].argmax(axis=1) == labels))
+    else:
+        weights, evidence, accuracy, _ = calibrate(logits, labels, examples.steps[unseen])
     shares = weights[network.kinds] / network.kinds.count(0)
     vote = Vote(network.cpu(), torch.tensor(shares, dtype=torch.float32))
 
     def in_torch(inputs: Array) -> Array:
         return torch.cat(list(run(vote, inputs, np.arange(len(inputs))))).numpy()
 
-    probabilities = softmax(np.tensordot(weights, logits, 1), axis=1)
     test_accuracy = None
     if paper_recipe:
-        evidence, accuracy = _PAPER_EVIDENCE, float(np.mean(probabilities.argmax(axis=1) == labels))
         said = in_torch(examples.inputs[test_rows]).argmax(axis=1)
         test_accuracy = float(np.mean(said == examples.labels[test_rows]))
-    else:
-        evidence, accuracy = best_evidence(probabilities, labels, examples.steps[unseen])
     validation = Validation(left_out, accuracy, losses, fit_losses, test_accuracy)
     return TrainedNetwork(to_onnx(vote, examples.inputs[0]), evidence, validation, in_torch)
 

@@ -1,35 +1,47 @@
 """Setting a network's confidence by how it did on what it was not fitted on."""
 
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import minimize_scalar
+from scipy.special import softmax
 
 from backbead.core.arrays import Array
 from backbead.judge.smoothing import smooth
-from backbead.learn.fit import balanced_loss, class_weights
+from backbead.learn.examples import class_weights
+from backbead.learn.fit import balanced_loss
 
-_EVIDENCES = (0.02, 0.05, 0.1, 0.15, 0.25, 0.4, 0.6)
+_EVIDENCES = (0.08, 0.15, 0.25, 0.4, 0.6)
 
 
-def kind_weights(logits: Array, labels: Array) -> Array:
+class Calibration(NamedTuple):
+    weights: Array
     """What each kind of member counts for. All near 0 where none does better than chance."""
-
-    def loss(weights: Array) -> float:
-        # The small extra term shares the weight among kinds that do equally well.
-        return balanced_loss(np.tensordot(weights, logits, 1), labels) + 0.005 * weights @ weights
-
-    start = np.full(len(logits), 1 / len(logits))
-    return np.asarray(minimize(loss, start, bounds=[(0, 1.5)] * len(logits)).x)
+    evidence: float
+    accuracy: float
+    loss: float
 
 
-def best_evidence(probabilities: Array, labels: Array, steps: Array) -> tuple[float, float]:
-    """What a window should count for in smoothing, and the accuracy that this gives."""
-    line = np.full((steps.max() + 1, probabilities.shape[1]), np.nan)
-    line[steps] = probabilities
-    tried = [smooth(line, evidence)[steps] for evidence in _EVIDENCES]
-    # The floor keeps a few wrong labels from deciding.
-    losses = [
-        -class_weights(labels) @ np.log(smoothed[np.arange(len(labels)), labels] + 0.01)
-        for smoothed in tried
-    ]
-    best = int(np.argmin(losses))
-    return _EVIDENCES[best], float(np.mean(tried[best].argmax(axis=1) == labels))
+def calibrate(logits: Array, labels: Array, steps: Array) -> Calibration:
+    """The mix of `logits`, shape (kinds, rows, classes), that does best after smoothing."""
+    mixes = [np.array(parts) for parts in product((0, 1), repeat=len(logits)) if any(parts)]
+    tried = (one for mix in mixes for one in _trials(mix / mix.sum(), logits, labels, steps))
+    return min(tried, key=lambda calibration: calibration.loss)
+
+
+def _trials(mix: Array, logits: Array, labels: Array, steps: Array) -> Iterator[Calibration]:
+    mixed = np.tensordot(mix, logits, 1)
+    sharpness = minimize_scalar(
+        lambda factor: balanced_loss(factor * mixed, labels), bounds=(0, 2), options={"xatol": 0.01}
+    ).x
+    line = np.full((steps.max() + 1, mixed.shape[1]), np.nan)
+    line[steps] = softmax(sharpness * mixed, axis=1)
+    for evidence in _EVIDENCES:
+        smoothed = smooth(line, evidence)[steps]
+        # The floor keeps a few wrong labels from deciding.
+        losses = -np.log(smoothed[np.arange(len(labels)), labels] + 0.01)
+        accuracy = float(np.mean(smoothed.argmax(axis=1) == labels))
+        loss = float(np.average(losses, weights=class_weights(labels)))
+        yield Calibration(sharpness * mix, evidence, accuracy, loss)

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
+from backbead.arc.features import current_slopes
 from backbead.core.arrays import Array
 from backbead.learn.examples import Examples
 from backbead.learn.members import Members
@@ -19,18 +20,18 @@ from backbead.learn.members import Members
 _WIDTH = 24
 _CLIP = 6.0
 _SHAKES = 2048
-_SPARSITY = 1e-3
 
 
 class _Kind(NamedTuple):
     focus: float
     """How strongly inputs that say little on their own are turned down."""
     shake: float
-    """In units of the scatter between welds."""
+    """In units of that scatter. Above 1, since smoothing averages out noise, and not a weld."""
+    sparsity: float
 
 
 # Which suits depends on the cue, so all are fitted, and left-out welds weigh them.
-_KINDS = (_Kind(focus=0.0, shake=1.0), _Kind(focus=2.0, shake=1.0), _Kind(focus=2.5, shake=2.0))
+_KINDS = (_Kind(0.0, 1.5, 6e-3), _Kind(1.0, 2.5, 2e-3), _Kind(2.0, 3.0, 1e-3))
 
 
 class _Scatter(NamedTuple):
@@ -50,6 +51,7 @@ class Compact(Members):
     scale: Tensor
     focus: Tensor
     shakes: Tensor
+    sparsity: Tensor
 
     def __init__(self, examples: Examples, folds: Array) -> None:
         super().__init__()
@@ -65,6 +67,7 @@ class Compact(Members):
         }.items():
             self.register_buffer(name, torch.tensor(np.array(rows), dtype=torch.float32)[:, None])
         self.register_buffer("shakes", torch.stack([k.shake * _shakes(s) for k, s in members]))
+        self.register_buffer("sparsity", torch.tensor([kind.sparsity for kind, _ in members]))
 
         count, inputs, classes = len(members), examples.inputs.shape[1], examples.classes
         self.gate = nn.Parameter(torch.ones(count, 1, inputs))
@@ -88,15 +91,14 @@ class Compact(Members):
 
     def penalty(self) -> Tensor:
         """Together, these two terms switch off whole inputs."""
-        return _SPARSITY * (self.gate.abs().sum() + self.first.square().sum())
+        return self.sparsity @ (self.gate.abs().sum((1, 2)) + self.first.square().sum((1, 2)))
 
 
 def _scatter(examples: Examples, fitted: Array) -> _Scatter:
     inputs = examples.inputs[fitted].astype(float)
     labels, welds = examples.labels[fitted], examples.welds[fitted]
     current_a = inputs[:, 0].copy()
-    spread_a = current_a - _means(current_a[:, None], labels)[1][:, 0]
-    slope = spread_a @ inputs / (spread_a @ spread_a + 4.0 * len(inputs))
+    slope = current_slopes(current_a, inputs, labels)
     slope[0] = 0.0  # the current itself
     floor = 0.01 * inputs.std(axis=0) + 1e-4
     inputs -= current_a[:, None] * slope

@@ -10,6 +10,7 @@ from backbead.scoring.splits import deal_folds, time_blocks
 
 FOLDS = 5
 NEVER_LEFT_OUT = -1
+_EDGE_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,3 +44,16 @@ def _spared(folds: Array, labels: Array) -> Array:
         if (np.bincount(labels[folds == fold], minlength=len(totals)) <= 0.9 * totals).all():
             spared[folds == fold] = spared.max() + 1
     return spared
+
+
+def class_weights(labels: Array) -> Array:
+    """A weight a row, so that every class counts the same."""
+    return np.asarray(1 / np.bincount(labels)[labels])
+
+
+def edge_weights(examples: Examples) -> Array:
+    """Windows across a change of state are rare, and alone teach where a span ends."""
+    steps, labels = examples.steps, examples.labels
+    before_change = steps[:-1][(np.diff(labels) != 0) & (np.diff(steps) == 1)]
+    near = np.isin(steps, before_change[:, None] + np.arange(1 - _EDGE_STEPS, 1 + _EDGE_STEPS))
+    return np.where(near, np.clip(0.25 * len(near) / max(near.sum(), 1), 1, 10), 1.0)

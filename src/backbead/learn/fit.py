@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy
 from backbead.core.arrays import Array
 from backbead.core.errors import UsageError
 from backbead.core.progress import Progress
-from backbead.learn.examples import Examples
+from backbead.learn.examples import Examples, class_weights, edge_weights
 from backbead.learn.members import Members
 
 
@@ -66,6 +66,7 @@ def fit(
     left_out = rows[~may_fit.all(axis=0)[rows]]
     left_out = left_out[:: len(left_out) // schedule.validation_windows + 1]
     fitted = rows[may_fit.any(axis=0)[rows]]
+    chances = class_weights(examples.labels[fitted]) * edge_weights(examples)[fitted]
     optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
 
     fit_losses: list[float] = []
@@ -76,7 +77,7 @@ def fit(
         network.train()
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * schedule.decay**epoch
         batch_losses = []
-        for batch in _batches(fitted, examples.labels, schedule):
+        for batch in _batches(fitted, chances, schedule):
             logits = network(torch.from_numpy(examples.inputs[batch]).to(device))
             labels = torch.from_numpy(examples.labels[batch]).to(device).expand(len(logits), -1)
             each = cross_entropy(
@@ -94,7 +95,7 @@ def fit(
         fit_losses.append(float(np.mean(batch_losses)))
 
         logits = left_out_logits(network, examples.inputs, left_out, folds)
-        losses.append(min(balanced_loss(kind, examples.labels[left_out]) for kind in logits))
+        losses.append(balanced_loss(logits.mean(axis=0), examples.labels[left_out]))
         if schedule.patience is not None:
             if losses[-1] <= min(losses):
                 best = copy.deepcopy(dict(network.named_parameters()))
@@ -106,19 +107,14 @@ def fit(
     return fit_losses, losses
 
 
-def _batches(rows: Array, labels: Array, schedule: Schedule) -> list[Array]:
+def _batches(rows: Array, chances: Array, schedule: Schedule) -> list[Array]:
     if schedule.epoch_windows is None:
         drawn = rows[torch.randperm(len(rows)).numpy()]
     else:
-        chance = np.cumsum(class_weights(labels[rows]))
+        bounds = np.cumsum(chances)
         draws = torch.rand(schedule.epoch_windows, dtype=torch.float64).numpy()
-        drawn = rows[np.searchsorted(chance, draws * chance[-1])]
+        drawn = rows[np.searchsorted(bounds, draws * bounds[-1])]
     return [drawn[start : start + schedule.batch] for start in range(0, len(drawn), schedule.batch)]
-
-
-def class_weights(labels: Array) -> Array:
-    """A weight a row, so that every class counts the same."""
-    return np.asarray(1 / np.bincount(labels)[labels])
 
 
 def balanced_loss(logits: Array, labels: Array) -> float:

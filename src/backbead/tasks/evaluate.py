@@ -15,6 +15,7 @@ from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import RigLike
 from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
 from backbead.judge.arc_sensor import read_windows
+from backbead.judge.familiarity import Familiarity
 from backbead.judge.model import Model, load_model
 from backbead.judge.smoothing import smooth
 from backbead.judge.verdicts import Verdicts, stacked
@@ -102,7 +103,7 @@ def _score_model(model: Model, welds: list[LabelledWeld], progress: Progress) ->
 def _said(model: Model, weld: LabelledWeld) -> Array:
     """Each step's state, shape (2, steps): as `predict` gives it, and before any guard."""
     card = model.card
-    readings = read_windows(weld.windows, card.arc, model.arc_network)
+    readings = read_windows(weld.windows, Familiarity(card.arc.limits), model.arc_network)
     verdicts = Verdicts(card, hold_s=weld.weld.rig.judging.hold_s).push(readings, final=True)
     rows = stacked(readings, len(card.classes), guarded=False)
     unguarded = np.array(card.classes)[smooth(rows, card.arc.evidence).argmax(axis=1)]

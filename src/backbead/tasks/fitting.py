@@ -18,7 +18,7 @@ from backbead.core.states import COMPLETE, in_order
 from backbead.files.signal import read_signal
 from backbead.judge.arc_sensor import ArcSensor
 from backbead.judge.card import ArcCard, Card, TrainingWeld
-from backbead.judge.familiarity import fit_limits
+from backbead.judge.familiarity import MIN_WELDS, fit_limits
 from backbead.judge.model import Model
 from backbead.learn.examples import Examples
 from backbead.scoring.splits import numbered, time_blocks
@@ -28,7 +28,6 @@ if TYPE_CHECKING:
     from backbead.learn.arc import TrainedNetwork
 
 Recipe = Literal["default", "paper"]
-_MIN_WELDS_FOR_LIMITS = 3
 _MIN_WINDOWS = STEPS_PER_S
 _CHECKED_WINDOWS = 20
 _EXPORT_TOLERANCE = 1e-3
@@ -92,8 +91,10 @@ def fit_model(
         name: gathered([weld.windows.features[name] for weld in welds])
         for name in welds[0].windows.features
     }
-    by_weld = groups.max() + 1 >= _MIN_WELDS_FOR_LIMITS
-    limits = fit_limits(features, groups if by_weld else time_blocks(groups, 4), labels)
+    by_weld = groups.max() + 1 >= MIN_WELDS
+    limits = fit_limits(
+        features, groups if by_weld else time_blocks(groups, 4), labels, by_weld=by_weld
+    )
     card = Card(
         classes=classes,
         basis="labels" if len(classes) > 1 else "similarity",

@@ -1,0 +1,165 @@
+"""What is in a recording. Needs no model."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from backbead.arc.activity import arc_on_spans, burning_samples
+from backbead.arc.measures import Pulse, Shorts, measure_pulse, measure_shorts, short_threshold_v
+from backbead.campaign.inputs import Inputs, find_welds, signal_path
+from backbead.campaign.log import Weld
+from backbead.core.errors import InputError, OnError, UsageError, about, each
+from backbead.core.progress import Progress, silent, track
+from backbead.core.rig import Rig, RigLike, SignalRig
+from backbead.core.signal import Signal
+from backbead.files import channels as roles
+from backbead.files.recording import Channel, Recording
+from backbead.files.signal import is_simulated, read_recording, split_time, time_base, to_signal
+
+log = logging.getLogger("backbead")
+
+
+@dataclass(frozen=True)
+class ChannelSummary:
+    """Over the whole file, as stored."""
+
+    name: str
+    unit: str | None
+    min: float | None
+    mean: float | None
+    max: float | None
+
+
+@dataclass(frozen=True)
+class Inspection:
+    """Means cover arc-on time. What isn't known is None."""
+
+    weld: str
+    rate_hz: float
+    samples: int
+    arc_on_s: list[list[float]] | None = None
+    current_a: float | None = None
+    voltage_v: float | None = None
+    power_w: float | None = None
+    """The mean of instantaneous v·i, which in pulsed welding exceeds the product of the means."""
+    arc_energy_kj_mm: float | None = None
+    heat_input_kj_mm: float | None = None
+    shorts: Shorts | None = None
+    pulse: Pulse | None = None
+    channels: list[ChannelSummary] = field(default_factory=list)
+    simulated: bool = False
+    rig: str | None = None
+    damage: str | None = None
+    settings: dict[str, float | str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def inspect(
+    inputs: Inputs, *, rig: RigLike = None, plot: str | Path | None = None, on_error: OnError = None
+) -> list[Inspection]:
+    """Describe signal files, folders of them, or campaigns. `plot` draws one recording to a file."""
+    return list(inspections(inputs, rig=rig, plot=plot, on_error=on_error))
+
+
+def inspections(
+    inputs: Inputs,
+    *,
+    rig: RigLike = None,
+    plot: str | Path | None = None,
+    on_error: OnError = None,
+    progress: Progress = silent,
+) -> Iterator[Inspection]:
+    """As `inspect`, but each as soon as it is there."""
+    welds = find_welds(inputs, rig, on_error)
+    if plot is not None and len(welds) > 1:
+        raise UsageError(f"a plot shows one recording, and there are {len(welds)}. Name one file.")
+    return each(lambda weld: _inspect(weld, plot), track(welds, "Inspecting", progress), on_error)
+
+
+def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
+    path, wiring = signal_path(weld), weld.rig.signal
+    with about(path):
+        recording = read_recording(path, wiring)
+        time, channels = split_time(recording, wiring)
+        signal = _signal_if_a_weld(path, recording, channels, wiring, needed=plot is not None)
+        if signal is None:
+            rate_hz, table = time_base(time, channels[0], channels[0].values[None], wiring)
+            figures = Inspection(weld.name, rate_hz, table.shape[1], damage=recording.damage)
+        else:
+            figures = _measure(weld.name, signal, weld.rig)
+    inspection = replace(
+        figures,
+        channels=[_summary(channel) for channel in channels],
+        simulated=weld.simulated or is_simulated(recording),
+        rig=weld.rig.source,
+        settings=weld.settings,
+        notes=weld.notes,
+    )
+    if plot is not None and signal is not None:
+        from backbead.report.signal_plot import plot_signal
+
+        title = weld.name + (" (simulated)" if inspection.simulated else "")
+        period_ms = inspection.pulse.period_ms if inspection.pulse else None
+        plot_signal(signal, inspection.arc_on_s or [], Path(plot), title=title, period_ms=period_ms)
+    return inspection
+
+
+def _signal_if_a_weld(
+    path: Path, recording: Recording, channels: list[Channel], wiring: SignalRig, *, needed: bool
+) -> Signal | None:
+    """With nothing like a current, the channels are only listed: users look here to write the rig."""
+    if channels and not needed and wiring.current.channel is None:
+        try:
+            roles.pick(channels, roles.CURRENT, wiring.current)
+        except InputError as error:
+            if not roles.candidates(channels, roles.CURRENT):
+                log.warning(f"{path}: {error}")
+                return None
+    return to_signal(recording, wiring)
+
+
+def _measure(name: str, signal: Signal, rig: Rig) -> Inspection:
+    rate_hz = signal.rate_hz
+    spans_s = arc_on_spans(signal, arc_on_a=rig.signal.arc_on_a)
+    found = Inspection(
+        name, rate_hz, len(signal.current_a), [list(span) for span in spans_s], damage=signal.damage
+    )
+    burning = burning_samples(signal, spans_s)
+    if not burning.any():
+        return found
+    current_a, voltage_v = signal.current_a[burning], signal.voltage_v[burning]
+    short_v = rig.signal.short_v or short_threshold_v(voltage_v)
+    power_w = float(np.mean(current_a * voltage_v))
+    speed_mm_s = _speed_mm_s(signal, spans_s) or rig.process.speed_mm_s
+    energy_kj_mm = power_w / speed_mm_s / 1000 if speed_mm_s else None
+    return replace(
+        found,
+        current_a=float(current_a.mean()),
+        voltage_v=float(voltage_v.mean()),
+        power_w=power_w,
+        arc_energy_kj_mm=energy_kj_mm,
+        heat_input_kj_mm=energy_kj_mm and energy_kj_mm * rig.process.efficiency,
+        shorts=measure_shorts(voltage_v, rate_hz, short_v=short_v),
+        pulse=measure_pulse(current_a, voltage_v, rate_hz, short_v=short_v),
+    )
+
+
+def _speed_mm_s(signal: Signal, spans_s: list[tuple[float, float]]) -> float | None:
+    """The mean travel speed by the position channel, if there is one."""
+    if signal.position_mm is None:
+        return None
+    arcs_mm = [signal.position_mm[burning_samples(signal, [span])] for span in spans_s]
+    arcs_mm = [known for arc_mm in arcs_mm if len(known := arc_mm[np.isfinite(arc_mm)])]
+    travelled_mm = sum(abs(arc_mm[-1] - arc_mm[0]) for arc_mm in arcs_mm)
+    return float(travelled_mm) / sum(end_s - start_s for start_s, end_s in spans_s)
+
+
+def _summary(channel: Channel) -> ChannelSummary:
+    values = channel.values[np.isfinite(channel.values)]
+    if not len(values):
+        return ChannelSummary(channel.name, channel.unit, None, None, None)
+    low, mean, high = (float(value) for value in (values.min(), values.mean(), values.max()))
+    return ChannelSummary(channel.name, channel.unit, low, mean, high)
