@@ -89,9 +89,9 @@ def write_campaign(folder, process, cue, *, welds=24, duration_s=12.0, rate_hz=5
         current_a, voltage_v = make_weld(rng, process, cue, spans, rate_hz=rate_hz, power=power)
         signal = pd.DataFrame({"current_a": current_a.round(1), "voltage_v": voltage_v.round(2)})
         signal.to_csv(folder / f"{number}.csv", index=False)
-        (folder / f"{number}-labels.csv").write_text(
-            f"start_s,end_s,state\n0,{LEAD_S + change_s},{first}\n{LEAD_S + change_s},999,{second}\n"
-        )
+        edge_s = LEAD_S + change_s
+        labels = f"start_s,end_s,state\n0,{edge_s},{first}\n{edge_s},999,{second}\n"
+        (folder / f"{number}-labels.csv").write_text(labels)
         rows.append((f"w{number}", f"{number}.csv", f"{number}-labels.csv", power, "yes"))
     columns = ["weld", "signal", "labels", "set_power", "simulated"]
     pd.DataFrame(rows, columns=columns).to_csv(folder / "welds.csv", index=False)

@@ -75,13 +75,14 @@ class ArcTracker:
 
 def arc_on_spans(signal: Signal, *, arc_on_a: float) -> list[tuple[float, float]]:
     """Start and end of each arc, in seconds."""
-    ticks = np.arange(int(signal.duration_s * TICKS_PER_S + 1e-6) + 1)
+    ticks = np.arange(round(signal.duration_s * TICKS_PER_S) + 1)
     edges = np.round(ticks * signal.rate_hz / TICKS_PER_S).astype(int)
+    edges = np.minimum(edges, len(signal.current_a))
     tracker = ArcTracker(arc_on_a)
     if len(edges) > 1:
         tracker.push(slice_means(signal.current_a, edges), slice_means(signal.voltage_v, edges))
     tracker.finish()
-    return [(start / TICKS_PER_S, stop / TICKS_PER_S) for start, stop in tracker.arcs]
+    return [(a / TICKS_PER_S, min(b / TICKS_PER_S, signal.duration_s)) for a, b in tracker.arcs]
 
 
 def burning_samples(signal: Signal, spans_s: list[tuple[float, float]]) -> Array:

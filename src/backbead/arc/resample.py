@@ -24,7 +24,7 @@ class Resampler:
         self._taps = taps / np.bincount(phase, taps)[phase]
 
     def stretch(self, samples: Array, first: int, start: int, stop: int) -> Array:
-        """Output samples `start` to `stop`, from input of shape (channels, n) that begins at `first`.
+        """Output `start` to `stop`, of `samples`, shape (channels, n), from `first` on.
 
         Input that is missing or out of reach counts as zero.
         """

@@ -19,7 +19,7 @@ def resistance_ohm(current_a: Array, voltage_v: Array) -> Array:
 @cache
 def _hann(length: int) -> Array:
     taper = np.hanning(length + 1)[:-1]
-    return (taper / taper.sum()).astype(np.float32)
+    return np.asarray(taper / taper.sum(), dtype=np.float32)
 
 
 def power_spectrum(frames: Array, *, size: int | None = None) -> Array:

@@ -105,10 +105,6 @@ class WindowCutter:
         self._blocks = {step: block for step, block in self._blocks.items() if step >= oldest}
         return windows
 
-    def _tick_edges(self, ticks: Array) -> Array:
-        resampler = self._resampler
-        return ticks * self._how.step_samples * resampler.down // (_TICKS * resampler.up)
-
     def _edge(self, step: int) -> int:
         """The first recorded sample of a step."""
         return step * self._how.step_samples * self._resampler.down // self._resampler.up
@@ -119,7 +115,8 @@ class WindowCutter:
             stop += 1
         if stop == first:
             return
-        ticks = self._tick_edges(np.arange(first * _TICKS, stop * _TICKS + 1)) - self._first_sample
+        ticks = np.arange(first * _TICKS, stop * _TICKS + 1) * self._how.step_samples
+        ticks = ticks * self._resampler.down // (_TICKS * self._resampler.up) - self._first_sample
         means = np.array([slice_means(values, ticks) for values in samples])
         self._tracker.push(means[0], means[1])
         if len(samples) > 2:
@@ -183,7 +180,7 @@ class WindowCutter:
         return centre, missing or (_GAP if _GAP in faults else next(iter(faults), None))
 
     def _voltage_burns(self, step: int) -> bool:
-        """Whether the voltage carries on as in the arc: then it is the current probe that stopped."""
+        """Whether the voltage carries on as in the arc: then the current probe has failed."""
         arc = self._last_settled
         if arc is None:
             return False

@@ -73,7 +73,8 @@ def show_inspection(out: Console, found: "Inspection") -> None:
         rows["Arc energy"] = (
             "needs a travel speed"
             if found.arc_energy_kj_mm is None
-            else f"{found.arc_energy_kj_mm:.3f} kJ/mm; heat input {found.heat_input_kj_mm:.3f} kJ/mm"
+            else f"{found.arc_energy_kj_mm:.3f} kJ/mm; "
+            f"heat input {found.heat_input_kj_mm:.3f} kJ/mm"
         )
     if shorts := found.shorts:
         each = "" if shorts.mean_ms is None else f", {shorts.mean_ms:.2f} ms each"

@@ -10,6 +10,7 @@ from pathlib import Path
 from backbead.core.errors import InputError
 from backbead.files.text import find_separator, read_text, split_rows
 
+_TITLE_ROWS = 50
 _NO_VALUE = {"", "nan", "na", "n/a", "#n/a", "null", "none", "-"}
 
 
@@ -53,13 +54,12 @@ def read_table(path: Path, *, key_columns: Collection[str], encoding: str | None
         separator = find_separator(lines[:200])
         rows, decimal_mark = split_rows(lines, separator), "." if separator == "," else None
 
-    for line, row in enumerate(rows, 1):
-        names = [column_key(cell) for cell in row]
-        if any(name in key_columns for name in names):
-            break
-    else:
+    is_header = [any(column_key(cell) in key_columns for cell in row) for row in rows[:_TITLE_ROWS]]
+    if not any(is_header):
         found = next((", ".join(row) for row in rows if any(row)), "nothing")
         raise InputError(f"expected a column named {' or '.join(key_columns)}; found {found}.")
+    line = is_header.index(True) + 1
+    names = [column_key(cell) for cell in rows[line - 1]]
     if twice := sorted({name for name in names if name and names.count(name) > 1}):
         raise InputError(f"the column '{twice[0]}' stands twice. Keep one.")
 
@@ -70,7 +70,7 @@ def read_table(path: Path, *, key_columns: Collection[str], encoding: str | None
                 f"row {number} has more cells than the header has names. Put quotes around a "
                 "cell that contains the separator."
             )
-        cells = {name: cell for name, cell in zip(names, row + [""] * len(names), strict=False)}
+        cells = dict(zip(names, row + [""] * len(names), strict=False))
         cells.pop("", None)
         if any(cells.values()):
             table.append(Row(number, cells, decimal_mark))

@@ -22,7 +22,7 @@ _TAIL_MARGIN = 0.4
 
 @dataclass(frozen=True)
 class Limit:
-    """A quantity is expected at `base` + `slope` × current, and familiar `low` to `high` off that."""
+    """Expected at `base` + `slope` × current, and familiar from `low` to `high` off that."""
 
     quantity: str
     base: float

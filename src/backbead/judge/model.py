@@ -56,7 +56,7 @@ class Model:
     def predict(
         self, inputs: Inputs, *, rig: RigLike = None, on_error: OnError = None
     ) -> list[Result]:
-        """Judge signal files, folders of them, or campaigns. `rig` defaults to the one beside each."""
+        """Judge signal files, folders or campaigns. `rig` defaults to the one beside each."""
         return list(self.results(inputs, rig=rig, on_error=on_error))
 
     def results(

@@ -42,7 +42,7 @@ class Stream:
         return self._advance(self._arc, final=False)
 
     def finish(self, *, damage: str | None = None) -> Result:
-        """End the weld. `damage` says why the recording broke off, if it did: it is then never ok."""
+        """End the weld. With `damage`, the reason why the recording broke off, it is never ok."""
         if self._result is None:
             self._advance(self._arc, final=True)
             outcome, unjudged_mm = self._spans.finish(damage)

@@ -12,7 +12,9 @@ from backbead.judge.smoothing import STEPS_AHEAD, STEPS_BEHIND, smooth
 
 # Passing a bad weld is the worse mistake, so `complete` needs more.
 _SURE_COMPLETE, _SURE_DEFECT = 0.65, 0.51
-_CONFIDENT_WINDOW = 0.95
+_CONFIDENT_RUN = 0.8
+"""A run of defect steps is reported only if it reaches this somewhere. Else it is unsure."""
+_CONFIDENT_WINDOW = 0.97
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +44,7 @@ class Verdicts:
         self._decided = 0
         """How many of the kept readings are only there as the past."""
         self._held: list[Verdict] = []
-        self._defect_since_s: float | None = None
+        self._alarm = self._confident = False
 
     def push(self, readings: list[Reading], *, final: bool) -> list[Verdict]:
         """The verdicts that have become final."""
@@ -56,7 +58,7 @@ class Verdicts:
                 verdicts += self._hold(self._decide(self._readings[n], rows[n], smoothed[n]))
             self._readings = self._readings[max(stop - STEPS_BEHIND, 0) :]
             self._decided = min(stop, STEPS_BEHIND)
-        return verdicts + (self._too_brief() if final else [])
+        return verdicts + (self._release() if final else [])
 
     def _decide(self, reading: Reading, own: Array, smoothed: Array) -> Verdict:
         step, sensors, classes = reading.step, reading.sensors, self._card.classes
@@ -69,7 +71,7 @@ class Verdicts:
             return Verdict(step, state, confidence, sensors)
         # Smoothing must not erase a defect that its own window is sure of.
         if 1 - own[classes.index(COMPLETE)] >= _CONFIDENT_WINDOW:
-            return self._suspect(Verdict(step, classes[own.argmax()], None, sensors))
+            return _withheld(Verdict(step, classes[own.argmax()], None, sensors), suspect=True)
         if state == COMPLETE and confidence >= _SURE_COMPLETE:
             return Verdict(step, state, confidence, sensors)
         first, second = sorted(np.argsort(-smoothed)[:2])
@@ -78,20 +80,24 @@ class Verdicts:
 
     def _hold(self, verdict: Verdict) -> list[Verdict]:
         if verdict.state in (COMPLETE, UNDECIDED):
-            return [*self._too_brief(), verdict]
-        if self._defect_since_s is None:
-            self._defect_since_s = verdict.step.start_s
+            return [*self._release(), verdict]
         self._held.append(verdict)
-        if verdict.step.end_s - self._defect_since_s < self._hold_s - 1e-6:
+        self._confident |= (verdict.confidence or 0.0) >= _CONFIDENT_RUN
+        held_s = verdict.step.end_s - self._held[0].step.start_s
+        self._alarm |= self._confident and held_s >= self._hold_s - 1e-6
+        if not self._alarm:
             return []
         confirmed, self._held = self._held, []
         return confirmed
 
-    def _too_brief(self) -> list[Verdict]:
-        brief, self._held, self._defect_since_s = self._held, [], None
-        return [self._suspect(verdict) for verdict in brief]
+    def _release(self) -> list[Verdict]:
+        """End a run of defect steps. Those that never became an alarm are unsure."""
+        verdicts = [_withheld(verdict, suspect=self._confident) for verdict in self._held]
+        self._held, self._alarm, self._confident = [], False, False
+        return verdicts
 
-    @staticmethod
-    def _suspect(verdict: Verdict) -> Verdict:
-        step = replace(verdict.step, reason="unsure", detail=f"a brief sign of {verdict.state}")
-        return Verdict(step, UNDECIDED, None, verdict.sensors, suspect=True)
+
+def _withheld(verdict: Verdict, *, suspect: bool) -> Verdict:
+    detail = f"a {'brief' if suspect else 'faint'} sign of {verdict.state}"
+    step = replace(verdict.step, reason="unsure", detail=detail)
+    return Verdict(step, UNDECIDED, None, verdict.sensors, suspect)

@@ -60,7 +60,7 @@ def fit(
     schedule: Schedule,
     progress: Progress,
 ) -> tuple[list[float], list[float]]:
-    """Fit each member on the `rows` outside its fold. Gives each epoch's fit and validation loss."""
+    """Fit each member on the `rows` outside its fold. Gives fit and validation loss by epoch."""
     device = next(network.parameters()).device
     may_fit = folds[None] != np.array(network.folds)[:, None]
     left_out = rows[~may_fit.all(axis=0)[rows]]

@@ -26,7 +26,7 @@ def plot_signal(
     title: str,
     period_ms: float | None,
 ) -> None:
-    """The left column shows the whole recording, and the right one the middle of its longest arc."""
+    """On the left is the whole recording, and on the right the middle of its longest arc."""
     figure = Figure(figsize=(13, 9), layout="constrained")
     figure.suptitle(title, parse_math=False)
     axes = figure.subplots(4, 2, width_ratios=[2, 1], height_ratios=[1, 1, 1, 1.7])

@@ -20,5 +20,5 @@ def guess_from_settings(settings: Settings, known: Sequence[tuple[Settings, Arra
             distances += ((numbers[1:] - numbers[0]) / (numbers.std() or 1.0)) ** 2
         else:
             distances += [value != values[0] for value in values[1:]]
-    nearest = np.flatnonzero(np.isclose(distances, distances.min()))
+    nearest = np.flatnonzero(np.isclose(distances, distances.min())).tolist()
     return str(Counter(np.concatenate([known[n][1] for n in nearest])).most_common(1)[0][0])

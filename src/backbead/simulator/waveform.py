@@ -30,7 +30,7 @@ def simulate_signal(
     """Idle, open circuit, the arc with its hot start and crater, and idle again."""
     current_a, voltage_v = _burning_arc(rng, pool, wire_feed_m_min, rate_hz, weave_hz)
     cuts = [] if restart_s is None else [round(restart_s * rate_hz)]
-    pieces = []
+    pieces: list[Array] = []
     for arc in np.split(np.array([current_a, voltage_v]), cuts, axis=1):
         since_s = np.arange(arc.shape[1]) / rate_hz
         crater = np.clip((since_s - since_s[-1] + 0.35) / 0.35, 0, 1)

@@ -38,7 +38,7 @@ class LabelledWeld:
     @property
     def learnable(self) -> Array:
         """The labelled steps under no guard."""
-        return np.asarray(self.truth != IGNORE) & [s.reason is None for s in self.windows.steps]
+        return np.asarray((self.truth != IGNORE) & [s.reason is None for s in self.windows.steps])
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,7 +60,7 @@ class Inspection:
 def inspect(
     inputs: Inputs, *, rig: RigLike = None, plot: str | Path | None = None, on_error: OnError = None
 ) -> list[Inspection]:
-    """Describe signal files, folders of them, or campaigns. `plot` draws one recording to a file."""
+    """Describe signal files, folders or campaigns. `plot` draws one recording to a file."""
     return list(inspections(inputs, rig=rig, plot=plot, on_error=on_error))
 
 
@@ -110,7 +110,7 @@ def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
 def _signal_if_a_weld(
     path: Path, recording: Recording, channels: list[Channel], wiring: SignalRig, *, needed: bool
 ) -> Signal | None:
-    """With nothing like a current, the channels are only listed: users look here to write the rig."""
+    """With nothing like a current, only list the channels: users look here to write the rig."""
     if channels and not needed and wiring.current.channel is None:
         try:
             roles.pick(channels, roles.CURRENT, wiring.current)
