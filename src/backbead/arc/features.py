@@ -36,7 +36,9 @@ def describe(current_a: Array, voltage_v: Array, starts: Array, how: ArcPreproce
     ripple = current - features["current_a"][:, None]
     features |= _spikes(residual, in_base=(ripple < 0) & arc, rate_hz=rate_hz)
     features |= _shorts(voltage < how.short_v, rate_hz)
-    features |= _spectrum("residual", residual, rate_hz)
+    # Spikes are counted above. Left in, they would bury a pool's faint ripple.
+    bound_v = 1.5 * 10 ** (features["noise_db"][:, None] / 20)
+    features |= _spectrum("residual", residual.clip(-bound_v, bound_v), rate_hz)
     features |= _spectrum("current", ripple, rate_hz)
     return features | _resistance_stft(resistance_ohm(current_a, voltage_v), starts, how)
 

@@ -10,6 +10,8 @@ Fault = tuple[Reason, str]
 LOOP_LOOKBACK_S = 1.0
 _CHANNELS = (("current", "A"), ("voltage", "V"))
 _HELD_CHANGES = 5
+_MIN_PILE = 6
+"""Fewer samples share the highest value by chance."""
 
 
 def block_faults(
@@ -21,7 +23,7 @@ def block_faults(
     changes = np.count_nonzero(blocks[..., 1:] != blocks[..., :-1], axis=2)
 
     at_top = np.count_nonzero(blocks == blocks.max(axis=2, keepdims=True), axis=2)
-    for channel, block in np.argwhere(at_top >= max(4, 0.02 * length)):
+    for channel, block in np.argwhere(at_top >= max(_MIN_PILE, 0.02 * length)):
         if _is_clipped(blocks[channel, block]):
             name, unit = _CHANNELS[channel]
             top = blocks[channel, block].max()
@@ -57,4 +59,4 @@ def _is_clipped(block: Array) -> bool:
     if len(levels) < 3 or levels[-1] - levels[0] < 8 * np.diff(levels).min():
         return False  # too few steps of the converter to tell
     flat_base = levels[0] > 0 and counts[0] >= max(4, 4 * counts[1])
-    return bool(counts[-1] >= 4 * counts[-2] and not flat_base)
+    return bool(counts[-1] >= 3 * counts[-3:-1].sum() and not flat_base)

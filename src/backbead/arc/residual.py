@@ -8,9 +8,9 @@ from backbead.core.arrays import Array
 
 MARGIN_S = 0.005
 """Windows need this much signal on either side."""
-_LAGS_S = (0.0003, 0.001)
-_RIDGE = 1e-4
-"""In (100 A)²: a swing below about 1 A is noise, and explains nothing."""
+_LAGS_S = (0.0001, 0.0003, 0.001)
+_RIDGE = 2.5e-5
+"""In (100 A)²: a swing below about 0.5 A is noise, and explains nothing."""
 
 
 def arcing(voltage_v: Array, *, short_v: float, rate_hz: float) -> Array:
@@ -28,10 +28,12 @@ def residual_v(
     """
     level = np.maximum(current_a, 0) / np.float32(100)
     lags = [max(round(lag_s * rate_hz), n) for n, lag_s in enumerate(_LAGS_S, 1)]
-    terms = [level, np.sqrt(level), level**2 / 5, *(level - np.roll(level, n) for n in (-1, *lags))]
+    # Less their straight parts, or the ridge would hold these two back.
+    curves = 4 * np.sqrt(level) - 1.4 * level, level * (level - 5) / 3
+    terms = [level, *curves, *(level - np.roll(level, n) for n in (-1, *lags))]
     rows = np.array([*terms, voltage_v])
 
-    # A thousand samples are plenty for six coefficients.
+    # A thousand samples are plenty for seven coefficients.
     thinned = slice(None, None, max(length // 1200, 1))
     view = sliding_window_view(rows, length, axis=1).transpose(1, 0, 2)
     weights = sliding_window_view(is_arc, length)[starts].astype(np.float32)

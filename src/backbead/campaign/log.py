@@ -148,10 +148,14 @@ def _speed_mm_s(row: Row) -> float | None:
 def _settings(row: Row) -> dict[str, float | str]:
     settings: dict[str, float | str] = {}
     for column, text in row.cells.items():
-        if text and (column in _SETTINGS or column.startswith("set_")):
+        value: float | str | None = None
+        if column in _SETTINGS:
+            value = row.number(column)
+        elif column.startswith("set_"):
             try:
-                number = row.number(column)
+                value = row.number(column)
             except InputError:
-                number = None  # a setting may be a word, such as a gas or a program
-            settings[column] = text if number is None else number
+                value = text  # such as a gas, or a program's name
+        if value is not None:
+            settings[column] = value
     return settings

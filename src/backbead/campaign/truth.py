@@ -23,10 +23,9 @@ def read_labels(path: Path, rig: Rig) -> tuple[list[Label], str]:
     """A table of true spans, and its unit: 's' or 'mm'."""
     with about(path):
         rows = read_table(path, key_columns=("state",), encoding=rig.signal.encoding)
-        unit = next(
-            (u for u in ("s", "mm") if rows[0].text(f"start_{u}") and f"end_{u}" in rows[0].cells),
-            None,
-        )
+        # A sheet may have both pairs of columns, and fill one.
+        units = (u for u in ("s", "mm") if any(row.text(f"end_{u}") for row in rows))
+        unit = next(units, None)
         if unit is None:
             raise InputError(
                 "expected start_s,end_s,state or start_mm,end_mm,state, filled in; "

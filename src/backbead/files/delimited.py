@@ -10,10 +10,10 @@ import pandas as pd
 from backbead.core.errors import InputError
 from backbead.files.recording import Channel, Recording
 from backbead.files.text import find_separator, read_text, split_rows
-from backbead.files.units import split_unit
+from backbead.files.units import is_unit, split_unit
 
 _HEAD_CHARACTERS = 32_000
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[+−-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
 def read_delimited(path: Path, encoding: str | None) -> Recording:
@@ -25,7 +25,7 @@ def read_delimited(path: Path, encoding: str | None) -> Recording:
     width = max(len(row) for row in rows[first:])
     headers = _headers(rows[:first], rows[first], width)
 
-    body = text[sum(map(len, head[:first])) :].rstrip(f"{separator} \r\n")
+    body = text[sum(map(len, head[:first])) :].rstrip(f"{separator} \r\n").replace("−", "-")
     if separator != ",":
         body = body.replace(",", ".")
     try:
@@ -63,7 +63,7 @@ def read_delimited(path: Path, encoding: str | None) -> Recording:
 
 
 def _first_data_row(rows: list[list[str]]) -> int:
-    """The first row with as many numbers as rows usually have."""
+    """Where the block of numbers begins, below any titles and notes."""
     numbers = [sum(bool(_NUMBER.fullmatch(cell)) for cell in row) for row in rows]
     if not any(numbers):
         raise InputError(
@@ -71,11 +71,14 @@ def _first_data_row(rows: list[list[str]]) -> int:
             "semicolons or tabs."
         )
     usual = np.median([count for count in numbers if count])
-    first = next(row for row, count in enumerate(numbers) if count >= usual)
-    # Rows just above it with an empty cell are data too: dropping them would shift the time.
-    while first and numbers[first - 1] == sum(map(bool, rows[first - 1])) > 0:
+    filled = [place for place, row in enumerate(rows) if any(row)]
+    full = [numbers[place] >= usual for place in filled]
+    first = next((n for n in range(len(full)) if all(full[n : n + 3])), full.index(True))
+    # Rows just above with an empty or spoilt cell are data too: dropping them would shift the time.
+    width = len(rows[filled[first]])
+    while first and numbers[filled[first - 1]] and len(rows[filled[first - 1]]) == width:
         first -= 1
-    return first
+    return filled[first]
 
 
 def _headers(above: list[list[str]], data: list[str], width: int) -> list[tuple[str, str | None]]:
@@ -84,8 +87,13 @@ def _headers(above: list[list[str]], data: list[str], width: int) -> list[tuple[
     if not above:
         return [("", None)] * width
     names, units = above[-1], list[str]()
-    if len(above) > 1 and _is_units_row(names):
-        names, units = above[-2], [cell.strip("()[] ") for cell in names]
+    # A title above a header is shorter than it, and a header above its units is not.
+    if (
+        len(above) > 1
+        and _is_units_row(names)
+        and sum(map(bool, above[-2])) >= sum(map(bool, names))
+    ):
+        names, units = above[-2], [cell.strip("()[] -") for cell in names]
     if len(names) > 1 and any(data[len(names) :]):
         raise InputError(
             f"the header has {len(names)} names and the first row {len(data)} values. If commas "
@@ -96,5 +104,5 @@ def _headers(above: list[list[str]], data: list[str], width: int) -> list[tuple[
 
 
 def _is_units_row(row: list[str]) -> bool:
-    cells = [cell.strip("()[] ") for cell in row if cell]
-    return 2 * sum(split_unit(f"x_{cell}")[1] is not None for cell in cells) > len(cells)
+    cells = [text for cell in row if (text := cell.strip("()[] -"))]
+    return 2 * sum(map(is_unit, cells)) > len(cells)

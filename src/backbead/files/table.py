@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,7 +27,7 @@ class Row:
         return self.cells.get(column) or None
 
     def number(self, column: str) -> float | None:
-        cell = self.cells.get(column, "").replace("−", "-")
+        cell = unicodedata.normalize("NFKC", self.cells.get(column, "")).replace("−", "-")
         if cell.casefold() in _NO_VALUE:
             return None
         if self.decimal_mark == "." and re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell):
@@ -88,7 +89,8 @@ def _sheet_rows(path: Path) -> list[list[str]]:
 
     try:
         with CalamineWorkbook.from_path(path) as workbook:
-            rows = workbook.get_sheet_by_index(0).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_index(0, load_merged_cells=False)
+            rows = sheet.to_python(skip_empty_area=False)
     except CalamineError as error:
         raise InputError(f"it is not an Excel workbook, or it is damaged: {error}") from None
     # Excel stores the weld named 7 as 7.0.

@@ -31,7 +31,7 @@ def read_text(path: Path, encoding: str | None) -> str:
 def split_rows(lines: list[str], separator: str) -> list[list[str]]:
     try:
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in rows]
+        return [[cell.strip("\0").strip() for cell in row] for row in rows]
     except csv.Error as error:
         raise InputError(f"it is not a table of text: {error}.") from None
 

@@ -17,15 +17,19 @@ def unit_key(unit: str) -> str:
     return unit.strip().casefold().replace("μ", "u")
 
 
+def is_unit(text: str) -> bool:
+    return unit_key(text) in _KNOWN
+
+
 def split_unit(header: str) -> tuple[str, str | None]:
     """Name and unit of 'Current (A)', 'I [kA]', 'U/V', 'Time in ms' or 'time_s'."""
     if match := re.fullmatch(r"(.*?)\s*[(\[]\s*([^()\[\]]+?)\s*[)\]]", header):
         return match[1], match[2]
     match = re.fullmatch(r"(.+?)(?:\s+in\s+|\s*/\s*|_)([^\W\d_]+)", header)
-    if match and unit_key(match[2]) in _KNOWN:
+    if match and is_unit(match[2]):
         return match[1], _CAPITALS.get(match[2], match[2])
     # After a bare space, a lone letter more often names a channel: 'Channel A'.
     match = re.fullmatch(r"(.+)\s+([^\W\d_]{2,})", header)
-    if match and unit_key(match[2]) in _KNOWN:
+    if match and is_unit(match[2]):
         return match[1], match[2]
     return header, None

@@ -69,7 +69,7 @@ def evaluate(
         return _score_model(model, welds, progress)
 
     predictions = _cross_validate(
-        welds, _step_folds(welds, split, folds, seed), how, options, progress
+        welds, deal_steps(welds, split, folds, seed), how, options, progress
     )
     has_defects = any((one.truth != COMPLETE).any() for one in predictions)
     return score(
@@ -111,7 +111,7 @@ def _said(model: Model, weld: LabelledWeld) -> Array:
     return np.array([[verdict.state for verdict in verdicts], unguarded.tolist()], dtype=object)
 
 
-def _step_folds(
+def deal_steps(
     welds: list[LabelledWeld], split: Split, folds: int | Literal["all"], seed: int
 ) -> list[Array]:
     """For each weld, the fold in which each of its steps is scored."""
