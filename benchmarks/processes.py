@@ -10,7 +10,7 @@ from scipy.signal import lfilter
 
 STATES = ("incomplete", "complete", "burn_through")
 PROCESSES = ("pulsed", "short-circuit", "cmt", "spray")
-CUES = ("level", "spikes", "oscillation", "rhythm", "none")
+CUES = ("level", "spikes", "oscillation", "rhythm")
 LEAD_S = 0.4
 
 

@@ -1,0 +1,130 @@
+"""Accuracy from current and voltage, beside gradient boosting on the same windows and folds.
+
+python benchmarks/arc_accuracy.py [steel] [cues] [drift]
+"""
+
+import sys
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+
+import backbead
+from backbead.campaign.scan import read_scan
+from backbead.core.progress import silent
+from backbead.judge.smoothing import smooth
+from backbead.simulator.steel_pulse import HELD_DEPTH, Trial, simulate_weld
+from backbead.tasks.dataset import load_dataset
+from backbead.tasks.evaluate import deal_steps
+from processes import CUES, PROCESSES, write_campaign
+
+
+def row(*cells):
+    texts = (f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def boosting_accuracy(folder):
+    """The baseline gets the compact network's features and smoothing, and no guard to lose by."""
+    welds, _ = load_dataset(folder, "compact", rig=None, on_error=None, progress=silent)
+    folds = np.array([steps.max() for steps in deal_steps(welds, "weld", 5, 0)])
+    inputs = [weld.windows.inputs[weld.learnable[weld.windows.has_window]] for weld in welds]
+    truth = [weld.truth[weld.learnable] for weld in welds]
+    right = []
+    for fold in range(5):
+        fitted = np.flatnonzero(folds != fold)
+        trees = HistGradientBoostingClassifier(
+            max_features=0.3, class_weight="balanced", random_state=0
+        )
+        trees.fit(
+            np.vstack([inputs[n] for n in fitted]), np.concatenate([truth[n] for n in fitted])
+        )
+        for n in np.flatnonzero(folds == fold):
+            said = trees.classes_[smooth(trees.predict_proba(inputs[n]), 0.25).argmax(axis=1)]
+            right += list(said == truth[n])
+    return float(np.mean(right))
+
+
+def edge_errors_mm(model, campaign):
+    """From each change of state in a scan's judged part to the nearest end of a reported defect."""
+    errors_mm = []
+    for weld, result in zip(campaign.welds, model.predict(campaign.folder), strict=True):
+        ends_mm = [mm for s in result.spans if s.is_defect for mm in (s.start_mm, s.end_mm)]
+        unjudged = [span for span in result.spans if span.reason == "settling"]
+        for label in read_scan(weld.scan, weld.rig)[0][1:]:
+            if not any(span.start_mm <= label.start <= span.end_mm for span in unjudged):
+                errors_mm.append(min((abs(mm - label.start) for mm in ends_mm), default=150))
+    return errors_mm
+
+
+def steel(home):
+    accuracies = "Accuracy", "Before guards", "Boosting", "Settings alone"
+    row("Campaign", *accuracies, "Burn-through recall", "Defects passed")
+
+    def report(name, folder):
+        scores = backbead.evaluate(folder)
+        row(
+            name,
+            scores.accuracy,
+            scores.accuracy_before_guards,
+            boosting_accuracy(folder),
+            scores.settings_only_accuracy,
+            scores.classes["burn_through"].recall,
+            scores.defects_passed,
+        )
+        return scores
+
+    for seed in (0, 101, 102, 103):
+        report(f"seed {seed}", backbead.simulate(home / str(seed), seed=seed).folder)
+    trial = {"weave_hz": 1.5, "tacks": True, "restart": True}
+    weaving = backbead.simulate(home / "weave", **trial)
+    report("weaving, tacks and a restart", weaving.folder)
+    unseen = backbead.simulate(home / "new", welds=12, seed=101, **trial)
+    errors_mm = edge_errors_mm(backbead.train(weaving.folder), unseen)
+    print(f"Edges: {len(errors_mm)}; median, 90%: {np.quantile(errors_mm, [0.5, 0.9]).round(1)} mm")
+    log = pd.read_csv(home / "0" / "welds.csv")
+    log["scan"] = np.random.default_rng(0).permutation(log["scan"])
+    log.to_csv(home / "0" / "welds.csv", index=False)
+    print(f"Chance: {report('scans shuffled between welds', home / '0').chance_accuracy:.1%}")
+
+
+def cues(home):
+    row("Accuracy / boosting", *CUES)
+    for process in PROCESSES:
+        folders = [
+            write_campaign(home / f"{process}-{cue}", process, cue, seed=101) for cue in CUES
+        ]
+        pairs = [(backbead.evaluate(f).accuracy, boosting_accuracy(f)) for f in folders]
+        row(process, *(f"{ours:.1%} / {theirs:.1%}" for ours, theirs in pairs))
+
+
+def drift(home):
+    """Results for 24 new welds of each state, which keep that state from end to end."""
+    labelled = backbead.train(backbead.simulate(home / "all").folder)
+    good_only = backbead.train(backbead.simulate(home / "good", hold="complete").folder)
+    row("ok / undecided / not_ok", *HELD_DEPTH)
+    for name, model, offset_v in (
+        *((f"labels, {offset_v:+.1f} V", labelled, offset_v) for offset_v in (0, -0.5, 0.5, -1, 1)),
+        ("good welds alone", good_only, 0),
+    ):
+        cells = []
+        for state in HELD_DEPTH:
+            results = Counter()
+            for number in range(24):
+                signal = simulate_weld(number, Trial(hold=state), seed=101).signal
+                stream = model.stream(rate_hz=signal.rate_hz)
+                stream.push_signal(signal.current_a, signal.voltage_v + offset_v)
+                results[stream.finish().result] += 1
+            cells.append(" / ".join(str(results[r]) for r in ("ok", "undecided", "not_ok")))
+        row(name, *cells)
+
+
+if __name__ == "__main__":
+    parts = {"steel": steel, "cues": cues, "drift": drift}
+    for part in sys.argv[1:] or parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            parts[part](Path(scratch))
+        print()

@@ -1,0 +1,76 @@
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from typer.testing import CliRunner
+
+import backbead
+from backbead.cli.app import app
+from helpers import held_weld
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    folder = os.environ.get("BACKBEAD_SAMPLES")
+    if not folder:
+        stop = pytest.fail if os.environ.get("CI") else pytest.skip
+        stop("BACKBEAD_SAMPLES does not name the folder of real recordings")
+    return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("shared")
+
+
+@pytest.fixture(scope="session")
+def trials(home):
+    return backbead.simulate(home / "trials", welds=24, duration_s=12, seed=3).folder
+
+
+@pytest.fixture(scope="session")
+def few_trials(home):
+    return backbead.simulate(home / "few", welds=6, duration_s=5, rate_hz=2000, seed=4).folder
+
+
+@pytest.fixture(scope="session")
+def model_path(home, trials):
+    backbead.train(trials, home / "model.backbead")
+    return home / "model.backbead"
+
+
+@pytest.fixture(scope="session")
+def model(model_path):
+    return backbead.load_model(model_path)
+
+
+@pytest.fixture(scope="session")
+def good_trials(home):
+    return backbead.simulate(home / "good", welds=12, duration_s=6, hold="complete").folder
+
+
+@pytest.fixture(scope="session")
+def similarity_model(good_trials):
+    return backbead.train(good_trials)
+
+
+@pytest.fixture
+def good():
+    """Six seconds of complete penetration that no model has seen."""
+    return held_weld("complete")
+
+
+@pytest.fixture
+def cli():
+    def run(*words):
+        done = CliRunner().invoke(app, [str(word) for word in words], catch_exceptions=False)
+        if "--json" in words:
+            done.records = [json.loads(line) for line in done.stdout.splitlines()]
+        return done
+
+    return run

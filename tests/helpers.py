@@ -1,0 +1,52 @@
+import numpy as np
+import pandas as pd
+
+from backbead.simulator.steel_pulse import Trial, simulate_weld
+
+
+def held_weld(state, *, number=0, **trial):
+    return simulate_weld(number, Trial(**{"duration_s": 6, "hold": state, **trial}), seed=77).signal
+
+
+def judge(model, signal, *, rig=None, current_a=None, voltage_v=None, position_mm=None):
+    stream = model.stream(rate_hz=signal.rate_hz, rig=rig)
+    stream.push_signal(
+        signal.current_a if current_a is None else current_a,
+        signal.voltage_v if voltage_v is None else voltage_v,
+        position_mm,
+    )
+    return stream.finish()
+
+
+def write_signal(path, signal):
+    columns = {"time_s": signal.time_s, "current_a": signal.current_a}
+    pd.DataFrame(columns | {"voltage_v": signal.voltage_v}).round(6).to_csv(path, index=False)
+    return path
+
+
+def seconds(result, word):
+    """The time spent in a state, or under a reason."""
+    return sum(s.end_s - s.start_s for s in result.spans if word in (s.state, s.reason))
+
+
+def span_at(result, time_s):
+    return next(span for span in result.spans if span.start_s <= time_s < span.end_s)
+
+
+def settled_share(result, word):
+    unsettled_s = seconds(result, "no_arc") + seconds(result, "settling")
+    return seconds(result, word) / (result.spans[-1].end_s - unsettled_s)
+
+
+def during(signal, start_s, end_s):
+    return np.s_[round(start_s * signal.rate_hz) : round(end_s * signal.rate_hz)]
+
+
+def relog(folder, source, change):
+    """A campaign in `folder` on the recordings of `source`, with its trial log changed."""
+    log = pd.read_csv(source / "welds.csv")
+    for column in ("signal", "scan"):
+        log[column] = [str(source / name) for name in log[column]]
+    folder.mkdir(exist_ok=True)
+    change(log).to_csv(folder / "welds.csv", index=False)
+    return folder

@@ -1,0 +1,188 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from nptdms import ChannelObject, TdmsWriter
+from scipy.io import savemat
+
+from backbead import InputError, Rig, read_signal
+from backbead.files.timebase import place_samples
+
+N = 600
+TIME = np.arange(N) / 2000
+CURRENT = np.round(200 + 100 * np.sin(np.arange(N)), 1)
+VOLTAGE = np.round(25 + 5 * np.cos(np.arange(N)), 1)
+
+
+def wiring(**signal):
+    return Rig(signal=signal)
+
+
+def csv_file(tmp_path, columns, **how):
+    pd.DataFrame(columns).to_csv(tmp_path / "weld.csv", index=False, **how)
+    return tmp_path / "weld.csv"
+
+
+def assert_is_the_weld(signal):
+    assert signal.rate_hz == 2000
+    np.testing.assert_allclose(signal.current_a, CURRENT)
+    np.testing.assert_allclose(signal.voltage_v, VOLTAGE)
+    assert signal.damage is None
+
+
+def tdms_file(path, *, segments=1, **properties):
+    with TdmsWriter(str(path), index_file=True) as writer:
+        for part in np.array_split(np.arange(N), segments):
+            writer.write_segment(
+                [
+                    ChannelObject(
+                        "DAQ",
+                        name,
+                        values[part],
+                        {"wf_increment": 5e-4, "unit_string": unit} | more,
+                    )
+                    for name, unit, values, more in (
+                        ("ai0", "Volts", VOLTAGE, {}),
+                        ("ai1", "Amps", CURRENT, properties),
+                    )
+                ]
+            )
+    return path
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"time_s": TIME, "current_a": CURRENT, "voltage_v": VOLTAGE},
+        {"U [V]": VOLTAGE, "I [kA]": CURRENT / 1000, "t [ms]": TIME * 1000},
+        {"Time (µs)": TIME * 1e6, "CH1 (A)": CURRENT, "CH2 (mV)": VOLTAGE * 1000},
+        {"timestamp": TIME + 1.7e6, "WeldCurrent": CURRENT, "ArcVoltage": VOLTAGE},
+        {"Zeit in s": TIME, "Strom/A": CURRENT, "Spannung/V": VOLTAGE, "set_current": 0 * TIME},
+    ],
+)
+@pytest.mark.parametrize(
+    "how",
+    [
+        {},
+        {"sep": "\t", "encoding": "utf-16"},
+        {"sep": ";", "decimal": ",", "encoding": "cp1252", "lineterminator": "\r\n"},
+        {"encoding": "utf-8-sig", "quoting": 1},
+    ],
+)
+def test_channels_are_found_by_name_and_unit(tmp_path, columns, how):
+    assert_is_the_weld(read_signal(csv_file(tmp_path, columns, **how)))
+
+
+def test_a_title_and_a_units_row_are_understood(tmp_path):
+    rows = "".join(f"{t * 1000},{i},{v},\n" for t, i, v in zip(TIME, CURRENT, VOLTAGE, strict=True))
+    (tmp_path / "weld.csv").write_text(f"Trial 7\n\nTime,CH1,CH2,\nms,A,V,\n{rows},,,\n\n")
+    assert_is_the_weld(read_signal(tmp_path / "weld.csv"))
+
+
+@pytest.mark.parametrize("above", ["Report", "Made,2026\nRate,2000", "sep=,"])
+def test_notes_above_a_header_with_units_in_its_names(tmp_path, above):
+    path = csv_file(tmp_path, {"time_s": TIME, "current_a": CURRENT, "voltage_v": VOLTAGE})
+    path.write_text(f"{above}\n{path.read_text()}")
+    assert_is_the_weld(read_signal(path))
+
+
+def test_the_rig_beside_a_file_counts_channels_without_the_time(tmp_path):
+    path = csv_file(tmp_path, {"a (mV)": VOLTAGE / 10, "time": TIME, "b (V)": CURRENT * 10 - 50})
+    (tmp_path / "rig.toml").write_text(
+        "[signal]\nrate_hz = 7777\nvoltage = { channel = 1, scale = 10 }\n"
+        'current = { channel = "B", scale = 0.1, offset = 5 }'
+    )
+    assert_is_the_weld(read_signal(path))
+
+
+@pytest.mark.parametrize(
+    ("columns", "words"),
+    [
+        ({"current": CURRENT, "voltage": VOLTAGE}, "never assumed.*rate_hz"),
+        (
+            {"t": TIME, "MigCurrent": CURRENT, "TigCurrent": CURRENT, "voltage": VOLTAGE},
+            "1 'MigCurrent', 2 'TigCurrent'.*current = { channel = \"MigCurrent\" }",
+        ),
+        ({"t": TIME, "Channel A": CURRENT, "Channel B": VOLTAGE}, "no channel is the current"),
+        ({"t": TIME, "current (V)": CURRENT, "voltage": VOLTAGE}, "'V'.*scale = FACTOR"),
+        ({"time (min)": TIME, "current": CURRENT, "voltage": VOLTAGE}, "'min'"),
+        ({"time": TIME * 1000, "current": CURRENT, "voltage": VOLTAGE}, "no unit.*scale = 0.001"),
+        ({"t": np.roll(TIME, 9), "current": CURRENT, "voltage": VOLTAGE}, "backwards"),
+        ({"t": TIME**2 / 3, "current": CURRENT, "voltage": VOLTAGE}, "stray"),
+        ({"t": TIME, "current": ["#REF!", *CURRENT[1:]], "voltage": VOLTAGE}, "'#REF!' in row 1 "),
+        ({"t": TIME, "current": [*CURRENT[1:], "OVER"], "voltage": VOLTAGE}, "'OVER' in row 600"),
+    ],
+)
+def test_what_is_not_certain_stops_with_the_fix(tmp_path, columns, words):
+    with pytest.raises(InputError, match=rf"(?s)weld\.csv.*{words}"):
+        read_signal(csv_file(tmp_path, columns))
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.mat", "a.tdms", "a.docx"])
+@pytest.mark.parametrize("content", [b"", b"just words\n", bytes(range(256)) * 9, None])
+def test_foreign_files_get_our_own_error(tmp_path, name, content):
+    if content is not None:
+        (tmp_path / name).write_bytes(content)
+    with pytest.raises(InputError, match=name):
+        read_signal(tmp_path / name)
+
+
+def test_a_missing_stretch_stays_a_gap(tmp_path):
+    kept = np.r_[0:200, 300:N]
+    columns = {"time": TIME[kept], "current": CURRENT[kept], "voltage": VOLTAGE[kept]}
+    signal = read_signal(csv_file(tmp_path, columns))
+    assert np.flatnonzero(np.isnan(signal.current_a)).tolist() == list(range(200, 300))
+    np.testing.assert_allclose(signal.current_a[kept], CURRENT[kept])
+
+
+@given(rate_hz=st.integers(1000, 100_000), decimals=st.integers(4, 9))
+def test_rounded_stamps_give_the_rate_and_no_gaps(rate_hz, decimals):
+    found_hz, places = place_samples((np.arange(rate_hz) / rate_hz).round(decimals))
+    assert found_hz == pytest.approx(rate_hz, rel=2e-4)
+    assert places[-1] == rate_hz - 1
+
+
+@pytest.mark.parametrize("turn", [np.asarray, np.transpose])
+def test_a_mat_matrix_of_integers_does_not_overflow(tmp_path, turn):
+    stored = np.round(np.array([CURRENT, VOLTAGE]) * 10).astype(np.uint16)
+    savemat(tmp_path / "a.mat", {"log": turn(stored), "gains": [1.0, 2.0]})
+    scales = {"current": {"channel": 1, "scale": 0.1}, "voltage": {"channel": 2, "scale": 0.1}}
+    assert_is_the_weld(read_signal(tmp_path / "a.mat", rig=wiring(rate_hz=2000, **scales)))
+
+
+@pytest.mark.parametrize("time_base", [{"Fs": 2000}, {"t": TIME}])
+def test_mat_variables_are_found_by_name(tmp_path, time_base):
+    savemat(tmp_path / "a.mat", {"weld": {"I": CURRENT, "U": VOLTAGE, **time_base}})
+    assert_is_the_weld(read_signal(tmp_path / "a.mat"))
+
+
+def test_a_stale_tdms_index_is_ignored(tmp_path):
+    path = tdms_file(tmp_path / "a.tdms", segments=2)
+    index = tmp_path / "a.tdms_index"
+    stored = index.read_bytes()
+    index.write_bytes(stored[: stored.rindex(b"TDSh")])
+    assert_is_the_weld(read_signal(path))
+
+
+@pytest.mark.parametrize("past_header", [10, 60, 1000])
+def test_a_cut_tdms_gives_its_sound_part_and_says_so(tmp_path, past_header):
+    path = tdms_file(tmp_path / "a.tdms", segments=2)
+    stored = path.read_bytes()
+    path.write_bytes(stored[: stored.rindex(b"TDSm") + past_header])
+    signal = read_signal(path)
+    assert "cut off" in signal.damage
+    np.testing.assert_allclose(signal.current_a, CURRENT[: N // 2])
+
+
+@pytest.mark.parametrize(
+    ("properties", "words"),
+    [
+        ({"NI_Number_Of_Scales": 1, "NI_Scale[0]_Scale_Type": "Map"}, "scale"),
+        ({"wf_increment": 1e-3}, "differ in sample rate"),
+        ({"wf_start_offset": 0.1}, "start time"),
+    ],
+)
+def test_a_tdms_that_would_be_misread_is_refused(tmp_path, properties, words):
+    with pytest.raises(InputError, match=words):
+        read_signal(tdms_file(tmp_path / "a.tdms", **properties))
