@@ -1,0 +1,61 @@
+"""Set backbead up in .venv beside this file, then run it. Needs only Python 3.11 or newer.
+
+python run.py demo        any backbead command, with its options
+python run.py test        the tests, with any of pytest's options
+python run.py lint        ruff, mypy and import-linter
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
+
+
+def install(extras: str) -> None:
+    """Install once for each state of the requirements."""
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    done = VENV / f"installed-{extras}-{hashlib.sha256(wanted).hexdigest()[:12]}"
+    if done.exists():
+        return
+    print(f"Installing into {VENV}. This takes a few minutes, once.", file=sys.stderr)
+    if not (VENV / "pyvenv.cfg").exists():
+        venv.create(VENV, with_pip=True)
+    pip = [
+        SCRIPTS / "python",
+        "-m",
+        "pip",
+        "install",
+        "-c",
+        "constraints.txt",
+        "-e",
+        f".[{extras}]",
+    ]
+    if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
+        sys.exit("The install failed; pip says why above. To start afresh, delete .venv.")
+    done.touch()
+
+
+def main(words: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("backbead needs Python 3.11 or newer.")
+    command = words[0] if words else None
+    install("train,dev" if command in ("test", "lint") else "train")
+    if command == "test":
+        return subprocess.call([SCRIPTS / "python", "-m", "pytest", *words[1:]], cwd=ROOT)
+    if command == "lint":
+        return max(subprocess.call([SCRIPTS / tool, *rest], cwd=ROOT) for tool, *rest in LINTERS)
+    return subprocess.call([SCRIPTS / "python", "-m", "backbead", *words])
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
