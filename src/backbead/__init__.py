@@ -1,4 +1,4 @@
-"""Judge the penetration of an arc weld from its current and voltage.
+"""Judge the penetration of an arc weld from its current and voltage, or from a pool camera.
 
 Names load on first use, so that importing the package costs nothing.
 """
@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from backbead.core.rig import Rig as Rig
     from backbead.core.rig import read_rig as read_rig
     from backbead.core.signal import Signal as Signal
+    from backbead.files.frames import read_frames as read_frames
     from backbead.files.signal import read_signal as read_signal
     from backbead.judge.model import Model as Model
     from backbead.judge.model import load_model as load_model
     from backbead.tasks.demo import demo as demo
     from backbead.tasks.evaluate import evaluate as evaluate
     from backbead.tasks.inspect import inspect as inspect
+    from backbead.tasks.measure import measure as measure
     from backbead.tasks.predict import predict as predict
     from backbead.tasks.simulate import simulate as simulate
     from backbead.tasks.train import train as train
@@ -34,11 +36,13 @@ _NAMES_BY_MODULE = {
     "core.results": ["Result", "Span"],
     "core.rig": ["Rig", "read_rig"],
     "core.signal": ["Signal"],
+    "files.frames": ["read_frames"],
     "files.signal": ["read_signal"],
     "judge.model": ["Model", "load_model"],
     "tasks.demo": ["demo"],
     "tasks.evaluate": ["evaluate"],
     "tasks.inspect": ["inspect"],
+    "tasks.measure": ["measure"],
     "tasks.predict": ["predict"],
     "tasks.simulate": ["simulate"],
     "tasks.train": ["train"],

@@ -1,12 +1,14 @@
-"""What the paths on a command line stand for: files, batches of files and campaigns."""
+"""What the paths on a command line stand for: recordings, batches of them and campaigns."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from backbead.campaign.log import Weld, find_logs, read_campaign
 from backbead.core.errors import InputError, OnError, about, each
-from backbead.core.rig import RigLike, find_rig
-from backbead.files.signal import SIGNAL_SUFFIXES
+from backbead.core.rig import RigLike, find_rig, rig_folder
+from backbead.files.kinds import PICTURE_SUFFIXES, SIGNAL_SUFFIXES, VIDEO_SUFFIXES, files_in
+from backbead.files.pictures import has_several_pages
 
 Inputs = str | Path | Iterable[str | Path]
 
@@ -18,29 +20,59 @@ def as_paths(inputs: Inputs) -> list[Path]:
 def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
     """The welds of all inputs, in order. Without `rig`, each uses the rig.toml beside it."""
     named_rig = None if rig is None else find_rig(rig)
-    found = each(lambda path: _welds_at(path, named_rig), as_paths(inputs), on_error)
-    return [weld for welds in found for weld in welds]
+    welds: list[Weld] = []
+    single: dict[Path, int] = {}
+    for found, is_campaign in each(lambda p: _welds_at(p, named_rig), as_paths(inputs), on_error):
+        for weld in found:
+            path = weld.signal or weld.camera
+            # A signal and a video with one stem are one weld. A picture beside it is only a plot.
+            if path and not is_campaign and not _is_still(path):
+                place = single.setdefault(path.parent / weld.name, len(welds))
+                if place < len(welds) and _completes(weld, other := welds[place]):
+                    signal, camera = other.signal or weld.signal, other.camera or weld.camera
+                    welds[place] = replace(other, signal=signal, camera=camera)
+                    continue
+            welds.append(weld)
+    return welds
 
 
-def signal_path(weld: Weld) -> Path:
-    if weld.signal is None:
-        raise InputError(f"weld '{weld.name}' has no signal file, and only signals can be judged.")
-    return weld.signal
+def _completes(weld: Weld, other: Weld) -> bool:
+    return not (weld.signal and other.signal) and not (weld.camera and other.camera)
 
 
-def _welds_at(path: Path, rig: RigLike) -> list[Weld]:
+def _is_still(path: Path) -> bool:
+    return path.suffix.casefold() in PICTURE_SUFFIXES and not has_several_pages(path)
+
+
+def _welds_at(path: Path, rig: RigLike) -> tuple[list[Weld], bool]:
     with about(path):
         is_campaign = bool(find_logs(path))
-        files = [path]
-        if path.is_dir() and not is_campaign:
-            files = sorted(filter(_is_signal, path.iterdir()))
-            if not files:
-                raise InputError(f"it has no welds.csv and no {', '.join(SIGNAL_SUFFIXES)} files.")
+        recordings = _recordings_in(path) if path.is_dir() and not is_campaign else [path]
     if is_campaign:
-        return read_campaign(path, rig=rig).welds
-    found_rig = find_rig(rig, files[0].parent)
-    return [Weld(file.stem, found_rig, signal=file) for file in files]
+        return read_campaign(path, rig=rig).welds, True
+    return [_weld(recording, rig) for recording in recordings], False
 
 
-def _is_signal(path: Path) -> bool:
-    return path.suffix.casefold() in SIGNAL_SUFFIXES and not path.name.startswith((".", "~$"))
+def _recordings_in(folder: Path) -> list[Path]:
+    if _is_frames(folder):
+        return [folder]
+    found = files_in(folder, SIGNAL_SUFFIXES + VIDEO_SUFFIXES + PICTURE_SUFFIXES)
+    found += [inner for inner in folder.iterdir() if inner.is_dir() and _is_frames(inner)]
+    if not found:
+        raise InputError("it has no welds.csv, and no signal files, videos or pictures.")
+    return sorted(found)
+
+
+def _is_frames(folder: Path) -> bool:
+    pictures = files_in(folder, PICTURE_SUFFIXES)
+    others = files_in(folder, SIGNAL_SUFFIXES + VIDEO_SUFFIXES)
+    return bool(pictures) and not others and _is_still(pictures[0])
+
+
+def _weld(path: Path, rig: RigLike) -> Weld:
+    found_rig = find_rig(rig, rig_folder(path))
+    if path.is_dir():
+        return Weld(path.resolve().name, found_rig, camera=path)
+    if path.suffix.casefold() in VIDEO_SUFFIXES + PICTURE_SUFFIXES:
+        return Weld(path.stem, found_rig, camera=path)
+    return Weld(path.stem, found_rig, signal=path)

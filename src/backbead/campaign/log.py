@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from backbead.core.errors import InputError, about
+from backbead.core.frame import Frame
 from backbead.core.rig import MM_S_PER_SPEED_UNIT, Rig, RigLike, find_rig
 from backbead.core.states import parse_state
 from backbead.files.signal import SIMULATED_COLUMN
@@ -37,6 +38,9 @@ class Weld:
     notes: dict[str, str] = field(default_factory=dict)
     """The log's other columns: kept and shown, never used to predict."""
 
+    def signal_time_s(self, frame: Frame) -> float | None:
+        return None if frame.time_s is None else frame.time_s + self.camera_offset_s
+
 
 @dataclass(frozen=True)
 class Campaign:
@@ -67,7 +71,9 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
     log = logs[0]
     found_rig = find_rig(rig, log.parent)
     with about(log):
-        rows = read_table(log, key_columns=("weld", "signal"), encoding=found_rig.signal.encoding)
+        rows = read_table(
+            log, key_columns=("weld", "signal", "camera"), encoding=found_rig.signal.encoding
+        )
         _refuse_misspelt_columns(list(rows[0].cells))
         welds = [_weld(row, log.parent, found_rig) for row in rows]
         lines: dict[str, int] = {}
@@ -101,7 +107,9 @@ def _weld(row: Row, folder: Path, rig: Rig) -> Weld:
     }
     recording = paths["signal"] or paths["camera"]
     if recording is None:
-        raise InputError(f"row {row.line} names no recording. Fill in its `signal` cell.")
+        raise InputError(
+            f"row {row.line} names no recording. Fill in its `signal` or `camera` cell."
+        )
     state = row.text("state")
     with about(f"row {row.line}"):
         state = state and parse_state(state, rig.states)
@@ -110,7 +118,7 @@ def _weld(row: Row, folder: Path, rig: Rig) -> Weld:
     if rig.process.speed_mm_s:
         settings["travel_speed_mm_s"] = round(rig.process.speed_mm_s, 6)
     return Weld(
-        name=row.text("weld") or recording.stem,
+        name=row.text("weld") or (recording.name if recording.is_dir() else recording.stem),
         rig=rig,
         signal=paths["signal"],
         camera=paths["camera"],

@@ -56,6 +56,11 @@ def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
     """The state at each step's centre; 'ignore' where it is unlabelled."""
     time_s = np.array([(step.start_s + step.end_s) / 2 for step in steps])
     states = np.full(len(steps), weld.state or IGNORE, dtype=object)
+    if (weld.scan or weld.labels) and any(step.still is not None for step in steps):
+        raise InputError(
+            f"weld '{weld.name}': its frames have no times, so its labels cannot be placed. Give "
+            "`fps` under [camera] in rig.toml."
+        )
     if weld.scan:
         labels, missing_mm = read_scan(weld.scan, weld.rig)
         _paint(states, _positions_mm(weld, steps, "scan") - weld.scan_offset_mm, labels)
@@ -67,7 +72,7 @@ def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
     if weld.labels:
         labels, unit = read_labels(weld.labels, weld.rig)
         _paint(states, time_s if unit == "s" else _positions_mm(weld, steps, "labels"), labels)
-    if weld.label_tolerance_mm:
+    if weld.label_tolerance_mm and (weld.scan or weld.labels):
         position_mm = _positions_mm(weld, steps, "label_tolerance_mm")
         changes = np.flatnonzero(states[1:] != states[:-1])
         for edge_mm in (position_mm[changes] + position_mm[changes + 1]) / 2:

@@ -8,29 +8,31 @@ from typer import Argument, Option
 
 import backbead
 from backbead.cli import text
+from backbead.cli.options import (
+    ArcNet,
+    CameraNet,
+    Device,
+    Epochs,
+    FineTune,
+    Inputs,
+    Json,
+    Recipe,
+    RigFile,
+    Seed,
+    Sensors,
+    Weights,
+)
 from backbead.cli.session import session
+from backbead.cli.sheet import Sheet
 from backbead.core.errors import UsageError
 
 app = typer.Typer(
-    help="Judge the penetration of an arc weld from its current and voltage.",
+    help="Judge the penetration of an arc weld from current and voltage, or from a pool camera.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-
-Inputs = Annotated[list[Path], Argument(help="Signal files, folders of them, or campaigns.")]
-Campaigns = Annotated[list[Path], Argument(help="Folders with welds.csv or welds.xlsx.")]
-Json = Annotated[bool, Option("--json", help="Print JSON Lines, and nothing else.")]
-RigFile = Annotated[Path | None, Option(help="The rig; else rig.toml beside each input.")]
-Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-ArcNet = Annotated[
-    Literal["compact", "stft-cnn"] | None,
-    Option(help="compact, or the paper's stft-cnn, which is the default under its recipe."),
-]
-Recipe = Annotated[Literal["default", "paper"], Option(help="The training settings.")]
-Epochs = Annotated[int | None, Option(help="At most this many, in place of the recipe's.")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a GPU if there is one.")]
 
 
 def _print_version(wanted: bool) -> None:
@@ -56,10 +58,11 @@ def demo(
     no_monitor: Annotated[
         bool, Option("--no-monitor", help="End with the printed result.")
     ] = False,
+    weights: Weights = None,
 ) -> None:
     """Simulate a campaign, train, score, and judge an unseen weld."""
     with session() as run:
-        shown = backbead.demo(folder, progress=run.progress)
+        shown = backbead.demo(folder, weights=weights, progress=run.progress)
         run.show(shown.scores, text.show_scores)
         run.show(shown.result, text.show_result)
         kept = f"The welds and the model are in {folder}." if folder else "No files were kept."
@@ -69,13 +72,15 @@ def demo(
 @app.command()
 def simulate(
     folder: Annotated[Path, Argument(help="A new or empty folder.")],
-    preset: Literal["steel-pulse"] = "steel-pulse",
-    welds: Annotated[int, Option(help="Every twelve cover all settings.")] = 36,
-    duration_s: Annotated[float, Option(help="Each weld's arc time.")] = 30.0,
+    preset: Literal["steel-pulse", "aluminium-cmt"] = "steel-pulse",
+    welds: Annotated[int | None, Option(help="36 of steel or 32 of aluminium by default.")] = None,
+    duration_s: Annotated[float | None, Option(help="Each weld's arc time; else 30 or 9.")] = None,
     rate_hz: Annotated[float, Option(help="The sample rate.")] = 10_000.0,
     weave_hz: Annotated[float | None, Option(help="Weave at this frequency.")] = None,
     tacks: Annotated[bool, Option("--tacks", help="Weld over two tack welds.")] = False,
     restart: Annotated[bool, Option("--restart", help="Stop and restart mid-seam.")] = False,
+    fps: Annotated[float, Option(help="The camera's rate.")] = 30.0,
+    frame_width_px: Annotated[int, Option(help="The picture's width.")] = 400,
     hold: Annotated[
         Literal["incomplete", "complete", "burn_through"] | None,
         Option(help="Keep this state along every seam."),
@@ -94,6 +99,8 @@ def simulate(
             weave_hz=weave_hz,
             tacks=tacks,
             restart=restart,
+            fps=fps,
+            frame_width_px=frame_width_px,
             hold=hold,
             seed=seed,
             progress=run.progress,
@@ -121,11 +128,16 @@ def inspect(
 
 @app.command()
 def train(
-    campaigns: Campaigns,
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    campaigns: Annotated[list[Path] | None, Argument(help="Folders with a trial log.")] = None,
+    outlines: Annotated[Path | None, Option(help="LabelMe files that teach `measure`.")] = None,
     rig: RigFile = None,
+    sensors: Sensors = None,
     arc_net: ArcNet = None,
+    camera_net: CameraNet = None,
     recipe: Recipe = "default",
+    fine_tune: FineTune = False,
+    weights: Weights = None,
     epochs: Epochs = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -134,11 +146,16 @@ def train(
     """Train a model on trial welds. Good welds alone will do."""
     with session(json) as run:
         model = backbead.train(
-            campaigns,
+            campaigns or (),
             output,
+            outlines=outlines,
             rig=rig,
+            sensors=sensors,
             arc_net=arc_net,
+            camera_net=camera_net,
             recipe=recipe,
+            fine_tune=fine_tune,
+            weights=weights,
             epochs=epochs,
             seed=seed,
             device=device,
@@ -150,7 +167,7 @@ def train(
 
 @app.command()
 def evaluate(
-    campaigns: Campaigns,
+    campaigns: Annotated[list[Path], Argument(help="Folders with a trial log.")],
     model: Annotated[Path | None, Option(help="Score this model; else cross-validate.")] = None,
     split: Annotated[
         Literal["weld", "setting", "random"],
@@ -158,8 +175,12 @@ def evaluate(
     ] = "weld",
     folds: Annotated[str, Option(metavar="N|all", help="all leaves out one at a time.")] = "5",
     rig: RigFile = None,
+    sensors: Sensors = None,
     arc_net: ArcNet = None,
+    camera_net: CameraNet = None,
     recipe: Recipe = "default",
+    fine_tune: FineTune = False,
+    weights: Weights = None,
     epochs: Epochs = None,
     seed: Seed = 0,
     device: Device = "auto",
@@ -175,8 +196,12 @@ def evaluate(
             split=split,
             folds="all" if folds == "all" else int(folds),
             rig=rig,
+            sensors=sensors,
             arc_net=arc_net,
+            camera_net=camera_net,
             recipe=recipe,
+            fine_tune=fine_tune,
+            weights=weights,
             epochs=epochs,
             seed=seed,
             device=device,
@@ -191,16 +216,43 @@ def predict(
     model: Annotated[Path, Argument(help="A model file from train.")],
     inputs: Inputs,
     rig: RigFile = None,
+    sensors: Sensors = None,
     check: Annotated[bool, Option("--check", help="Exit with 3 unless every weld is ok.")] = False,
     json: Json = False,
 ) -> None:
     """Judge recordings, along the seam."""
     with session(json) as run:
         loaded = backbead.load_model(model)
-        for result in loaded.results(inputs, rig=rig, on_error=run.problem, progress=run.progress):
+        for result in loaded.results(
+            inputs, rig=rig, sensors=sensors, on_error=run.problem, progress=run.progress
+        ):
             run.show(result, text.show_result)
             if check and result.result != "ok":
                 run.status = run.status or 3
+
+
+@app.command()
+def measure(
+    inputs: Inputs,
+    model: Annotated[Path | None, Option(help="Use this model's taught outlines.")] = None,
+    rig: RigFile = None,
+    overlay: Annotated[Path | None, Option(help="Draw into a new .mp4, .mkv or folder.")] = None,
+    json: Json = False,
+) -> None:
+    """Print the pool's size in each frame, as CSV. With --json, its outline too."""
+    from backbead.tasks.measure import measurements
+
+    with session(json) as run:
+        sheet = Sheet("outline")
+        for one in measurements(
+            inputs,
+            model=model,
+            rig=rig,
+            overlay=overlay,
+            on_error=run.problem,
+            progress=run.progress,
+        ):
+            run.show(one, sheet)
 
 
 def main() -> None:

@@ -11,10 +11,13 @@ Outcome = Literal["ok", "not_ok", "undecided"]
 
 @dataclass(frozen=True)
 class Span:
-    """A stretch of the recording with one state. Positions are None without a travel speed."""
+    """A stretch of the recording with one state.
 
-    start_s: float
-    end_s: float
+    Positions are None without a travel speed. An independent still has no times, and a `frame`.
+    """
+
+    start_s: float | None
+    end_s: float | None
     start_mm: float | None
     end_mm: float | None
     state: str
@@ -22,6 +25,7 @@ class Span:
     reason: Reason | None = None
     detail: str | None = None
     sensors: tuple[str, ...] = ()
+    frame: str | None = None
 
     @property
     def is_defect(self) -> bool:

@@ -1,7 +1,9 @@
 """rig.toml: the hardware and the process, described once for files and live alike."""
 
 import difflib
+import math
 import tomllib
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,6 +12,7 @@ from pydantic import (
     ConfigDict,
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PrivateAttr,
     StrictInt,
@@ -88,12 +91,36 @@ class SignalRig(_Table):
         return encoding
 
 
+_Point = tuple[float, float]
+_Corners = tuple[_Point, _Point, _Point, _Point]
+_Extent = Annotated[int, Field(ge=16)]
+
+
 class CameraRig(_Table):
     fps: PositiveFloat | None = None
+    bits: Annotated[int, Field(ge=8, le=16)] | None = None
     mm_per_px: PositiveFloat | None = None
-    tilt_deg: float = 0.0
-    travel: Literal["left", "right", "up", "down"] | None = None
-    roi: tuple[int, int, int, int] | None = None
+    tilt_deg: Annotated[float, Field(gt=-85, lt=85)] = 0.0
+    points_px: _Corners | None = None
+    points_mm: _Corners | None = None
+    travel: Literal["left", "right", "up", "down"] = "right"
+    roi: tuple[NonNegativeInt, NonNegativeInt, _Extent, _Extent] | None = None
+
+    @model_validator(mode="after")
+    def _one_calibration(self) -> Self:
+        if (self.points_px is None) != (self.points_mm is None):
+            raise ValueError("points_px and points_mm go together")
+        if self.points_px and (self.mm_per_px or self.tilt_deg):
+            raise ValueError("give either four points, or mm_per_px with tilt_deg")
+        for corners in filter(None, (self.points_px, self.points_mm)):
+            for (ax, ay), (bx, by), (cx, cy) in combinations(corners, 3):
+                if math.isclose((bx - ax) * (cy - ay), (cx - ax) * (by - ay)):
+                    raise ValueError("three of the four points lie on one line")
+        return self
+
+    @property
+    def is_calibrated(self) -> bool:
+        return bool(self.mm_per_px or self.points_mm)
 
 
 class ProcessRig(_Table):
@@ -203,3 +230,10 @@ def find_rig(rig: RigLike, folder: Path | None = None) -> Rig:
     if rig is None and folder is not None and (folder / RIG_NAME).is_file():
         rig = folder / RIG_NAME
     return Rig() if rig is None else read_rig(rig)
+
+
+def rig_folder(path: Path) -> Path:
+    """Where an input's rig is looked for. A folder of frames may hold its own."""
+    if not path.is_dir():
+        return path.parent
+    return path if (path / RIG_NAME).is_file() else path.resolve().parent

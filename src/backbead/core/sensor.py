@@ -1,11 +1,12 @@
 """What a sensor hands to the rest of the engine."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol
 
 from backbead.core.arrays import Array
 from backbead.core.states import Reason
 
+SensorName = Literal["arc", "camera"]
 STEPS_PER_S = 20
 STEP_S = 1 / STEPS_PER_S
 
@@ -22,6 +23,14 @@ class Step:
     """The arc burns, clear of ignition and crater: this step counts in training and scores."""
     reason: Reason | None = None
     detail: str | None = None
+    isolated: bool = False
+    """Not close enough in time to its neighbours to be weighed against them."""
+    still: str | None = None
+    """The name of an independent still, which has no times."""
+
+    def guarded(self, reason: Reason, detail: str | None) -> "Step":
+        """This step under a further guard, if that has something to say and is the first."""
+        return self if self.reason or not detail else replace(self, reason=reason, detail=detail)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -31,7 +40,9 @@ class Reading:
     step: Step
     probabilities: Array | None
     """In the order of the model's classes. Kept under a guard too, to score without guards."""
-    sensors: tuple[str, ...]
+    sensor: SensorName
+    evidence: float = 1.0
+    """What the probabilities count for in smoothing, since neighbouring steps are near copies."""
 
 
 class Sensor(Protocol):

@@ -1,6 +1,7 @@
 """Penetration states, the words users have for them, and the reasons for giving none."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Final, Literal
 
@@ -68,3 +69,9 @@ def in_order(states: Iterable[str]) -> list[str]:
     distinct = set(states)
     known = [state for state in PENETRATION_STATES if state in distinct]
     return [*known, *sorted(distinct.difference(known))]
+
+
+def in_one_weld(welds: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
+    """The states that only one of the named welds has. No weld left out can validate those."""
+    pairs = {(name, state) for name, states in welds for state in states}
+    return in_order(state for state, welds in Counter(s for _, s in pairs).items() if welds == 1)

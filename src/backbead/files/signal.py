@@ -9,12 +9,11 @@ from backbead.core.errors import InputError, about
 from backbead.core.rig import RigLike, SignalRig, find_rig
 from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE, Signal
 from backbead.files import channels as roles
+from backbead.files.kinds import SIGNAL_SUFFIXES, TEXT_SUFFIXES
 from backbead.files.recording import Channel, Recording
 from backbead.files.timebase import place_samples
 
 SIMULATED_COLUMN = "simulated"
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-SIGNAL_SUFFIXES = (*TEXT_SUFFIXES, ".mat", ".tdms")
 
 
 def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:

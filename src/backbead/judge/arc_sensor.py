@@ -1,7 +1,5 @@
 """Current and voltage as a sensor: windows in, guarded probabilities out."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from backbead.arc.windows import WindowCutter, Windows
@@ -12,12 +10,28 @@ from backbead.judge.card import ArcCard
 from backbead.judge.familiarity import Familiarity
 from backbead.judge.network import Network
 
-_NAME = ("arc",)
+
+class ArcReader:
+    """Reads one weld's windows, in order. Without a network there is only the one class."""
+
+    def __init__(self, card: ArcCard, network: Network | None) -> None:
+        self._familiarity, self._network = Familiarity(card.limits), network
+        self._evidence = card.evidence
+
+    def read(self, windows: Windows) -> list[Reading]:
+        readings = [Reading(step, None, "arc") for step in windows.steps]
+        details = self._familiarity.what_is_off(windows.features) if len(windows.inputs) else []
+        places = np.flatnonzero(windows.has_window)
+        for place, inputs, detail in zip(places, windows.inputs, details, strict=True):
+            probabilities = self._network.run(inputs)[0] if self._network else np.ones(1)
+            step = windows.steps[place].guarded("unfamiliar", detail)
+            readings[place] = Reading(step, probabilities, "arc", self._evidence)
+        return readings
 
 
 class ArcSensor:
     def __init__(self, card: ArcCard, network: Network | None, rate_hz: float, rig: Rig) -> None:
-        self._familiarity, self._network = Familiarity(card.limits), network
+        self._reader = ArcReader(card, network)
         self._cutter = WindowCutter(rate_hz, card.preprocessing, rig)
 
     def push(self, samples: Array) -> None:
@@ -25,22 +39,4 @@ class ArcSensor:
 
     def take(self, *, final: bool) -> list[Reading]:
         windows = self._cutter.take(final=final)
-        return [] if windows is None else read_windows(windows, self._familiarity, self._network)
-
-
-def read_windows(
-    windows: Windows, familiarity: Familiarity, network: Network | None
-) -> list[Reading]:
-    """Without a network, every familiar window has the one class that the model knows."""
-    readings = [Reading(step, None, _NAME) for step in windows.steps]
-    if not len(windows.inputs):
-        return readings
-    ones = np.ones((len(windows.inputs), 1))
-    probabilities = network.probabilities(windows.inputs) if network else ones
-    details = familiarity.what_is_off(windows.features)
-    for row, place in enumerate(np.flatnonzero(windows.has_window)):
-        step = windows.steps[place]
-        if step.reason is None and details[row]:
-            step = replace(step, reason="unfamiliar", detail=details[row])
-        readings[place] = Reading(step, probabilities[row], _NAME)
-    return readings
+        return [] if windows is None else self._reader.read(windows)

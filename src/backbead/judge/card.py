@@ -5,17 +5,21 @@ from typing import Literal
 
 from backbead.arc.preprocessing import ArcPreprocessing
 from backbead.core.results import Basis
+from backbead.core.sensor import SensorName
+from backbead.core.states import in_one_weld
 from backbead.judge.familiarity import Limit
 
+CameraNet = Literal["compact", "se-inception-resnet", "inception-resnet"]
 LeftOut = Literal["welds", "time_blocks", "random_windows"]
 
 
 @dataclass(frozen=True)
 class TrainingWeld:
     name: str
-    fingerprint: str
-    """Of the samples, so that the weld is known again under another name."""
-    labelled_s: dict[str, float]
+    fingerprints: list[str]
+    """Of its recordings, so that the weld is known again under another name."""
+    labelled: dict[str, int]
+    """Steps of each state; frames, for a camera alone."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Validation:
 
     left_out: LeftOut
     accuracy: float
-    loss_by_epoch: list[float]
-    fit_loss_by_epoch: list[float]
+    loss_by_epoch: list[float] = field(default_factory=list)
+    fit_loss_by_epoch: list[float] = field(default_factory=list)
     test_accuracy: float | None = None
     """On the paper's recipe's third share of random windows."""
 
@@ -41,25 +45,68 @@ class ArcCard:
 
 
 @dataclass(frozen=True)
+class CameraPreprocessing:
+    net: CameraNet
+    min_contrast: float
+    """Below this share of white, the arc is off."""
+
+
+@dataclass(frozen=True)
+class CameraCard:
+    preprocessing: CameraPreprocessing
+    aspect_ratios: tuple[float, float]
+    limits: list[float]
+    """Of the distances that the head gives: detail and layout, from any and from complete frames."""
+    limits_left_out: LeftOut
+    fine_tuned: bool = False
+    validation: Validation | None = None
+
+
+@dataclass(frozen=True)
 class Card:
     classes: list[str]
     basis: Basis
     simulated: bool
-    arc: ArcCard
     software: str
     recipe: str
     seed: int
     welds: list[TrainingWeld] = field(default_factory=list)
+    arc: ArcCard | None = None
+    camera: CameraCard | None = None
+    outlines: int = 0
+    """How many outlines the segmenter was taught with."""
+
+    @property
+    def sensors(self) -> dict[SensorName, ArcCard | CameraCard]:
+        cards: dict[SensorName, ArcCard | CameraCard | None] = {
+            "arc": self.arc,
+            "camera": self.camera,
+        }
+        return {name: card for name, card in cards.items() if card}
+
+    @property
+    def networks(self) -> list[str]:
+        """The networks that belong with this card."""
+        arc = ["arc"] if self.arc and self.basis == "labels" else []
+        camera = ["camera", "camera_head"] if self.camera else []
+        return [*arc, *camera, *(["outline"] if self.outlines else [])]
 
     def summary(self) -> dict[str, object]:
-        validation = self.arc.validation
+        sensors = {
+            name: {
+                "validation_accuracy": card.validation and card.validation.accuracy,
+                "validation_left_out": card.validation and card.validation.left_out,
+                "limits_left_out": card.limits_left_out,
+            }
+            for name, card in self.sensors.items()
+        }
         return {
             "classes": self.classes,
+            "unvalidated_classes": in_one_weld((w.fingerprints[0], w.labelled) for w in self.welds),
             "basis": self.basis,
             "simulated": self.simulated,
             "welds": len(self.welds),
-            "rate_hz": self.arc.preprocessing.rate_hz,
-            "validation_accuracy": validation and validation.accuracy,
-            "validation_left_out": validation and validation.left_out,
-            "limits_left_out": self.arc.limits_left_out,
+            "rate_hz": self.arc and self.arc.preprocessing.rate_hz,
+            "sensors": sensors,
+            "outlines": self.outlines,
         }

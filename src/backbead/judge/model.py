@@ -1,29 +1,34 @@
 """A trained model, as Python users meet it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from backbead.campaign.inputs import Inputs, find_welds, signal_path
+from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
-from backbead.core.errors import OnError, about, each
+from backbead.core.errors import InputError, OnError, UsageError, about, each
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Basis, Result
-from backbead.core.rig import RigLike, find_rig
+from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.core.sensor import SensorName
+from backbead.core.states import COMPLETE
+from backbead.files.frames import read_frames
 from backbead.files.signal import read_signal
 from backbead.judge.arc_sensor import ArcSensor
+from backbead.judge.camera_sensor import CameraReader, CameraSensor
 from backbead.judge.card import Card
 from backbead.judge.model_file import read_model, write_model
 from backbead.judge.network import Network
 from backbead.judge.stream import Stream
 
+_RECORDINGS = {"arc": "current and voltage", "camera": "camera frames"}
+
 
 class Model:
     """From `train` or `load_model`. `card` holds its preprocessing, guards and training data."""
 
-    def __init__(self, card: Card, arc_onnx: bytes | None) -> None:
-        self.card = card
-        self._arc_onnx = arc_onnx
-        self.arc_network = None if arc_onnx is None else Network(arc_onnx)
+    def __init__(self, card: Card, networks: dict[str, Network]) -> None:
+        self.card, self.networks = card, networks
 
     @property
     def classes(self) -> list[str]:
@@ -38,54 +43,124 @@ class Model:
         return self.card.simulated
 
     @property
-    def rate_hz(self) -> float:
+    def sensors(self) -> list[SensorName]:
+        return list(self.card.sensors)
+
+    @property
+    def rate_hz(self) -> float | None:
         """Faster recordings are resampled to this rate, and slower ones refused."""
-        return self.card.arc.preprocessing.rate_hz
+        return self.card.arc.preprocessing.rate_hz if self.card.arc else None
 
     def save(self, path: str | Path) -> None:
-        write_model(Path(path), self.card, self._arc_onnx)
+        write_model(Path(path), self.card, {name: net.onnx for name, net in self.networks.items()})
 
     def stream(
-        self, *, rate_hz: float, rig: RigLike = None, weld: str = "stream", simulated: bool = False
+        self,
+        *,
+        rate_hz: float | None = None,
+        rig: RigLike = None,
+        sensors: SensorName | None = None,
+        weld: str = "stream",
+        simulated: bool = False,
     ) -> Stream:
-        """Start judging one weld from samples in amperes and volts."""
-        found_rig = find_rig(rig)
-        arc = ArcSensor(self.card.arc, self.arc_network, rate_hz, found_rig)
-        return Stream(self.card, arc, found_rig, weld=weld, simulated=simulated)
+        """Start judging one weld. `rate_hz` is the signal's; without it, frames alone are taken.
+
+        `sensors` chooses one of a model's two. Otherwise it takes both to pass a weld.
+        """
+        wanted = self._wanted(sensors)
+        if rate_hz is None and wanted == ["arc"]:
+            raise UsageError("give `rate_hz`, the signal's sample rate.")
+        return self._stream(rate_hz, "camera" in wanted, wanted, find_rig(rig), weld, simulated)
 
     def predict(
-        self, inputs: Inputs, *, rig: RigLike = None, on_error: OnError = None
+        self,
+        inputs: Inputs,
+        *,
+        rig: RigLike = None,
+        sensors: SensorName | None = None,
+        on_error: OnError = None,
     ) -> list[Result]:
-        """Judge signal files, folders or campaigns. `rig` defaults to the one beside each."""
-        return list(self.results(inputs, rig=rig, on_error=on_error))
+        """Judge recordings, folders or campaigns. `rig` defaults to the one beside each."""
+        return list(self.results(inputs, rig=rig, sensors=sensors, on_error=on_error))
 
     def results(
         self,
         inputs: Inputs,
         *,
         rig: RigLike = None,
+        sensors: SensorName | None = None,
         on_error: OnError = None,
         progress: Progress = silent,
     ) -> Iterator[Result]:
         """As `predict`, but each result as soon as it is there."""
-        welds = find_welds(inputs, rig, on_error)
-        return each(self._judge, track(welds, "Judging welds", progress), on_error)
+        wanted = self._wanted(sensors)
+        welds = track(find_welds(inputs, rig, on_error), "Judging welds", progress)
+        return each(lambda weld: self._judge(weld, wanted), welds, on_error)
 
-    def _judge(self, weld: Weld) -> Result:
-        path = signal_path(weld)
-        signal = read_signal(path, rig=weld.rig)
-        with about(path):
-            stream = self.stream(
-                rate_hz=signal.rate_hz,
-                rig=weld.rig,
-                weld=weld.name,
-                simulated=weld.simulated or signal.simulated,
+    def only(self, sensor: SensorName | None) -> "Model":
+        """This model with one of its sensors alone; with None, as it is."""
+        wanted, card = self._wanted(sensor), self.card
+        card = replace(card, **{name: None for name in self.sensors if name not in wanted})
+        return Model(card, {name: self.networks[name] for name in card.networks})
+
+    def camera_reader(self) -> CameraReader:
+        assert self.card.camera
+        return CameraReader(
+            self.card.camera, self.networks["camera_head"], self.classes.index(COMPLETE)
+        )
+
+    def _wanted(self, chosen: SensorName | None) -> list[SensorName]:
+        if not self.sensors:
+            raise UsageError("this model has only been taught outlines. Use it with `measure`.")
+        if chosen is not None and chosen not in self.sensors:
+            raise UsageError(
+                f"this model has no sensor '{chosen}'; it has {', '.join(self.sensors)}."
             )
-        stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
-        return stream.finish(damage=signal.damage)
+        return [chosen] if chosen else self.sensors
+
+    def _stream(
+        self,
+        rate_hz: float | None,
+        has_frames: bool,
+        wanted: list[SensorName],
+        rig: Rig,
+        weld: str,
+        simulated: bool,
+    ) -> Stream:
+        card, arc, camera = self.card, None, None
+        if card.arc and "arc" in wanted and rate_hz is not None:
+            arc = ArcSensor(card.arc, self.networks.get("arc"), rate_hz, rig)
+        if card.camera and has_frames:
+            camera = CameraSensor(card.camera, self.networks["camera"], self.camera_reader(), rig)
+        return Stream(
+            card, rig, arc=arc, camera=camera, wanted=wanted, weld=weld, simulated=simulated
+        )
+
+    def _judge(self, weld: Weld, wanted: list[SensorName]) -> Result:
+        signal = read_signal(weld.signal, rig=weld.rig) if weld.signal and "arc" in wanted else None
+        footage = (
+            read_frames(weld.camera, rig=weld.rig) if weld.camera and "camera" in wanted else None
+        )
+        sources = [source for source in (signal, footage) if source]
+        if not sources:
+            raise InputError(
+                f"{weld.signal or weld.camera}: judging needs {_RECORDINGS[wanted[0]]}, and weld "
+                f"'{weld.name}' has none."
+            )
+        simulated = weld.simulated or any(source.simulated for source in sources)
+        with about(weld.signal):
+            rate_hz = signal.rate_hz if signal else None
+            stream = self._stream(rate_hz, bool(footage), wanted, weld.rig, weld.name, simulated)
+        if signal:
+            stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
+        with about(weld.camera):
+            for frame in footage or ():
+                stream.push_frame(frame.image, weld.signal_time_s(frame), name=frame.label)
+        return stream.finish(damage="; ".join(filter(None, (source.damage for source in sources))))
 
 
 def load_model(path: str | Path) -> Model:
     """Open a model file. It runs no code from the file, and needs no torch."""
     with about(path):
-        return Model(*read_model(Path(path)))
+        card, onnx = read_model(Path(path))
+        return Model(card, {name: Network(graph) for name, graph in onnx.items()})

@@ -14,7 +14,7 @@ from backbead.files.atomic import write_atomically
 from backbead.judge.card import Card
 
 FORMAT_VERSION = 1
-_CARD, _ARC_NETWORK = "model.json", "arc.onnx"
+_CARD = "model.json"
 _MAX_UNPACKED_BYTES = 2**30
 
 
@@ -31,11 +31,10 @@ def _holds_a_model(path: Path) -> bool:
     )
 
 
-def write_model(path: Path, card: Card, arc_onnx: bytes | None) -> None:
+def write_model(path: Path, card: Card, onnx: dict[str, bytes]) -> None:
     require_model_path(path)
     members = {_CARD: json.dumps({"format_version": FORMAT_VERSION, **asdict(card)}).encode()}
-    if arc_onnx is not None:
-        members[_ARC_NETWORK] = arc_onnx
+    members |= {f"{name}.onnx": onnx[name] for name in card.networks}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, data in members.items():
@@ -44,7 +43,7 @@ def write_model(path: Path, card: Card, arc_onnx: bytes | None) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def read_model(path: Path) -> tuple[Card, bytes | None]:
+def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
@@ -56,7 +55,7 @@ def read_model(path: Path) -> tuple[Card, bytes | None]:
                     f"up to {FORMAT_VERSION}. Upgrade backbead."
                 )
             card = TypeAdapter(Card).validate_python(stored)
-            return card, archive.read(_ARC_NETWORK) if card.basis == "labels" else None
+            return card, {name: archive.read(f"{name}.onnx") for name in card.networks}
     except InputError:
         raise
     except (

@@ -3,14 +3,13 @@
 import os
 import tempfile
 
-import numpy as np
-
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 
 
 class Network:
     def __init__(self, onnx: bytes) -> None:
+        self.onnx = onnx
         # Read at import: without it, the library sends telemetry.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         import onnxruntime
@@ -31,7 +30,6 @@ class Network:
                 raise InputError("its network is damaged. Copy the model again.") from None
         self._input = self._session.get_inputs()[0].name
 
-    def probabilities(self, inputs: Array) -> Array:
-        """Shape (rows, classes). Row by row, since batch size would change the last digits."""
-        rows = [self._session.run(None, {self._input: row[None]})[0][0] for row in inputs]
-        return np.array(rows, dtype=float)
+    def run(self, row: Array) -> list[Array]:
+        """Every output for one row. Never a batch: its size would change the last digits."""
+        return [output[0] for output in self._session.run(None, {self._input: row[None]})]

@@ -14,18 +14,25 @@ _CHANGE_PER_STEP = 0.005
 _FLOOR = 1e-4
 
 
-def smooth(probabilities: Array, evidence: float) -> Array:
-    """Smoothed probabilities, shape (steps, classes). A row of NaN says nothing."""
-    steps, classes = probabilities.shape
+def weighted(probabilities: Array, evidence: Array | float) -> Array:
+    """Rows that can be multiplied together. A row of NaN says nothing."""
+    return np.asarray(np.nan_to_num(np.maximum(probabilities, _FLOOR), nan=1.0) ** evidence)
+
+
+def smooth(weights: Array, isolated: Array | None = None) -> Array:
+    """Probabilities, shape (steps, classes). Nothing passes into or out of an isolated step."""
+    steps, classes = weights.shape
     if classes == 1:
         return np.ones((steps, 1))
-    weights = np.nan_to_num(np.maximum(probabilities, _FLOOR), nan=1.0) ** evidence
+    isolated = np.zeros(steps, bool) if isolated is None else isolated
+    cuts = np.pad(isolated, (STEPS_BEHIND, STEPS_AHEAD))
     weights = np.pad(weights.T, ((0, 0), (STEPS_BEHIND, STEPS_AHEAD)), constant_values=1.0)
 
     def carried(offsets: range) -> Array:
         belief = np.ones((classes, steps))
         for offset in offsets:
             belief *= weights[:, offset : offset + steps]
+            belief[:, cuts[offset : offset + steps] | isolated] = 1.0
             belief /= sum(belief)
             belief += _CHANGE_PER_STEP * ((1 - belief) / (classes - 1) - belief)
         return belief

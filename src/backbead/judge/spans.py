@@ -1,11 +1,13 @@
 """From verdicts to spans, and from spans to the weld's result."""
 
+import math
 from dataclasses import replace
 
 from backbead.core.results import Outcome, Span
 from backbead.core.rig import Rig
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.judge.verdicts import Verdict
+from backbead.pool.health import ARC_OFF, BLACK
 
 _HARMLESS = (None, "no_arc", "settling", "unsure")
 
@@ -27,6 +29,8 @@ class SpanBuilder:
                 del self._run[1:]  # idling may last for hours, and only its ends matter
             self._run.append(verdict)
             self._suspect |= verdict.suspect
+            if verdict.step.still is not None:
+                self._close()
         return self.spans[before:]
 
     def finish(self, damage: str | None) -> tuple[Outcome, float | None]:
@@ -50,14 +54,17 @@ class SpanBuilder:
         middle = next((verdict for verdict in run if verdict.suspect), run[len(run) // 2])
         confidences = [verdict.confidence for verdict in run if verdict.confidence is not None]
         confidence = round(sum(confidences) / len(confidences), 3) if confidences else None
-        ends = first.start_s, last.end_s, first.start_mm, last.end_mm
+        # How the picture went tells a dead camera from the end of the arc.
+        detail = first.detail if first.reason == "no_picture" else middle.step.detail
+        times_s = (first.start_s, last.end_s) if first.still is None else (None, None)
+        verdict = middle.state, confidence, first.reason, detail, middle.sensors
         self.spans.append(
-            Span(*ends, middle.state, confidence, first.reason, middle.step.detail, middle.sensors)
+            Span(*times_s, first.start_mm, last.end_mm, *verdict, first.still or None)
         )
 
     def _check_length(self) -> None:
         seam_mm, end_mm = self._rig.process.seam_length_mm, self.spans[-1].end_mm
-        if seam_mm is None:
+        if seam_mm is None or self.spans[0].start_s is None:
             return
         if end_mm is None:
             detail = "without a travel speed, the welded length cannot be checked"
@@ -77,19 +84,30 @@ class SpanBuilder:
         """Say what is missing at the end: in the idle tail, or else in a span of no duration."""
         last = self.spans[-1]
         # A recording without any arc keeps saying so.
-        if last.reason in in_place_of and len(self.spans) > 1:
+        if (last.reason in in_place_of or self._is_idle_end(last)) and len(self.spans) > 1:
             self.spans.pop()
         else:
             last = Span(last.end_s, last.end_s, last.end_mm, None, UNDECIDED, sensors=last.sensors)
         self.spans.append(replace(last, end_mm=end_mm, reason=reason, detail=detail))
 
+    def _is_idle_end(self, span: Span) -> bool:
+        """To a camera alone, the dark before and after the weld is no fault."""
+        is_lead = span is self.spans[0] and span.detail in (ARC_OFF, BLACK)
+        is_tail = span is self.spans[-1] and span.detail == ARC_OFF
+        return (is_lead or is_tail) and span.start_s is not None and span.sensors == ("camera",)
+
     def _outcome(self) -> Outcome:
         if any(span.is_defect for span in self.spans):
             return "not_ok"
-        unsure_s = sum(span.end_s - span.start_s for span in self.spans if span.reason == "unsure")
+        # An unsure still is too much doubt, since it has no time to count.
+        unsure_s = sum(
+            math.inf if span.start_s is None or span.end_s is None else span.end_s - span.start_s
+            for span in self.spans
+            if span.reason == "unsure"
+        )
         is_ok = (
             any(span.state == COMPLETE for span in self.spans)
-            and all(span.reason in _HARMLESS for span in self.spans)
+            and all(span.reason in _HARMLESS or self._is_idle_end(span) for span in self.spans)
             and unsure_s <= self._rig.judging.unsure_s + 1e-6
             and not self._suspect
         )

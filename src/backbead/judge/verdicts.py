@@ -1,4 +1,4 @@
-"""From readings to one verdict a step: smoothing, thresholds and the hold time."""
+"""From the sensors' views to one verdict a step: smoothing, thresholds and the hold time."""
 
 from dataclasses import dataclass, replace
 
@@ -7,13 +7,14 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.sensor import Reading, Step
 from backbead.core.states import COMPLETE, UNDECIDED
-from backbead.judge.card import Card
-from backbead.judge.smoothing import STEPS_AHEAD, STEPS_BEHIND, smooth
+from backbead.judge.fusion import Views
+from backbead.judge.smoothing import STEPS_AHEAD, STEPS_BEHIND, smooth, weighted
 
 # Passing a bad weld is the worse mistake, so `complete` needs more.
 _SURE_COMPLETE, _SURE_DEFECT = 0.65, 0.51
 _CONFIDENT_RUN = 0.8
 """A run of defect steps is reported only if it reaches this somewhere. Else it is unsure."""
+_CONFIDENT_SENSOR = 0.9
 _CONFIDENT_WINDOW = 0.97
 
 
@@ -25,61 +26,89 @@ class Verdict:
     confidence: float | None
     sensors: tuple[str, ...]
     suspect: bool = False
-    """A confident defect that was too brief to report. The weld cannot be ok."""
+    """A confident defect that was too brief to report, or disputed. The weld cannot be ok."""
 
 
-def stacked(readings: list[Reading], classes: int, *, guarded: bool) -> Array:
-    """Probabilities, shape (steps, classes): NaN without any, and if `guarded`, under a guard."""
-    rows = np.full((len(readings), classes), np.nan)
-    for row, reading in zip(rows, readings, strict=True):
-        if reading.probabilities is not None and not (guarded and reading.step.reason):
-            row[:] = reading.probabilities
-    return rows
+def _is_heard(reading: Reading, views: Views) -> bool:
+    lead = views[0].step
+    # With no current there may still be a weld, if the probe has failed.
+    counts = lead.settled or (lead.reason != "settling" and reading.step.settled)
+    return counts and reading.step.reason is None
+
+
+def smoothed(rows: list[Views], classes: int, *, guarded: bool) -> tuple[Array, dict[str, Array]]:
+    """Probabilities, shape (steps, classes), from all sensors together and from each alone."""
+    weights: dict[str, Array] = {}
+    for sensor in sorted({reading.sensor for views in rows for reading in views}):
+        table, evidence = np.full((len(rows), classes), np.nan), np.ones((len(rows), 1))
+        for n, views in enumerate(rows):
+            for reading in views:
+                is_used = reading.sensor == sensor and (not guarded or _is_heard(reading, views))
+                if is_used and reading.probabilities is not None:
+                    table[n], evidence[n] = reading.probabilities, reading.evidence
+        weights[sensor] = weighted(table, evidence)
+    isolated = np.array([views[0].step.isolated for views in rows])
+    together = smooth(np.prod(list(weights.values()), axis=0), isolated)
+    several = len(weights) > 1
+    return together, {name: smooth(one, isolated) for name, one in weights.items() if several}
 
 
 class Verdicts:
-    def __init__(self, card: Card, *, hold_s: float) -> None:
-        self._card, self._hold_s = card, hold_s
-        self._readings: list[Reading] = []
+    def __init__(self, classes: list[str], *, hold_s: float) -> None:
+        self._classes, self._hold_s = classes, hold_s
+        self._complete = classes.index(COMPLETE)
+        self._rows: list[Views] = []
         self._decided = 0
-        """How many of the kept readings are only there as the past."""
+        """How many of the kept rows are only there as the past."""
         self._held: list[Verdict] = []
         self._alarm = self._confident = False
 
-    def push(self, readings: list[Reading], *, final: bool) -> list[Verdict]:
+    def push(self, rows: list[Views], *, final: bool) -> list[Verdict]:
         """The verdicts that have become final."""
-        self._readings += readings
-        stop = len(self._readings) - (0 if final else STEPS_AHEAD)
+        self._rows += rows
+        is_still = bool(rows) and rows[-1][0].step.still is not None
+        stop = len(self._rows) - (0 if final or is_still else STEPS_AHEAD)
         verdicts = []
         if stop > self._decided:
-            rows = stacked(self._readings, len(self._card.classes), guarded=True)
-            smoothed = smooth(rows, self._card.arc.evidence)
+            together, alone = smoothed(self._rows, len(self._classes), guarded=True)
             for n in range(self._decided, stop):
-                verdicts += self._hold(self._decide(self._readings[n], rows[n], smoothed[n]))
-            self._readings = self._readings[max(stop - STEPS_BEHIND, 0) :]
+                verdict = self._decide(
+                    self._rows[n], together[n], [one[n] for one in alone.values()]
+                )
+                verdicts += self._hold(verdict)
+            self._rows = self._rows[max(stop - STEPS_BEHIND, 0) :]
             self._decided = min(stop, STEPS_BEHIND)
         return verdicts + (self._release() if final else [])
 
-    def _decide(self, reading: Reading, own: Array, smoothed: Array) -> Verdict:
-        step, sensors, classes = reading.step, reading.sensors, self._card.classes
-        if step.reason:
-            return Verdict(step, UNDECIDED, None, sensors)
-        if self._card.basis == "similarity":
+    def _decide(self, views: Views, together: Array, alone: list[Array]) -> Verdict:
+        step, classes = views[0].step, self._classes
+        heard = [reading for reading in views if _is_heard(reading, views)]
+        sensors = tuple(sorted(reading.sensor for reading in heard or views[:1]))
+        state, confidence = classes[together.argmax()], float(together.max())
+        if heard and state != COMPLETE and confidence >= _SURE_DEFECT:
+            return Verdict(replace(step, reason=None, detail=None), state, confidence, sensors)
+        # One sensor may find a defect, but it takes all of them to pass a weld.
+        if fault := next((reading.step for reading in views if reading.step.reason), None):
+            return Verdict(
+                replace(step, reason=fault.reason, detail=fault.detail), UNDECIDED, None, sensors
+            )
+        if len(classes) == 1:
             return Verdict(step, COMPLETE, None, sensors)
-        state, confidence = classes[smoothed.argmax()], float(smoothed.max())
-        if state != COMPLETE and confidence >= _SURE_DEFECT:
-            return Verdict(step, state, confidence, sensors)
-        # Smoothing must not erase a defect that its own window is sure of.
-        if 1 - own[classes.index(COMPLETE)] >= _CONFIDENT_WINDOW:
-            return _withheld(Verdict(step, classes[own.argmax()], None, sensors), suspect=True)
+
+        # Neither smoothing nor the other sensor may erase a defect that one sensor is sure of.
+        own = [(r.probabilities, _CONFIDENT_WINDOW) for r in heard if r.probabilities is not None]
+        for probabilities, enough in [*own, *((one, _CONFIDENT_SENSOR) for one in alone)]:
+            if 1 - probabilities[self._complete] >= enough:
+                verdict = Verdict(step, classes[probabilities.argmax()], None, sensors)
+                return _withheld(verdict, "brief or disputed", suspect=True)
         if state == COMPLETE and confidence >= _SURE_COMPLETE:
             return Verdict(step, state, confidence, sensors)
-        first, second = sorted(np.argsort(-smoothed)[:2])
+        first, second = sorted(np.argsort(-together)[:2])
         detail = f"between {classes[first]} and {classes[second]}"
-        return Verdict(replace(step, reason="unsure", detail=detail), UNDECIDED, None, sensors)
+        return Verdict(step.guarded("unsure", detail), UNDECIDED, None, sensors)
 
     def _hold(self, verdict: Verdict) -> list[Verdict]:
-        if verdict.state in (COMPLETE, UNDECIDED):
+        if verdict.state in (COMPLETE, UNDECIDED) or verdict.step.isolated:
             return [*self._release(), verdict]
         self._held.append(verdict)
         self._confident |= (verdict.confidence or 0.0) >= _CONFIDENT_RUN
@@ -92,12 +121,16 @@ class Verdicts:
 
     def _release(self) -> list[Verdict]:
         """End a run of defect steps. Those that never became an alarm are unsure."""
-        verdicts = [_withheld(verdict, suspect=self._confident) for verdict in self._held]
+        how = "brief" if self._confident else "faint"
+        # Where one sensor stood alone, the other's guard must still keep the weld from passing.
+        verdicts = [
+            _withheld(one, how, suspect=self._confident or len(one.sensors) < len(self._rows[0]))
+            for one in self._held
+        ]
         self._held, self._alarm, self._confident = [], False, False
         return verdicts
 
 
-def _withheld(verdict: Verdict, *, suspect: bool) -> Verdict:
-    detail = f"a {'brief' if suspect else 'faint'} sign of {verdict.state}"
-    step = replace(verdict.step, reason="unsure", detail=detail)
+def _withheld(verdict: Verdict, how: str, *, suspect: bool) -> Verdict:
+    step = verdict.step.guarded("unsure", f"a {how} sign of {verdict.state}")
     return Verdict(step, UNDECIDED, None, verdict.sensors, suspect)

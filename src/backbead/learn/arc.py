@@ -13,7 +13,7 @@ from backbead.core.progress import Progress
 from backbead.judge.card import LeftOut, Validation
 from backbead.learn.calibrate import calibrate
 from backbead.learn.compact import Compact
-from backbead.learn.examples import NEVER_LEFT_OUT, Examples, validation_folds
+from backbead.learn.examples import NEVER_LEFT_OUT, Examples, random_split, validation_folds
 from backbead.learn.export import to_onnx
 from backbead.learn.fit import Schedule, find_device, fit, left_out_logits, repeatable, run
 from backbead.learn.members import Members, Vote
@@ -69,7 +69,9 @@ def train_arc_network(
     rows = np.arange(len(examples.labels))
     left_out: LeftOut = "random_windows"
     if paper_recipe:
-        rows, folds, test_rows = _paper_split(len(rows), seed)
+        rows, folds, test_rows = random_split(
+            len(rows), (60, 20, 20), most=_PAPER_WINDOWS, seed=seed
+        )
     else:
         folds, left_out = validation_folds(examples, seed=seed)
     if folds.max() == NEVER_LEFT_OUT:
@@ -102,12 +104,3 @@ def train_arc_network(
         test_accuracy = float(np.mean(said == examples.labels[test_rows]))
     validation = Validation(left_out, accuracy, losses, fit_losses, test_accuracy)
     return TrainedNetwork(to_onnx(vote, examples.inputs[0]), evidence, validation, in_torch)
-
-
-def _paper_split(windows: int, seed: int) -> tuple[Array, Array, Array]:
-    """2,000 random windows, 60/20/20: those to fit and validate, the folds, and those to test."""
-    drawn = np.random.default_rng(seed).permutation(windows)[:_PAPER_WINDOWS]
-    _, validating, testing = np.split(drawn, [len(drawn) * 3 // 5, len(drawn) * 4 // 5])
-    folds = np.full(windows, NEVER_LEFT_OUT)
-    folds[validating] = 0
-    return drawn[: len(drawn) - len(testing)], folds, testing

@@ -9,7 +9,7 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from backbead.core.arrays import Array
-from backbead.judge.smoothing import smooth
+from backbead.judge.smoothing import smooth, weighted
 from backbead.learn.examples import class_weights
 from backbead.learn.fit import balanced_loss
 
@@ -33,15 +33,23 @@ def calibrate(logits: Array, labels: Array, steps: Array) -> Calibration:
 
 def _trials(mix: Array, logits: Array, labels: Array, steps: Array) -> Iterator[Calibration]:
     mixed = np.tensordot(mix, logits, 1)
-    sharpness = minimize_scalar(
-        lambda factor: balanced_loss(factor * mixed, labels), bounds=(0, 2), options={"xatol": 0.01}
-    ).x
+    sharpness = best_sharpness(mixed, labels, most=2)
     line = np.full((steps.max() + 1, mixed.shape[1]), np.nan)
     line[steps] = softmax(sharpness * mixed, axis=1)
     for evidence in _EVIDENCES:
-        smoothed = smooth(line, evidence)[steps]
+        smoothed = smooth(weighted(line, evidence))[steps]
         # The floor keeps a few wrong labels from deciding.
         losses = -np.log(smoothed[np.arange(len(labels)), labels] + 0.01)
         accuracy = float(np.mean(smoothed.argmax(axis=1) == labels))
         loss = float(np.average(losses, weights=class_weights(labels)))
         yield Calibration(sharpness * mix, evidence, accuracy, loss)
+
+
+def best_sharpness(logits: Array, labels: Array, *, most: float) -> float:
+    """The factor on `logits` that makes their probabilities true."""
+    found = minimize_scalar(
+        lambda factor: balanced_loss(factor * logits, labels),
+        bounds=(0, most),
+        options={"xatol": 0.01},
+    )
+    return float(found.x)

@@ -66,7 +66,9 @@ class Compact(Members):
             "focus": [scatter.relevance**kind.focus for kind, scatter in members],
         }.items():
             self.register_buffer(name, torch.tensor(np.array(rows), dtype=torch.float32)[:, None])
-        self.register_buffer("shakes", torch.stack([k.shake * _shakes(s) for k, s in members]))
+        self.register_buffer(
+            "shakes", torch.stack([k.shake * _shakes(s) for k, s in members]), False
+        )
         self.register_buffer("sparsity", torch.tensor([kind.sparsity for kind, _ in members]))
 
         count, inputs, classes = len(members), examples.inputs.shape[1], examples.classes

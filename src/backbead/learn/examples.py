@@ -15,7 +15,7 @@ _EDGE_STEPS = 4
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """A row a labelled window, each weld's in time order."""
+    """A row a labelled window or frame, each weld's in time order."""
 
     inputs: Array
     labels: Array
@@ -34,6 +34,17 @@ def validation_folds(examples: Examples, *, seed: int) -> tuple[Array, LeftOut]:
         return folds, "welds"
     blocks = time_blocks(welds * examples.classes + labels, FOLDS)
     return _spared(blocks % FOLDS, labels), "time_blocks"
+
+
+def random_split(
+    rows: int, shares: tuple[int, int, int], *, most: int, seed: int
+) -> tuple[Array, Array, Array]:
+    """The papers' way. Gives the rows to fit and validate on, the folds, and the rows to test."""
+    drawn = np.random.default_rng(seed).permutation(rows)[:most]
+    _, validating, testing = np.split(drawn, len(drawn) * np.cumsum(shares[:2]) // sum(shares))
+    folds = np.full(rows, NEVER_LEFT_OUT)
+    folds[validating] = 0
+    return drawn[: len(drawn) - len(testing)], folds, testing
 
 
 def _spared(folds: Array, labels: Array) -> Array:

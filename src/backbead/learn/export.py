@@ -3,9 +3,14 @@
 import logging
 import warnings
 
+import numpy as np
 import torch
 
 from backbead.core.arrays import Array
+from backbead.core.errors import BackbeadError
+from backbead.judge.network import Network
+
+_TOLERANCE = 1e-3
 
 
 def to_onnx(network: torch.nn.Module, example: Array) -> bytes:
@@ -16,8 +21,8 @@ def to_onnx(network: torch.nn.Module, example: Array) -> bytes:
         program = torch.onnx.export(
             network.cpu().eval(),
             (torch.from_numpy(example[None]),),
-            input_names=["windows"],
-            output_names=["probabilities"],
+            input_names=["input"],
+            output_names=["output"],
             external_data=False,
             verbose=False,
         )
@@ -27,4 +32,18 @@ def to_onnx(network: torch.nn.Module, example: Array) -> bytes:
     # These hold stack traces, with the paths of the machine that trained.
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info):
         part.ClearField("metadata_props")
-    return bytes(model.SerializeToString())
+    onnx = bytes(model.SerializeToString())
+    with torch.no_grad():
+        require_parity(
+            Network(onnx).run(example)[0], network(torch.from_numpy(example[None]))[0].numpy()
+        )
+    return onnx
+
+
+def require_parity(exported: Array, trained: Array) -> None:
+    apart = np.abs(exported - trained).max() / max(np.abs(trained).max(), 1.0)
+    if not apart <= _TOLERANCE:
+        raise BackbeadError(
+            f"The exported network differs from the trained one by {apart:.2g}, so no model was "
+            "written. Install the versions in constraints.txt, and train again."
+        )

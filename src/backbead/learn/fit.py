@@ -31,13 +31,13 @@ class Schedule:
     """Stop after this many epochs without gain, and keep the best. None keeps the last."""
     label_smoothing: float = 0.0
     validation_windows: int = 4000
+    sgd_weight_decay: float | None = None
+    """With this, gradient descent with momentum takes the place of Adam."""
 
 
 def find_device(name: str) -> torch.device:
     if name == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if name not in ("cpu", "cuda"):
-        raise UsageError(f"the device is auto, cpu or cuda, not '{name}'.")
     if name == "cuda" and not torch.cuda.is_available():
         raise UsageError("torch finds no CUDA GPU here. Leave the device out, or choose cpu.")
     return torch.device(name)
@@ -67,7 +67,13 @@ def fit(
     left_out = left_out[:: len(left_out) // schedule.validation_windows + 1]
     fitted = rows[may_fit.any(axis=0)[rows]]
     chances = class_weights(examples.labels[fitted]) * edge_weights(examples)[fitted]
-    optimiser = torch.optim.Adam(network.parameters(), schedule.learning_rate, fused=True)
+    optimiser = (
+        torch.optim.Adam(network.parameters(), fused=True)
+        if schedule.sgd_weight_decay is None
+        else torch.optim.SGD(
+            network.parameters(), momentum=0.9, weight_decay=schedule.sgd_weight_decay
+        )
+    )
 
     fit_losses: list[float] = []
     losses: list[float] = []
@@ -98,11 +104,11 @@ def fit(
         losses.append(balanced_loss(logits.mean(axis=0), examples.labels[left_out]))
         if schedule.patience is not None:
             if losses[-1] <= min(losses):
-                best = copy.deepcopy(dict(network.named_parameters()))
+                best = copy.deepcopy(network.state_dict())
             elif epoch - int(np.argmin(losses)) >= schedule.patience:
                 break
     if best is not None:
-        network.load_state_dict(best, strict=False)
+        network.load_state_dict(best)
     progress("Training", schedule.epochs, schedule.epochs)
     return fit_losses, losses
 

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.results import Basis
-from backbead.core.states import COMPLETE, UNDECIDED, in_order
+from backbead.core.states import COMPLETE, UNDECIDED, in_one_weld, in_order
 
 _RESAMPLES = 2000
 
@@ -50,6 +50,10 @@ class Scores:
     confusion: dict[str, dict[str, int]]
     simulated: bool
     basis: Basis
+    unvalidated_classes: list[str]
+    """Those in a single weld. Left out, that weld's state is one that the model never saw."""
+    sensors: dict[str, "Scores"] = field(default_factory=dict)
+    """With two sensors, each alone. The other figures are then those of both together."""
 
 
 def score(welds: Sequence[Predictions], *, split: str, simulated: bool, basis: Basis) -> Scores:
@@ -81,6 +85,7 @@ def score(welds: Sequence[Predictions], *, split: str, simulated: bool, basis: B
         },
         simulated=simulated,
         basis=basis,
+        unvalidated_classes=in_one_weld((str(n), weld.truth) for n, weld in enumerate(welds)),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backbead.core.arrays import Array
+from backbead.core.states import BURN_THROUGH, COMPLETE, INCOMPLETE
 from backbead.simulator.noise import lagged, wander
 
 POOL_RATE_HZ = 100
@@ -20,6 +21,7 @@ _MEAN_DEPTH = {
     1.0: {7: -0.75, 8: -0.45, 9: -0.2, 10: 0.0, 11: 0.55, 12: 1.05},
     2.0: {7: -0.25, 8: 0.0, 9: 0.15, 10: 0.5, 11: 0.85, 12: 1.2},
 }
+HELD_DEPTH = {INCOMPLETE: -0.5, COMPLETE: 0.5, BURN_THROUGH: 1.5}
 SETTINGS = [(feed, gap_mm) for gap_mm, depths in _MEAN_DEPTH.items() for feed in depths]
 """Wire feed in m/min and root gap in mm."""
 
@@ -67,11 +69,15 @@ def simulate_pool(
     if held_depth is not None:
         depth = np.full(samples, held_depth)
 
-    level = _passes(depth, 0.0).astype(int) + _passes(depth, 1.0)
+    level = levels(depth)
     open_share, hole_share = (
         lagged((level >= n).astype(float), tau_samples=_POOL_LAG_S * POOL_RATE_HZ) for n in (1, 2)
     )
     return Pool(depth, level, open_share, hole_share, tack_mm=1.0 * tack)
+
+
+def levels(depth: Array) -> Array:
+    return np.asarray(_passes(depth, 0.0).astype(int) + _passes(depth, 1.0))
 
 
 def _passes(depth: Array, limit: float) -> Array:

@@ -6,11 +6,8 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.signal import Signal
-from backbead.core.states import BURN_THROUGH, COMPLETE, INCOMPLETE
-from backbead.simulator.pool import SETTINGS, SPEED_MM_S, scan_back_bead, simulate_pool
+from backbead.simulator.pool import HELD_DEPTH, SETTINGS, SPEED_MM_S, scan_back_bead, simulate_pool
 from backbead.simulator.waveform import simulate_signal
-
-HELD_DEPTH = {INCOMPLETE: -0.5, COMPLETE: 0.5, BURN_THROUGH: 1.5}
 
 
 @dataclass(frozen=True)
@@ -24,6 +21,8 @@ class Trial:
     restart: bool = False
     hold: str | None = None
     """A state to keep along the whole seam, as a backing does for complete."""
+    fps: float = 30.0
+    frame_width_px: int = 400
 
     @property
     def seam_length_mm(self) -> float:

@@ -27,8 +27,19 @@ def simulate_signal(
     weave_hz: float | None,
     restart_s: float | None,
 ) -> Signal:
-    """Idle, open circuit, the arc with its hot start and crater, and idle again."""
     current_a, voltage_v = _burning_arc(rng, pool, wire_feed_m_min, rate_hz, weave_hz)
+    return as_recorded(rng, current_a, voltage_v, rate_hz=rate_hz, restart_s=restart_s)
+
+
+def as_recorded(
+    rng: np.random.Generator,
+    current_a: Array,
+    voltage_v: Array,
+    *,
+    rate_hz: float,
+    restart_s: float | None,
+) -> Signal:
+    """Idle, open circuit, the arc with its hot start and crater, and idle again."""
     cuts = [] if restart_s is None else [round(restart_s * rate_hz)]
     pieces: list[Array] = []
     for arc in np.split(np.array([current_a, voltage_v]), cuts, axis=1):

@@ -1,62 +1,86 @@
-"""Campaigns as labelled windows, for training and scoring."""
+"""Campaigns as labelled windows and frames, for training and scoring."""
 
-import hashlib
 import logging
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from backbead.arc.activity import arc_on_spans, burning_samples
-from backbead.arc.measures import short_threshold_v
-from backbead.arc.preprocessing import MAX_RATE_HZ, ArcNet, ArcPreprocessing
+from backbead.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
 from backbead.arc.windows import Windows, cut_windows
-from backbead.campaign.inputs import Inputs, as_paths, signal_path
+from backbead.campaign.inputs import Inputs, as_paths
 from backbead.campaign.log import Weld, read_campaign
 from backbead.campaign.truth import true_states
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, OnError, about, each
 from backbead.core.progress import Progress, track
 from backbead.core.rig import RigLike
-from backbead.core.sensor import STEP_S
-from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE, Signal
+from backbead.core.sensor import SensorName, Step
 from backbead.core.states import IGNORE
-from backbead.files.signal import read_signal
+from backbead.judge.card import CameraPreprocessing, Card
+from backbead.pool.health import MIN_CONTRAST, blank
+from backbead.pool.reduce import Reduced
+from backbead.pool.timeline import Timeline
+from backbead.tasks.options import Options
+from backbead.tasks.recordings import Recorded, read_weld
+
+_ARC_OFF_SHARE = 0.2
+"""Of the usual contrast. A lit shop is far dimmer than an arc."""
 
 log = logging.getLogger("backbead")
+
+
+class Preprocessing(NamedTuple):
+    arc: ArcPreprocessing | None
+    camera: CameraPreprocessing | None
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One sensor's steps through a weld."""
+
+    steps: list[Step]
+    has_data: Array
+    truth: Array
+    """Each step's state; 'ignore' where it is unlabelled or not settled."""
+
+    @property
+    def learnable(self) -> Array:
+        """The labelled steps under no guard."""
+        unguarded = [step.reason is None for step in self.steps]
+        return np.asarray((self.truth != IGNORE) & unguarded & self.has_data)
 
 
 @dataclass(frozen=True, eq=False)
 class LabelledWeld:
     weld: Weld
-    windows: Windows
-    truth: Array
-    """Each step's state; 'ignore' where it is unlabelled or not settled."""
-    fingerprint: str
+    tracks: dict[SensorName, Track]
+    """The arc's comes first."""
+    windows: Windows | None
+    frames: list[Reduced | None]
+    """One for each of the camera's steps."""
+    fingerprints: list[str]
     simulated: bool
 
     @property
-    def learnable(self) -> Array:
-        """The labelled steps under no guard."""
-        return np.asarray((self.truth != IGNORE) & [s.reason is None for s in self.windows.steps])
+    def lead(self) -> Track:
+        return next(iter(self.tracks.values()))
 
-
-@dataclass(frozen=True, eq=False)
-class _Recorded:
-    weld: Weld
-    signal: Signal
-    short_v: float
+    @property
+    def fingerprint(self) -> str:
+        return self.fingerprints[0]
 
 
 def load_dataset(
     campaigns: Inputs,
-    preprocessing: ArcPreprocessing | ArcNet,
+    purpose: Card | Options,
     *,
     rig: RigLike,
     on_error: OnError,
     progress: Progress,
-) -> tuple[list[LabelledWeld], ArcPreprocessing]:
-    """Given only a network's name, the preprocessing is chosen to suit the recordings."""
+) -> tuple[list[LabelledWeld], Preprocessing]:
+    """For a trained model's card, its own preprocessing. For options, what suits the recordings."""
     paths = as_paths(campaigns)
     welds = [weld for path in paths for weld in read_campaign(path, rig=rig).welds]
     has_truth = [weld for weld in welds if weld.state or weld.labels or weld.scan]
@@ -67,67 +91,90 @@ def load_dataset(
         )
     if len(has_truth) < len(welds):
         log.warning(f"{len(welds) - len(has_truth)} of the welds have no label, and are left out.")
-    recorded = list(each(_read, track(has_truth, "Reading welds", progress), on_error))
+    arc, camera = (name in purpose.sensors for name in ("arc", "camera"))
+    reading = track(has_truth, "Reading welds", progress)
+    recorded = list(each(lambda weld: read_weld(weld, arc=arc, camera=camera), reading, on_error))
 
-    labelled = []
-    if recorded:
-        how = _suit(preprocessing, recorded) if isinstance(preprocessing, str) else preprocessing
-        cutting = track(recorded, "Cutting windows", progress)
-        labelled = list(each(lambda one: _label(one, how), cutting, on_error))
+    if isinstance(purpose, Card):
+        how = Preprocessing(
+            purpose.arc.preprocessing if purpose.arc else None,
+            purpose.camera.preprocessing if purpose.camera else None,
+        )
+    else:
+        how = Preprocessing(_suit_arc(purpose, recorded), _suit_camera(purpose, recorded))
+    cutting = track(recorded, "Cutting windows", progress)
+    labelled = list(each(lambda one: _label(one, how), cutting, on_error))
     if not labelled:
         raise InputError(f"{', '.join(map(str, paths))}: none of the welds could be used.")
     return labelled, how
 
 
-def _read(weld: Weld) -> _Recorded:
-    path = signal_path(weld)
-    signal = read_signal(path, rig=weld.rig)
-    with about(path):
-        if signal.rate_hz < MIN_RATE_HZ * (1 - RATE_TOLERANCE):
-            raise InputError(
-                f"its sample rate is {signal.rate_hz:g} Hz, which is too slow to show the arc. "
-                f"Record at {MIN_RATE_HZ:,.0f} Hz or more."
-            )
-        arc_on_a = weld.rig.signal.arc_on_a
-        burning = burning_samples(signal, arc_on_spans(signal, arc_on_a=arc_on_a))
-        if not burning.any():
-            raise InputError(
-                f"it has no arc: the current never stays above {arc_on_a:g} A. Check the "
-                "current's channel, sign and scale in rig.toml."
-            )
-    if signal.damage:
-        log.warning(f"{path}: {signal.damage}. The rest is used.")
-    short_v = weld.rig.signal.short_v or short_threshold_v(signal.voltage_v[burning])
-    return _Recorded(weld, signal, short_v)
-
-
-def _suit(net: ArcNet, recorded: list[_Recorded]) -> ArcPreprocessing:
-    weaves_hz = [one.weld.rig.process.weave_hz for one in recorded]
+def _suit_arc(options: Options, recorded: list[Recorded]) -> ArcPreprocessing | None:
+    rates_hz = [one.signal.rate_hz for one in recorded if one.signal]
+    if not rates_hz:
+        return None
+    weaves_hz = [one.weld.rig.process.weave_hz for one in recorded if one.signal]
     return ArcPreprocessing(
-        net=net,
-        rate_hz=min(MAX_RATE_HZ, *(one.signal.rate_hz for one in recorded)),
-        short_v=float(np.median([one.short_v for one in recorded])),
+        net=options.chosen_arc_net,
+        rate_hz=min(MAX_RATE_HZ, *rates_hz),
+        short_v=float(np.median([one.short_v for one in recorded if one.short_v is not None])),
         weave_hz=Counter(weaves_hz).most_common(1)[0][0],
     )
 
 
-def _label(recorded: _Recorded, how: ArcPreprocessing) -> LabelledWeld:
-    weld, signal = recorded.weld, recorded.signal
-    with about(weld.signal):
-        windows = cut_windows(signal, how, weld.rig)
-    truth = true_states(weld, windows.steps)
-    truth[[not step.settled for step in windows.steps]] = IGNORE
-    digest = hashlib.sha256(np.array([signal.current_a, signal.voltage_v], np.float32).tobytes())
-    labelled = LabelledWeld(
-        weld, windows, truth, digest.hexdigest()[:32], weld.simulated or signal.simulated
-    )
-    if not any(step.settled for step in windows.steps):
-        log.warning(f"Weld '{weld.name}' is too short to settle, and is left out.")
-    elif (truth == IGNORE).all() and weld.state != IGNORE:
-        log.warning(f"Weld '{weld.name}' has no label within its settled arc, and is left out.")
-    elif faults := [s for s in windows.steps if s.settled and s.reason]:
-        log.warning(
-            f"Weld '{weld.name}': {len(faults) * STEP_S:.2f} s cannot be judged or learnt from: "
-            f"{faults[0].detail}."
-        )
-    return labelled
+def _suit_camera(options: Options, recorded: list[Recorded]) -> CameraPreprocessing | None:
+    contrasts = [frame.reduced.contrast for one in recorded for frame in one.frames]
+    if not contrasts:
+        return None
+    usual = float(np.median([one for one in contrasts if one >= MIN_CONTRAST] or [0.0]))
+    return CameraPreprocessing(options.chosen_camera_net, max(_ARC_OFF_SHARE * usual, MIN_CONTRAST))
+
+
+def _label(recorded: Recorded, how: Preprocessing) -> LabelledWeld:
+    weld, windows, frames = recorded.weld, None, []
+    tracks: dict[SensorName, Track] = {}
+    if recorded.signal and how.arc:
+        with about(weld.signal):
+            windows = cut_windows(recorded.signal, how.arc, weld.rig)
+        tracks["arc"] = Track(windows.steps, windows.has_window, _truth(weld, windows.steps))
+    if recorded.frames and how.camera:
+        timeline = Timeline[Reduced](weld.rig)
+        with about(weld.camera):
+            for reduced, time_s, label in recorded.frames:
+                fault = blank(reduced, min_contrast=how.camera.min_contrast)
+                timeline.push(reduced.picture, time_s, fault, label, reduced)
+        taken = timeline.take(final=True)
+        steps, frames = [step for step, _ in taken], [frame for _, frame in taken]
+        placed = _placed_by(windows.steps, steps) if windows else steps
+        has_frame = np.array([frame is not None for frame in frames])
+        tracks["camera"] = Track(steps, has_frame, _truth(weld, placed))
+    for sensor, one in tracks.items():
+        _note_losses(f"Weld '{weld.name}', {sensor}", one, ignored=weld.state == IGNORE)
+    return LabelledWeld(weld, tracks, windows, frames, recorded.fingerprints, recorded.simulated)
+
+
+def _truth(weld: Weld, steps: list[Step]) -> Array:
+    truth = true_states(weld, steps)
+    truth[[not step.settled for step in steps]] = IGNORE
+    return truth
+
+
+def _placed_by(arc: list[Step], frames: list[Step]) -> list[Step]:
+    """The frames' steps, with the arc's word on where they lie and whether it has settled."""
+    starts_s, placed = [step.start_s for step in arc], []
+    for frame in frames:
+        step = arc[max(int(np.searchsorted(starts_s, (frame.start_s + frame.end_s) / 2)) - 1, 0)]
+        settled = frame.settled and step.settled
+        placed.append(replace(frame, start_mm=step.start_mm, end_mm=step.end_mm, settled=settled))
+    return placed
+
+
+def _note_losses(subject: str, one: Track, *, ignored: bool) -> None:
+    settled = [step for step in one.steps if step.settled]
+    if not settled:
+        log.warning(f"{subject}: nothing of it is settled, so it is left out.")
+    elif (one.truth == IGNORE).all() and not ignored:
+        log.warning(f"{subject}: no label lies within its settled arc, so it is left out.")
+    elif faults := [step for step in settled if step.reason]:
+        share = len(faults) / len(settled)
+        log.warning(f"{subject}: {share:.1%} cannot be judged or learnt from: {faults[0].detail}.")

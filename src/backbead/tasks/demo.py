@@ -2,6 +2,7 @@
 
 import tempfile
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from backbead.core.progress import Progress, silent
@@ -9,7 +10,7 @@ from backbead.core.results import Result
 from backbead.judge.model import Model
 from backbead.scoring.metrics import Scores
 from backbead.tasks.evaluate import evaluate
-from backbead.tasks.fitting import require_training_extra
+from backbead.tasks.options import require_training_extra
 from backbead.tasks.simulate import simulate
 from backbead.tasks.train import train
 
@@ -20,18 +21,28 @@ class Demo:
     scores: Scores
     """On simulated welds that the model has never seen."""
     result: Result
-    """Of the unseen weld with the most changes of state."""
+    """Of an unseen weld whose wire feed rises through all three states."""
 
 
-def demo(folder: str | Path | None = None, *, progress: Progress = silent) -> Demo:
+def demo(
+    folder: str | Path | None = None,
+    *,
+    weights: str | Path | None = None,
+    progress: Progress = silent,
+) -> Demo:
     """Keep the welds and the model in `folder`, which must be new. Without it, nothing is kept."""
     require_training_extra()
+    from backbead.learn.mobilenet import find_weights
+
+    weights = find_weights(weights)  # first, so that a failed download costs no waiting
+    filmed = partial(
+        simulate, preset="aluminium-cmt", fps=15, frame_width_px=320, progress=progress
+    )
     with tempfile.TemporaryDirectory(prefix="backbead-") as scratch:
         home = Path(folder or scratch)
-        trials = simulate(home / "trials", welds=24, duration_s=15, seed=1, progress=progress)
-        unseen = simulate(home / "unseen", welds=6, seed=2, progress=progress)
-        model = train(trials.folder, home / "demo.backbead", progress=progress)
+        trials = filmed(home / "trials", welds=16, duration_s=7, seed=1)
+        unseen = filmed(home / "unseen", welds=6, duration_s=7, seed=2)
+        model = train(trials.folder, home / "demo.backbead", weights=weights, progress=progress)
         scores = evaluate(unseen.folder, model=model, progress=progress)
-        results = model.results(unseen.folder, progress=progress)
-        busiest = max(results, key=lambda r: sum(span.confidence is not None for span in r.spans))
-    return Demo(model, scores, busiest)
+        (result,) = model.predict(unseen.folder / "ramp")
+    return Demo(model, scores, result)

@@ -7,26 +7,31 @@ from typing import Literal
 
 import numpy as np
 
-from backbead.arc.preprocessing import ArcNet, ArcPreprocessing
+from backbead.arc.preprocessing import ArcNet
 from backbead.campaign.inputs import Inputs
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, OnError, UsageError
 from backbead.core.progress import Progress, silent, track
+from backbead.core.results import Basis
 from backbead.core.rig import RigLike
+from backbead.core.sensor import SensorName
 from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
-from backbead.judge.arc_sensor import read_windows
-from backbead.judge.familiarity import Familiarity
+from backbead.judge.card import CameraNet
 from backbead.judge.model import Model, load_model
-from backbead.judge.smoothing import smooth
-from backbead.judge.verdicts import Verdicts, stacked
 from backbead.scoring.metrics import Predictions, Scores, score
 from backbead.scoring.settings_only import guess_from_settings
 from backbead.scoring.splits import deal_folds, numbered
 from backbead.tasks.dataset import LabelledWeld, load_dataset
-from backbead.tasks.fitting import Options, Recipe, fit_model
+from backbead.tasks.fit_camera import Embeddings
+from backbead.tasks.fitting import Fitter
+from backbead.tasks.options import Device, Options, Recipe
+from backbead.tasks.scored import View, said, track_of
 
 Split = Literal["weld", "setting", "random"]
-_UNSCORED = -1
+Folds = dict[SensorName, Array]
+"""For each sensor of a weld, the fold in which each of its steps is scored."""
+_Said = dict[View, Array]
+"""For each view of a weld, shape (3, steps): with guards, without, and from the settings alone."""
 
 log = logging.getLogger("backbead")
 
@@ -38,51 +43,57 @@ def evaluate(
     split: Split = "weld",
     folds: int | Literal["all"] = 5,
     rig: RigLike = None,
+    sensors: SensorName | None = None,
     arc_net: ArcNet | None = None,
+    camera_net: CameraNet | None = None,
     recipe: Recipe = "default",
+    fine_tune: bool = False,
+    weights: str | Path | None = None,
     epochs: int | None = None,
     seed: int = 0,
-    device: str = "auto",
+    device: Device = "auto",
     on_error: OnError = None,
     progress: Progress = silent,
 ) -> Scores:
-    """Cross-validate the training options on a campaign, or score `model` on welds new to it.
+    """Cross-validate the options of `train` on a campaign, or score `model` on welds new to it.
 
     `split` keeps whole welds, or whole settings, out of each fold's training. `random` is the
     papers' way, and flatters. `folds="all"` leaves out one weld or setting at a time.
     """
-    options = Options(arc_net, recipe, epochs, seed, device)
+    options = Options(
+        arc_net=arc_net,
+        camera_net=camera_net,
+        recipe=recipe,
+        fine_tune=fine_tune,
+        weights=weights,
+        only=sensors,
+        epochs=epochs,
+        seed=seed,
+        device=device,
+    )
     if split not in ("weld", "setting", "random"):
         raise UsageError(f"the split is weld, setting or random, not '{split}'.")
     if not (folds == "all" and split != "random") and not (isinstance(folds, int) and folds >= 2):
         raise UsageError("folds is a number from 2 up, or 'all' for a split by weld or setting.")
-    if isinstance(model, str | Path):
-        model = load_model(model)
-    preprocessing = model.card.arc.preprocessing if model else options.net
-    welds, how = load_dataset(
-        campaign, preprocessing, rig=rig, on_error=on_error, progress=progress
-    )
-    welds = [weld for weld in welds if (weld.truth != IGNORE).any()]
+    if model is not None:
+        model = (model if isinstance(model, Model) else load_model(model)).only(sensors)
+    purpose = model.card if model else options
+    welds, how = load_dataset(campaign, purpose, rig=rig, on_error=on_error, progress=progress)
+    welds = [weld for weld in welds if (weld.lead.truth != IGNORE).any()]
     if not welds:
         raise InputError("no weld has a label within its settled arc time, so nothing is scored.")
     if model:
         return _score_model(model, welds, progress)
 
-    predictions = _cross_validate(
-        welds, deal_steps(welds, split, folds, seed), how, options, progress
-    )
-    has_defects = any((one.truth != COMPLETE).any() for one in predictions)
-    return score(
-        predictions,
-        split=split,
-        simulated=any(weld.simulated for weld in welds),
-        basis="labels" if has_defects else "similarity",
-    )
+    dealt = deal_steps(welds, split, folds, seed)
+    states = _cross_validate(welds, dealt, Fitter(how, options, progress), progress)
+    has_defects = any(set(weld.lead.truth) - {COMPLETE, IGNORE} for weld in welds)
+    return _scores(welds, states, split, "labels" if has_defects else "similarity", simulated=False)
 
 
 def _score_model(model: Model, welds: list[LabelledWeld], progress: Progress) -> Scores:
-    trained_on = {weld.fingerprint for weld in model.card.welds}
-    unseen = [weld for weld in welds if weld.fingerprint not in trained_on]
+    trained_on = {one for weld in model.card.welds for one in weld.fingerprints}
+    unseen = [weld for weld in welds if trained_on.isdisjoint(weld.fingerprints)]
     if not unseen:
         raise InputError(
             "the model was trained on all of these welds, and a score on them would flatter it. "
@@ -92,84 +103,114 @@ def _score_model(model: Model, welds: list[LabelledWeld], progress: Progress) ->
         log.warning(
             f"{len(welds) - len(unseen)} of the welds trained this model, and are left out."
         )
-    predictions = []
-    for weld in track(unseen, "Judging welds", progress):
-        scored = weld.truth != IGNORE
-        predictions.append(Predictions(weld.truth[scored], *_said(model, weld)[:, scored]))
-    simulated = model.simulated or any(weld.simulated for weld in unseen)
-    return score(predictions, split="held_out", simulated=simulated, basis=model.basis)
+    embeddings = Embeddings(model.networks["camera"]) if model.card.camera else None
+    states = [said(model, weld, embeddings) for weld in track(unseen, "Judging welds", progress)]
+    return _scores(unseen, states, "held_out", model.basis, simulated=model.simulated)
 
 
-def _said(model: Model, weld: LabelledWeld) -> Array:
-    """Each step's state, shape (2, steps): as `predict` gives it, and before any guard."""
-    card = model.card
-    readings = read_windows(weld.windows, Familiarity(card.arc.limits), model.arc_network)
-    verdicts = Verdicts(card, hold_s=weld.weld.rig.judging.hold_s).push(readings, final=True)
-    rows = stacked(readings, len(card.classes), guarded=False)
-    unguarded = np.array(card.classes)[smooth(rows, card.arc.evidence).argmax(axis=1)]
-    unguarded = np.where(weld.windows.has_window, unguarded, UNDECIDED)
-    return np.array([[verdict.state for verdict in verdicts], unguarded.tolist()], dtype=object)
+def _scores(
+    welds: list[LabelledWeld], states: list[_Said], split: str, basis: Basis, *, simulated: bool
+) -> Scores:
+    rows = 3 if any(weld.weld.settings for weld in welds) else 2
+    simulated = simulated or any(weld.simulated for weld in welds)
+    by_view: dict[str, list[Predictions]] = {}
+    for weld, views in zip(welds, states, strict=True):
+        for view, table in views.items():
+            one = track_of(weld, view)
+            if one and (scored := one.truth != IGNORE).any():
+                by_view.setdefault(view, []).append(
+                    Predictions(one.truth[scored], *table[:rows, scored])
+                )
+    scores = {
+        v: score(some, split=split, simulated=simulated, basis=basis) for v, some in by_view.items()
+    }
+    if split == "held_out":  # these were not needed for training
+        scores = {view: replace(one, unvalidated_classes=[]) for view, one in scores.items()}
+    fused = scores.pop("fused")
+    return replace(fused, sensors=dict(sorted(scores.items())) if len(scores) > 1 else {})
 
 
 def deal_steps(
     welds: list[LabelledWeld], split: Split, folds: int | Literal["all"], seed: int
-) -> list[Array]:
-    """For each weld, the fold in which each of its steps is scored."""
-    truth = np.concatenate([weld.truth for weld in welds])
-    lengths, scored = [len(weld.truth) for weld in welds], truth != IGNORE
-    groups = np.arange(len(truth))
-    if split != "random":
-        first_copy = {weld.fingerprint: weld for weld in reversed(welds)}
-        keys = [
+) -> list[Folds]:
+    if split == "random":
+        rng = np.random.default_rng(seed)
+        return [
+            {
+                name: rng.permutation(len(one.steps)) % int(folds)
+                for name, one in weld.tracks.items()
+            }
+            for weld in welds
+        ]
+    first_copy = {weld.fingerprint: weld for weld in reversed(welds)}
+    groups = numbered(
+        [
             frozenset(first_copy[weld.fingerprint].weld.settings.items())
             if split == "setting"
             else weld.fingerprint
             for weld in welds
         ]
-        groups = np.repeat(numbered(keys), lengths)
-    count = len(np.unique(groups[scored]))
+    )
+    count = groups.max() + 1
     if count < 2:
         raise InputError(f"a split by {split} needs two different {split}s, and there is one.")
-    dealt = np.full(len(truth), _UNSCORED)
-    wanted = count if folds == "all" else min(folds, count)
-    dealt[scored] = deal_folds(groups[scored], numbered(list(truth[scored])), wanted, seed=seed)
-    return np.split(dealt, np.cumsum(lengths)[:-1])
+    truths = [weld.lead.truth[weld.lead.truth != IGNORE] for weld in welds]
+    lengths = [len(truth) for truth in truths]
+    labels, wanted = (
+        numbered(list(np.concatenate(truths))),
+        count if folds == "all" else min(folds, count),
+    )
+    dealt = deal_folds(np.repeat(groups, lengths), labels, wanted, seed=seed)[
+        np.cumsum(lengths) - 1
+    ]
+    return [
+        {name: np.full(len(one.steps), fold) for name, one in weld.tracks.items()}
+        for weld, fold in zip(welds, dealt, strict=True)
+    ]
+
+
+def _without(weld: LabelledWeld, folds: Folds, fold: int) -> LabelledWeld:
+    tracks = {
+        name: replace(one, truth=np.where(folds[name] == fold, IGNORE, one.truth))
+        for name, one in weld.tracks.items()
+    }
+    return replace(weld, tracks=tracks)
 
 
 def _cross_validate(
-    welds: list[LabelledWeld],
-    step_folds: list[Array],
-    how: ArcPreprocessing,
-    options: Options,
-    progress: Progress,
-) -> list[Predictions]:
-    said = [np.full((3, len(weld.truth)), UNDECIDED, dtype=object) for weld in welds]
-    count = max(folds.max() for folds in step_folds) + 1
+    welds: list[LabelledWeld], dealt: list[Folds], fitter: Fitter, progress: Progress
+) -> list[_Said]:
+    view_folds: list[dict[View, Array]] = [
+        {**one, "fused": next(iter(one.values()))} for one in dealt
+    ]
+    states: list[_Said] = [
+        {view: np.full((3, len(folds)), UNDECIDED, object) for view, folds in one.items()}
+        for one in view_folds
+    ]
+    count = max(one["fused"].max() for one in view_folds) + 1
     failures = []
     for fold in track(range(count), "Cross-validating", progress):
-        training = [
-            replace(weld, truth=np.where(folds == fold, IGNORE, weld.truth))
-            for weld, folds in zip(welds, step_folds, strict=True)
-        ]
-        known = [(w.weld.settings, w.truth[w.truth != IGNORE]) for w in training]
+        training = [_without(weld, folds, fold) for weld, folds in zip(welds, dealt, strict=True)]
+        known = [(w.weld.settings, w.lead.truth[w.lead.truth != IGNORE]) for w in training]
         known = [(settings, truth) for settings, truth in known if len(truth)]
         model = None
         try:
-            model = fit_model(training, how, options, progress)
+            model = fitter.fit(training)
         except InputError as error:
             failures.append(error)
-        for weld, folds, states in zip(welds, step_folds, said, strict=True):
-            if (tested := folds == fold).any():
-                states[2, tested] = guess_from_settings(weld.weld.settings, known)
-                if model:
-                    states[:2, tested] = _said(model, weld)[:, tested]
+        embeddings = fitter.camera.embeddings if fitter.camera else None
+        for weld, folds, tables in zip(welds, view_folds, states, strict=True):
+            tested = {view: one == fold for view, one in folds.items()}
+            if not known or not any(steps.any() for steps in tested.values()):
+                continue
+            guess = guess_from_settings(weld.weld.settings, known)
+            found = said(model, weld, embeddings) if model else {}
+            for view, steps in tested.items():
+                tables[view][2, steps] = guess
+                if view in found:
+                    tables[view][:2, steps] = found[view][:, steps]
     if len(failures) == count:
         raise failures[0]
     for failure in failures:
         log.warning(f"One fold counts as undecided: without its welds, {failure}")
-
-    rows = 3 if any(weld.weld.settings for weld in welds) else 2
-    return [
-        Predictions(weld.truth[folds != _UNSCORED], *states[:rows, folds != _UNSCORED])
-        for weld, folds, states in zip(welds, step_folds, said, strict=True)
-    ]
+    return states

@@ -1,6 +1,7 @@
 """What is in a recording. Needs no model."""
 
 import logging
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -9,15 +10,17 @@ import numpy as np
 
 from backbead.arc.activity import arc_on_spans, burning_samples
 from backbead.arc.measures import Pulse, Shorts, measure_pulse, measure_shorts, short_threshold_v
-from backbead.campaign.inputs import Inputs, find_welds, signal_path
+from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about, each
 from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import Rig, RigLike, SignalRig
 from backbead.core.signal import Signal
 from backbead.files import channels as roles
+from backbead.files.frames import read_frames
 from backbead.files.recording import Channel, Recording
 from backbead.files.signal import is_simulated, read_recording, split_time, time_base, to_signal
+from backbead.pool.reduce import white_level
 
 log = logging.getLogger("backbead")
 
@@ -34,12 +37,23 @@ class ChannelSummary:
 
 
 @dataclass(frozen=True)
+class FootageSummary:
+    frames: int
+    fps: float | None
+    width_px: int
+    height_px: int
+    min: float
+    max: float
+    white: float
+
+
+@dataclass(frozen=True)
 class Inspection:
     """Means cover arc-on time. What isn't known is None."""
 
     weld: str
-    rate_hz: float
-    samples: int
+    rate_hz: float | None = None
+    samples: int | None = None
     arc_on_s: list[list[float]] | None = None
     current_a: float | None = None
     voltage_v: float | None = None
@@ -50,6 +64,7 @@ class Inspection:
     shorts: Shorts | None = None
     pulse: Pulse | None = None
     channels: list[ChannelSummary] = field(default_factory=list)
+    camera: FootageSummary | None = None
     simulated: bool = False
     rig: str | None = None
     damage: str | None = None
@@ -60,7 +75,7 @@ class Inspection:
 def inspect(
     inputs: Inputs, *, rig: RigLike = None, plot: str | Path | None = None, on_error: OnError = None
 ) -> list[Inspection]:
-    """Describe signal files, folders or campaigns. `plot` draws one recording to a file."""
+    """Describe recordings, folders or campaigns. `plot` draws one recording to a file."""
     return list(inspections(inputs, rig=rig, plot=plot, on_error=on_error))
 
 
@@ -80,7 +95,34 @@ def inspections(
 
 
 def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
-    path, wiring = signal_path(weld), weld.rig.signal
+    found = Inspection(weld.name, simulated=weld.simulated)
+    if weld.signal:
+        found = _inspect_signal(weld, weld.signal, plot)
+    elif plot is not None:
+        raise UsageError("a plot shows current and voltage. For frames, see `measure --overlay`.")
+    if weld.camera:
+        found = _with_footage(found, weld.camera, weld.rig)
+    return replace(found, rig=weld.rig.source, settings=weld.settings, notes=weld.notes)
+
+
+def _with_footage(found: Inspection, path: Path, rig: Rig) -> Inspection:
+    footage, count, low, high = read_frames(path, rig=rig), 0, math.inf, -math.inf
+    for last in footage:
+        count += 1
+        low, high = min(low, float(np.nanmin(last.image))), max(high, float(np.nanmax(last.image)))
+    fps = round((count - 1) / last.time_s, 3) if last.time_s else None
+    height_px, width_px = last.image.shape[:2]
+    white = white_level(last.image, high, rig.camera)
+    return replace(
+        found,
+        camera=FootageSummary(count, fps, width_px, height_px, low, high, white),
+        simulated=found.simulated or footage.simulated,
+        damage=found.damage or footage.damage,
+    )
+
+
+def _inspect_signal(weld: Weld, path: Path, plot: str | Path | None) -> Inspection:
+    wiring = weld.rig.signal
     with about(path):
         recording = read_recording(path, wiring)
         time, channels = split_time(recording, wiring)
@@ -94,9 +136,6 @@ def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
         figures,
         channels=[_summary(channel) for channel in channels],
         simulated=weld.simulated or is_simulated(recording),
-        rig=weld.rig.source,
-        settings=weld.settings,
-        notes=weld.notes,
     )
     if plot is not None and signal is not None:
         from backbead.report.signal_plot import plot_signal

@@ -1,0 +1,106 @@
+"""Frames from a video, a picture, a multi-page TIFF or a folder."""
+
+import re
+from collections.abc import Iterator
+from itertools import count, pairwise
+from pathlib import Path
+
+from backbead.core.errors import InputError, about
+from backbead.core.frame import Frame
+from backbead.core.rig import RigLike, find_rig, rig_folder
+from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_in
+from backbead.files.pictures import has_several_pages, read_pages
+
+
+class Footage:
+    """Frames, read one at a time as they are iterated over."""
+
+    def __init__(self, path: Path, fps: float | None) -> None:
+        self.path, self._fps = path, fps
+        self.damage: str | None = None
+        """After iterating: what was lost, if the footage broke off."""
+        self.simulated = False
+        self._is_video = path.is_file() and path.suffix.casefold() in VIDEO_SUFFIXES
+        if not path.exists():
+            raise InputError("there is no such file or folder.")
+        if self._is_video:
+            from backbead.files.video import is_simulated_video
+
+            self.simulated = is_simulated_video(path)
+        elif path.is_file() and path.suffix.casefold() not in PICTURE_SUFFIXES:
+            raise InputError(
+                f"it is no video or picture. Those end in {', '.join(VIDEO_SUFFIXES + PICTURE_SUFFIXES)}."
+            )
+
+    def __iter__(self) -> Iterator[Frame]:
+        read = 0
+        with about(self.path):
+            try:
+                for frame in self._frames():
+                    read += 1
+                    yield frame
+            except InputError as error:
+                if not read:
+                    raise
+                self.damage = str(error).rstrip(".")
+            if not read:
+                raise InputError(self.damage or "it holds no frames.")
+
+    def _frames(self) -> Iterator[Frame]:
+        if self._is_video:
+            from backbead.files.video import read_video
+
+            for number, (image, time_s) in enumerate(read_video(self.path)):
+                yield Frame(image, time_s, number)
+        elif self.path.is_dir():
+            yield from self._folder_frames()
+        elif has_several_pages(self.path):
+            for number, image in enumerate(read_pages(self.path)):
+                yield Frame(image, number / self._fps if self._fps else None, number)
+        else:
+            yield from (Frame(image, None, 0, self.path.stem) for image in read_pages(self.path))
+
+    def _folder_frames(self) -> Iterator[Frame]:
+        paths = sorted(files_in(self.path, PICTURE_SUFFIXES), key=_natural)
+        numbers = _frame_numbers(paths)
+        if self._fps and paths and numbers is None:
+            raise InputError(
+                "its pictures' names hold no rising frame number, so their times are not known. "
+                "Number them, or take `fps` out of rig.toml to judge them as stills."
+            )
+        for path, number in zip(paths, numbers or count(), strict=False):
+            try:
+                with about(path.name):
+                    image, *more = read_pages(path)
+                    if more:
+                        raise InputError("it has several pages. Give it as an input of its own.")
+            except InputError as error:
+                self.damage = self.damage or str(error).rstrip(".")
+                continue
+            time_s = (number - numbers[0]) / self._fps if self._fps and numbers else None
+            yield Frame(image, time_s, number, path.stem)
+
+
+def read_frames(path: str | Path, *, rig: RigLike = None) -> Footage:
+    """Open footage. A folder or a TIFF has times only with the rig's `fps`.
+
+    `rig` defaults to the rig.toml in the folder, or else beside it.
+    """
+    path = Path(path)
+    fps = find_rig(rig, rig_folder(path)).camera.fps
+    with about(path):
+        return Footage(path, fps)
+
+
+def _natural(path: Path) -> list[str | int]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def _frame_numbers(paths: list[Path]) -> list[int] | None:
+    """The first number in the names that rises from each picture to the next."""
+    rows = [[int(digits) for digits in re.findall(r"\d+", path.stem)] for path in paths]
+    for column in zip(*rows, strict=False):
+        if all(first < second for first, second in pairwise(column)):
+            return list(column)
+    return None

@@ -1,0 +1,90 @@
+"""Video, read by its timestamps and at its full depth, and written."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from fractions import Fraction
+from pathlib import Path
+
+import av
+
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError
+
+SIMULATED_COMMENT = "simulated by backbead"
+# Containers alone: a text playlist under a video's name would open other files.
+_FORMATS = "mov,mp4,matroska,webm,avi,mpegts,asf,mpeg"
+_TICKS_PER_S = 90_000
+_LOST_S = 0.25
+
+
+def _open(path: Path) -> av.container.InputContainer:
+    try:
+        container = av.open(
+            str(path.resolve()), options={"format_whitelist": _FORMATS}, metadata_errors="replace"
+        )
+    except av.FFmpegError:
+        raise InputError(
+            "it is not a video, or it is damaged. An MP4 that was cut off cannot be read at all; "
+            "record to MKV."
+        ) from None
+    if not container.streams.video:
+        container.close()
+        raise InputError("it holds no video.")
+    return container
+
+
+def is_simulated_video(path: Path) -> bool:
+    with _open(path) as container:
+        return SIMULATED_COMMENT in container.metadata.values()
+
+
+def read_video(path: Path) -> Iterator[tuple[Array, float]]:
+    """Each frame with its time from the first. Raises at the end if the file is cut off."""
+    with _open(path) as container:
+        stream = container.streams.video[0]
+        first_s, time_s, step_s = None, 0.0, 0.0
+        try:
+            for frame in container.decode(stream):
+                if frame.time is None or frame.is_corrupt:
+                    raise InputError(f"it is damaged, or has no timestamps, after {time_s:.2f} s.")
+                first_s = frame.time if first_s is None else first_s
+                step_s, time_s = frame.time - first_s - time_s, frame.time - first_s
+                # Plain 'gray' would crush 12 bits in a 16-bit stream to 0 to 16.
+                deep = frame.format.components[0].bits > 8
+                yield frame.to_ndarray(format="gray16le" if deep else "gray"), time_s
+        except av.FFmpegError:
+            raise InputError(f"it is damaged after {time_s:.2f} s.") from None
+        declared_s = _declared_s(container, first_s or 0.0)
+        if declared_s > time_s + max(2 * step_s, _LOST_S):
+            raise InputError(f"it is cut off at {time_s:.2f} of {declared_s:.2f} s.")
+
+
+def _declared_s(container: av.container.InputContainer, first_s: float) -> float:
+    stream = container.streams.video[0]
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    # A sound track may outlast the picture.
+    alone = len(container.streams) == 1
+    return (container.duration or 0) / av.time_base - first_s if alone else 0.0
+
+
+@contextmanager
+def video_writer(path: Path, *, simulated: bool) -> Iterator[Callable[[Array, float], None]]:
+    """Gives a function that takes an 8-bit grey or RGB picture and its time."""
+    with av.open(str(path.resolve()), "w") as container:
+        if simulated:
+            container.metadata["comment"] = SIMULATED_COMMENT
+        stream = container.add_stream("libx264", options={"crf": "18", "preset": "veryfast"})
+        assert isinstance(stream, av.VideoStream)
+        stream.codec_context.time_base = tick = Fraction(1, _TICKS_PER_S)
+        stream.codec_context.thread_count = 1  # or the bytes would depend on the machine
+
+        def write(image: Array, time_s: float) -> None:
+            if not stream.codec_context.is_open:
+                stream.height, stream.width = (size - size % 2 for size in image.shape[:2])
+            frame = av.VideoFrame.from_ndarray(image, "gray" if image.ndim == 2 else "rgb24")
+            frame.pts, frame.time_base = round(time_s * _TICKS_PER_S), tick
+            container.mux(stream.encode(frame))
+
+        yield write
+        container.mux(stream.encode())

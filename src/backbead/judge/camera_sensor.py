@@ -1,0 +1,79 @@
+"""The pool camera as a sensor: frames in, guarded probabilities out."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.rig import Rig
+from backbead.core.sensor import STEP_S, Reading, Step
+from backbead.judge.card import CameraCard
+from backbead.judge.network import Network
+from backbead.pool.health import blank
+from backbead.pool.reduce import Reduced, network_input, thumbnail
+from backbead.pool.timeline import Timeline
+
+_EVIDENCE_PER_STEP = 0.3
+_ASPECT_TOLERANCE = 1.1
+_WHAT_IS_OFF = (
+    "the picture's detail is {:.1f} times as far from the training frames as is normal: "
+    "another rig, or a fouled lens?",
+    "the picture's layout is {:.1f} times as far from the training frames as is normal: "
+    "has the camera moved?",
+)
+
+
+class Look(NamedTuple):
+    probabilities: Array
+    unfamiliar: str | None
+
+
+def embed(backbone: Network, picture: Array) -> Array:
+    """A frame as numbers: the network's features, and then its thumbnail."""
+    return np.concatenate([backbone.run(network_input(picture))[0], thumbnail(picture)])
+
+
+class CameraReader:
+    def __init__(self, card: CameraCard, head: Network, complete: int) -> None:
+        self._card, self._head, self._complete = card, head, complete
+
+    def look(self, embedding: Array, aspect_ratio: float) -> Look:
+        probabilities, distances = self._head.run(embedding)
+        low, high = self._card.aspect_ratios
+        if not low / _ASPECT_TOLERANCE <= aspect_ratio <= high * _ASPECT_TOLERANCE:
+            return Look(
+                probabilities, f"the picture's shape is {aspect_ratio:.2f}:1, not {high:.2f}:1"
+            )
+        # To pass, a frame has to be like the complete frames, not merely like any.
+        own = slice(2, 4) if probabilities.argmax() == self._complete else slice(0, 2)
+        excess = (distances / self._card.limits)[own]
+        worst = int(excess.argmax())
+        return Look(
+            probabilities, None if excess[worst] <= 1 else _WHAT_IS_OFF[worst].format(excess[worst])
+        )
+
+
+def reading(step: Step, look: Look | None) -> Reading:
+    if look is None:
+        return Reading(step, None, "camera")
+    share = min((step.end_s - step.start_s) / STEP_S, 2.0)
+    evidence = 1.0 if step.isolated else _EVIDENCE_PER_STEP * share
+    return Reading(
+        step.guarded("unfamiliar", look.unfamiliar), look.probabilities, "camera", evidence
+    )
+
+
+class CameraSensor:
+    def __init__(self, card: CameraCard, backbone: Network, reader: CameraReader, rig: Rig) -> None:
+        self._min_contrast = card.preprocessing.min_contrast
+        self._backbone, self._reader = backbone, reader
+        self._timeline = Timeline[Look | None](rig)
+
+    def push(self, frame: Reduced, time_s: float | None, name: str | None) -> None:
+        fault, look = blank(frame, min_contrast=self._min_contrast), None
+        if fault is None:
+            look = self._reader.look(embed(self._backbone, frame.picture), frame.aspect_ratio)
+        self._timeline.push(frame.picture, time_s, fault, name, look)
+
+    def take(self, *, final: bool) -> list[Reading]:
+        return [reading(step, look) for step, look in self._timeline.take(final=final)]

@@ -1,0 +1,1 @@
+"""Frame maths on pictures of the weld pool."""

@@ -1,0 +1,70 @@
+"""Frames with their outlines drawn in, as a video or as pictures."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError, about
+from backbead.core.frame import Frame
+from backbead.files.video import video_writer
+
+VIDEO_SUFFIXES = (".mp4", ".mkv")
+_STILLS_PER_S = 2
+_COLOUR = (255, 200, 0)
+
+Draw = Callable[[Frame, Array | None, str], None]
+
+
+def drawn(frame: Frame, outline_px: Array | None, caption: str) -> Array:
+    """Eight-bit RGB, with dark parts lifted, since the pool is far dimmer than the arc."""
+    level = np.nan_to_num(frame.image.astype(np.float32)).clip(0)
+    level = (
+        level[..., :3]
+        if level.ndim == 3 and level.shape[2] >= 3
+        else np.atleast_3d(level)[..., [0] * 3]
+    )
+    lifted = (level / max(float(level.max()), 1e-9)) ** 0.7
+    image = np.ascontiguousarray(255 * lifted, dtype=np.uint8)
+    thickness = max(image.shape[1] // 500, 1)
+    if outline_px is not None:
+        points = np.round(outline_px * 16).astype(np.int32)
+        cv2.polylines(image, [points], True, _COLOUR, thickness, cv2.LINE_AA, shift=4)
+    size = image.shape[1] / 1000
+    corner = (round(15 * size), round(35 * size))
+    cv2.putText(
+        image, caption, corner, cv2.FONT_HERSHEY_SIMPLEX, size, _COLOUR, thickness, cv2.LINE_AA
+    )
+    return image
+
+
+@contextmanager
+def overlay_writer(path: Path, *, simulated: bool) -> Iterator[Draw]:
+    """A video for a path that ends like one, and else a folder of PNG. Nothing is overwritten."""
+    is_video, mark = path.suffix.casefold() in VIDEO_SUFFIXES, " (simulated)" * simulated
+    with about(path):
+        if path.is_file() or (path.is_dir() and (is_video or any(path.iterdir()))):
+            raise InputError("it exists, and nothing is overwritten. Name a new one.")
+        (path.parent if is_video else path).mkdir(parents=True, exist_ok=True)
+    count = 0
+    if is_video:
+        with video_writer(path, simulated=simulated) as write:
+
+            def to_video(frame: Frame, outline_px: Array | None, caption: str) -> None:
+                nonlocal count
+                time_s = count / _STILLS_PER_S if frame.time_s is None else frame.time_s
+                write(drawn(frame, outline_px, caption + mark), time_s)
+                count += 1
+
+            yield to_video
+        return
+
+    def to_picture(frame: Frame, outline_px: Array | None, caption: str) -> None:
+        image = cv2.cvtColor(drawn(frame, outline_px, caption + mark), cv2.COLOR_RGB2BGR)
+        target = path / f"{frame.name or f'{frame.number:06d}'}.png"
+        target.write_bytes(cv2.imencode(".png", image)[1].tobytes())
+
+    yield to_picture
