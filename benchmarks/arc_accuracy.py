@@ -3,10 +3,7 @@
 python benchmarks/arc_accuracy.py [steel] [cues] [drift]
 """
 
-import sys
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,24 +12,22 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 import backbead
 from backbead.campaign.scan import read_scan
 from backbead.core.progress import silent
-from backbead.judge.smoothing import smooth
-from backbead.simulator.steel_pulse import HELD_DEPTH, Trial, simulate_weld
+from backbead.judge.smoothing import smooth, weighted
+from backbead.simulator.pool import HELD_DEPTH
+from backbead.simulator.steel_pulse import Trial, simulate_weld
 from backbead.tasks.dataset import load_dataset
 from backbead.tasks.evaluate import deal_steps
+from backbead.tasks.options import Options
 from processes import CUES, PROCESSES, write_campaign
-
-
-def row(*cells):
-    texts = (f"{cell:.1%}" if isinstance(cell, float) else str(cell) for cell in cells)
-    print(f"| {' | '.join(texts)} |", flush=True)
+from tables import row, run
 
 
 def boosting_accuracy(folder):
     """The baseline gets the compact network's features and smoothing, and no guard to lose by."""
-    welds, _ = load_dataset(folder, "compact", rig=None, on_error=None, progress=silent)
-    folds = np.array([steps.max() for steps in deal_steps(welds, "weld", 5, 0)])
-    inputs = [weld.windows.inputs[weld.learnable[weld.windows.has_window]] for weld in welds]
-    truth = [weld.truth[weld.learnable] for weld in welds]
+    welds, _ = load_dataset(folder, Options(), rig=None, on_error=None, progress=silent)
+    folds = np.array([steps["arc"][0] for steps in deal_steps(welds, "weld", 5, 0)])
+    inputs = [weld.windows.inputs[weld.lead.learnable[weld.windows.has_window]] for weld in welds]
+    truth = [weld.lead.truth[weld.lead.learnable] for weld in welds]
     right = []
     for fold in range(5):
         fitted = np.flatnonzero(folds != fold)
@@ -43,7 +38,9 @@ def boosting_accuracy(folder):
             np.vstack([inputs[n] for n in fitted]), np.concatenate([truth[n] for n in fitted])
         )
         for n in np.flatnonzero(folds == fold):
-            said = trees.classes_[smooth(trees.predict_proba(inputs[n]), 0.25).argmax(axis=1)]
+            said = trees.classes_[
+                smooth(weighted(trees.predict_proba(inputs[n]), 0.25)).argmax(axis=1)
+            ]
             right += list(said == truth[n])
     return float(np.mean(right))
 
@@ -123,8 +120,4 @@ def drift(home):
 
 
 if __name__ == "__main__":
-    parts = {"steel": steel, "cues": cues, "drift": drift}
-    for part in sys.argv[1:] or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            parts[part](Path(scratch))
-        print()
+    run(steel, cues, drift)

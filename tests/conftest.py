@@ -8,18 +8,22 @@ from typer.testing import CliRunner
 
 import backbead
 from backbead.cli.app import app
+from backbead.learn.mobilenet import find_weights
 from helpers import held_weld
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
 @pytest.fixture(scope="session")
 def samples():
     folder = os.environ.get("BACKBEAD_SAMPLES")
     if not folder:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("BACKBEAD_SAMPLES does not name the folder of real recordings")
+        lacking("BACKBEAD_SAMPLES does not name the folder of real recordings")
     return Path(folder)
 
 
@@ -57,6 +61,31 @@ def good_trials(home):
 @pytest.fixture(scope="session")
 def similarity_model(good_trials):
     return backbead.train(good_trials)
+
+
+@pytest.fixture(scope="session")
+def weights():
+    try:
+        return find_weights(None)
+    except backbead.BackbeadError as error:
+        lacking(str(error))
+
+
+@pytest.fixture(scope="session")
+def filmed_trials(home):
+    how = {"welds": 16, "duration_s": 5, "rate_hz": 2000, "fps": 10, "frame_width_px": 240}
+    return backbead.simulate(home / "filmed", preset="aluminium-cmt", seed=1, **how).folder
+
+
+@pytest.fixture(scope="session")
+def fused_path(home, filmed_trials, weights):
+    backbead.train(filmed_trials, home / "fused.backbead")
+    return home / "fused.backbead"
+
+
+@pytest.fixture(scope="session")
+def fused(fused_path):
+    return backbead.load_model(fused_path)
 
 
 @pytest.fixture

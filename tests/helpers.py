@@ -1,11 +1,25 @@
 import numpy as np
 import pandas as pd
 
+from backbead.simulator import aluminium_cmt
+from backbead.simulator.camera import Camera
+from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial, simulate_weld
 
 
 def held_weld(state, *, number=0, **trial):
     return simulate_weld(number, Trial(**{"duration_s": 6, "hold": state, **trial}), seed=77).signal
+
+
+def filmed_weld(state, *, seed=77, width_px=240):
+    """Four seconds in one state: the signal, the camera, and frames with their signal time."""
+    rng = np.random.default_rng(seed)
+    pool = aluminium_cmt.simulate_pool(rng, np.full(400, 8.6), held_depth=HELD_DEPTH[state])
+    signal = aluminium_cmt.simulate_signal(rng, pool, rate_hz=2000)
+    camera = Camera(rng, pool, width_px=width_px, speed_mm_s=5)
+    ignition_s = signal.time_s[np.argmax(signal.current_a > 30)]
+    times_s = np.arange(0, signal.duration_s, 0.05).round(2)
+    return signal, camera, [(camera.frame(time_s - ignition_s), time_s) for time_s in times_s]
 
 
 def judge(model, signal, *, rig=None, current_a=None, voltage_v=None, position_mm=None):
@@ -45,7 +59,7 @@ def during(signal, start_s, end_s):
 def relog(folder, source, change):
     """A campaign in `folder` on the recordings of `source`, with its trial log changed."""
     log = pd.read_csv(source / "welds.csv")
-    for column in ("signal", "scan"):
+    for column in {"signal", "scan", "camera", "labels"} & set(log):
         log[column] = [str(source / name) for name in log[column]]
     folder.mkdir(exist_ok=True)
     change(log).to_csv(folder / "welds.csv", index=False)

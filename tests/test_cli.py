@@ -42,7 +42,7 @@ def test_predict_prints_the_documented_keys_as_python_gives_them(cli, model, mod
     (record,) = cli("predict", model_path, trials / "sim-02.csv", "--json").records
     assert set(record) == {"weld", "result", "simulated", "basis", "unjudged_mm", "spans", "rig"}
     assert " ".join(record["spans"][0]) == (
-        "start_s end_s start_mm end_mm state confidence reason detail sensors"
+        "start_s end_s start_mm end_mm state confidence reason detail sensors frame"
     )
     (result,) = backbead.predict(model, trials / "sim-02.csv")
     assert record["spans"] == [asdict(span) | {"sensors": ["arc"]} for span in result.spans]
@@ -110,9 +110,11 @@ def test_inspect_plots_a_weld_and_an_idle_scrap(cli, few_trials, tmp_path, rows)
     assert cli("inspect", few_trials, "--plot", tmp_path / "b.png").exit_code == 2
 
 
-def test_the_demo_scores_and_judges_and_keeps_its_files(cli, tmp_path):
+def test_the_demo_scores_and_judges_and_keeps_its_files(cli, weights, tmp_path):
     done = cli("demo", tmp_path, "--no-monitor")
     assert done.exit_code == 0
-    assert float(re.search(r"Accuracy +([\d.]+)%", done.stdout)[1]) > 90
-    assert "not_ok (simulated)" in done.stdout
+    assert float(re.search(r"Accuracy +\S+ +\S+ +([\d.]+)%", done.stdout)[1]) > 90
+    assert re.search(
+        r"(?s)not_ok \(simulated\).* incomplete .* complete .* burn_through ", done.stdout
+    )
     assert backbead.load_model(tmp_path / "demo.backbead").simulated

@@ -6,7 +6,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 import backbead
 from backbead.scoring.metrics import Predictions, score
 from backbead.scoring.settings_only import guess_from_settings
-from backbead.tasks import evaluate as task
+from backbead.tasks.fitting import Fitter
 from helpers import relog
 from processes import write_campaign
 
@@ -69,13 +69,13 @@ def test_nothing_of_a_test_weld_reaches_fitting(
         log = log.drop(columns="root_gap_mm")
         return pd.concat([log, log[:1].assign(weld="copy")])
 
-    fit, fitted = task.fit_model, []
+    fit, fitted = Fitter.fit, []
 
     def recording(*arguments):
         fitted.append(fit(*arguments))
         return fitted[-1]
 
-    monkeypatch.setattr(task, "fit_model", recording)
+    monkeypatch.setattr(Fitter, "fit", recording)
     campaign = backbead.read_campaign(relog(tmp_path, good_trials, with_a_copy))
     scores = backbead.evaluate(tmp_path, split=split, folds=folds)
     feeds = {weld.name: weld.settings["wire_feed_m_min"] for weld in campaign.welds}

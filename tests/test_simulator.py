@@ -2,8 +2,10 @@ from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
+from sklearn.tree import DecisionTreeClassifier
 
 import backbead
+from backbead.simulator import aluminium_cmt
 from backbead.simulator.pool import SETTINGS, simulate_pool
 from backbead.simulator.pulse import TABLE_2
 from helpers import held_weld
@@ -47,6 +49,17 @@ def test_the_settings_alone_predict_at_most_85_percent(seed):
         counts[feed, gap_mm].update(pool.level[100:-50].tolist())
     assert sum(max(one.values()) for one in counts.values()) <= 0.85 * 36 * 2850
     assert min(sum(counts.values(), Counter())[level] for level in range(3)) > 0.05 * 36 * 2850
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_neither_settings_nor_width_alone_predict_85_percent_of_aluminium(seed):
+    rng = np.random.default_rng(seed)
+    feeds = [np.full(900, feed) for feed, _ in 4 * aluminium_cmt.SETTINGS]
+    pools = [aluminium_cmt.simulate_pool(rng, feed, held_depth=None) for feed in feeds]
+    levels = np.concatenate([pool.level for pool in pools])
+    for clue in (np.concatenate(feeds), np.concatenate([pool.width_mm for pool in pools])):
+        rule = DecisionTreeClassifier(max_leaf_nodes=8).fit(clue[:, None], levels)
+        assert rule.score(clue[:, None], levels) <= 0.85
 
 
 def test_a_seed_repeats_and_nothing_is_overwritten(tmp_path):

@@ -1,4 +1,3 @@
-from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -8,7 +7,7 @@ from hypothesis import strategies as st
 
 from backbead import InputError, Rig, Signal, UsageError
 from backbead.core.sensor import Reading, Step
-from backbead.judge.smoothing import smooth
+from backbead.judge.smoothing import smooth, weighted
 from backbead.judge.spans import SpanBuilder
 from backbead.judge.verdicts import Verdicts
 from helpers import during, held_weld, judge, settled_share, span_at
@@ -102,18 +101,15 @@ def test_wrong_calls_are_refused(model):
         stream.push_signal([1], [1])
 
 
-def outcome(model, rows, *, evidence=1.0, **judging):
+def outcome(model, rows, **judging):
     """Spans and result from given probabilities of incomplete, complete and burn-through."""
     rig = Rig(judging=judging)
     readings = [
-        Reading(Step(n / 20, (n + 1) / 20, None, None, True), np.array(row), ("arc",))
+        Reading(Step(n / 20, (n + 1) / 20, None, None, True), np.array(row), "arc")
         for n, row in enumerate(rows)
     ]
-    card, spans = (
-        replace(model.card, arc=replace(model.card.arc, evidence=evidence)),
-        SpanBuilder(rig),
-    )
-    spans.push(Verdicts(card, hold_s=rig.judging.hold_s).push(readings, final=True))
+    spans, verdicts = SpanBuilder(rig), Verdicts(model.classes, hold_s=rig.judging.hold_s)
+    spans.push(verdicts.push([(reading,) for reading in readings], final=True))
     return spans.finish(None)[0], [span.reason or span.state for span in spans.spans]
 
 
@@ -151,4 +147,4 @@ def test_smoothing_equals_the_forward_backward_algorithm():
     for row in rows[:4:-1] ** 0.4:
         future = change @ (future * row)
     expected = past * rows[4] ** 0.4 * future
-    np.testing.assert_allclose(smooth(rows, 0.4)[4], expected / expected.sum())
+    np.testing.assert_allclose(smooth(weighted(rows, 0.4))[4], expected / expected.sum())

@@ -20,7 +20,7 @@ def test_the_default_model_is_small_and_describes_itself(model, model_path, tria
     assert model.classes == ["incomplete", "complete", "burn_through"]
     assert (model.basis, model.simulated, model.rate_hz) == ("labels", True, 10_000)
     assert model.card.arc.validation.left_out == model.card.arc.limits_left_out == "welds"
-    assert sum(model.card.welds[0].labelled_s.values()) == pytest.approx(10.5, abs=0.1)
+    assert sum(model.card.welds[0].labelled.values()) == pytest.approx(210, abs=2)
     with zipfile.ZipFile(model_path) as archive:
         assert archive.namelist() == ["model.json", "arc.onnx"]
         stored = b"".join(map(archive.read, archive.namelist()))
@@ -134,7 +134,7 @@ def test_a_campaign_without_good_welds_is_refused(few_trials, tmp_path, state, w
 
 def test_the_papers_recipe_is_for_the_papers_network(few_trials):
     with pytest.raises(UsageError, match="stft-cnn"):
-        backbead.train(few_trials, arc_net="compact", recipe="paper")
+        backbead.train(few_trials, arc_net="compact", camera_net="compact", recipe="paper")
 
 
 def test_a_model_never_replaces_another_kind_of_file(model, tmp_path):

@@ -28,9 +28,8 @@ class Footage:
 
             self.simulated = is_simulated_video(path)
         elif path.is_file() and path.suffix.casefold() not in PICTURE_SUFFIXES:
-            raise InputError(
-                f"it is no video or picture. Those end in {', '.join(VIDEO_SUFFIXES + PICTURE_SUFFIXES)}."
-            )
+            endings = ", ".join(VIDEO_SUFFIXES + PICTURE_SUFFIXES)
+            raise InputError(f"it is no video or picture. Those end in {endings}.")
 
     def __iter__(self) -> Iterator[Frame]:
         read = 0

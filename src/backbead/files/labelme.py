@@ -50,7 +50,7 @@ def write_simulated_outline(
     path: Path, picture_name: str, shape: tuple[int, ...], outline: Array
 ) -> None:
     pool = {"label": "pool", "points": outline.round(1).tolist(), "shape_type": "polygon"}
-    stored = {
+    stored: dict[str, object] = {
         "shapes": [pool | {"group_id": None, "flags": {}}],
         "flags": {"simulated": True},
         "imageData": None,

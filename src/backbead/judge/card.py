@@ -56,7 +56,7 @@ class CameraCard:
     preprocessing: CameraPreprocessing
     aspect_ratios: tuple[float, float]
     limits: list[float]
-    """Of the distances that the head gives: detail and layout, from any and from complete frames."""
+    """Of the head's distances: detail and layout, from any frames and from complete ones."""
     limits_left_out: LeftOut
     fine_tuned: bool = False
     validation: Validation | None = None

@@ -100,7 +100,11 @@ class Model:
     def only(self, sensor: SensorName | None) -> "Model":
         """This model with one of its sensors alone; with None, as it is."""
         wanted, card = self._wanted(sensor), self.card
-        card = replace(card, **{name: None for name in self.sensors if name not in wanted})
+        card = replace(
+            card,
+            arc=card.arc if "arc" in wanted else None,
+            camera=card.camera if "camera" in wanted else None,
+        )
         return Model(card, {name: self.networks[name] for name in card.networks})
 
     def camera_reader(self) -> CameraReader:

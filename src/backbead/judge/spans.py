@@ -56,11 +56,11 @@ class SpanBuilder:
         confidence = round(sum(confidences) / len(confidences), 3) if confidences else None
         # How the picture went tells a dead camera from the end of the arc.
         detail = first.detail if first.reason == "no_picture" else middle.step.detail
-        times_s = (first.start_s, last.end_s) if first.still is None else (None, None)
-        verdict = middle.state, confidence, first.reason, detail, middle.sensors
-        self.spans.append(
-            Span(*times_s, first.start_mm, last.end_mm, *verdict, first.still or None)
-        )
+        ends = first.start_s, last.end_s, first.start_mm, last.end_mm
+        span = Span(*ends, middle.state, confidence, first.reason, detail, middle.sensors)
+        if first.still is not None:
+            span = replace(span, start_s=None, end_s=None, frame=first.still or None)
+        self.spans.append(span)
 
     def _check_length(self) -> None:
         seam_mm, end_mm = self._rig.process.seam_length_mm, self.spans[-1].end_mm

@@ -130,7 +130,9 @@ def build_head(data: Embedded, linear: Linear, complete: int) -> tuple[bytes, li
         "parts": parts,
         "not_complete": np.where(is_complete, 0, 1e30)[:, None],
     }.items():
-        model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32(values), name))
+        model.graph.initializer.append(
+            onnx.numpy_helper.from_array(values.astype(np.float32), name)
+        )
     return bytes(model.SerializeToString()), [*overall, *closely]
 
 

@@ -60,7 +60,7 @@ class MobileNet(nn.Module):
         third = [(64, 192, 96, 5, 5), *4 * [(96, 192, 96, 0, 3)], (96, 384, 96, 3, 0)]
         fourth = [(96, 576, 128, 3, 3), (128, 512, 128, 5, 5), (128, 512, 128, 0, 5)]
         fourth += [(128, 384, 128, 0, 5), *2 * [(128, 512, 128, 0, 3)]]
-        blocks = [
+        blocks: list[list[nn.Module]] = [
             [_conv(32, 32, 3, 2, norm="bn1"), _conv(32, 32, 1, norm="bn1")],
             [_conv(32, 96, 3, 2, norm="bn1"), _conv(96, 64, 1, norm="bn1")],
             [_Bottleneck(*shape) for shape in third],

@@ -19,8 +19,8 @@ from backbead.pool.reduce import SIZE, network_input
 
 _GRID = SIZE // 8
 _WIDTH = 48
-_BEND = 0.07
-_COPIES, _STEPS, _BATCH = 640, 500, 16
+_BEND = 0.11
+_COPIES, _STEPS, _BATCH = 640, 400, 16
 
 
 def _layer(inputs: int, size: int, dilation: int = 1) -> nn.Module:
@@ -98,7 +98,7 @@ def train_segmenter(
 
 
 def _varied(rng: np.random.Generator, picture: Array, outline: Array) -> tuple[Array, Array]:
-    """Strong shifts and scaling, or the network would learn where the pool was and not its looks."""
+    """Moved, scaled and bent hard, or the network would learn the place and not the looks."""
     warp = random_warp(rng, shift=0.18, zoom=0.3, bend=_BEND)
     mask = np.zeros((SIZE, SIZE), np.float32)
     cv2.fillPoly(mask, [np.round(outline * 16).astype(np.int32)], 1.0, shift=4)

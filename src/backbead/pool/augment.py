@@ -51,4 +51,4 @@ def weathered(rng: np.random.Generator, picture: Array) -> Array:
 
 def another_day(rng: np.random.Generator, picture: Array) -> Array:
     """Only slightly moved and scaled: the pool's size is a cue."""
-    return weathered(rng, warped(picture, random_warp(rng, shift=0.05, zoom=0.05)))
+    return warped(weathered(rng, picture), random_warp(rng, shift=0.03, zoom=0.03))

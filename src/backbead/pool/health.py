@@ -11,7 +11,7 @@ MIN_CONTRAST = 0.05
 
 
 def blank(frame: Reduced, *, min_contrast: float = MIN_CONTRAST) -> Blank | None:
-    """Why there is no picture. A dark scene still has the sensor's noise, and a dead camera none."""
+    """Why there is no picture. A dark scene still has noise, and a dead camera has none."""
     if frame.white_share > 0.6:
         return "the picture is washed out"
     if frame.contrast >= min_contrast:

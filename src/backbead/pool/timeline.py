@@ -87,7 +87,7 @@ class Timeline(Generic[T]):
         return statistics.median(self._intervals_s) if self._intervals_s else otherwise_s
 
     def take(self, *, final: bool) -> list[tuple[Step, T | None]]:
-        """The steps that no later frame can change. The payload is None where there is no picture."""
+        """The steps that no later frame can change. Without a picture, the payload is None."""
         steps, self._stills = self._stills, []
         if not self._seen:
             return steps
@@ -100,7 +100,7 @@ class Timeline(Generic[T]):
 
         def lasting(flags: Array, least_s: float) -> Array:
             runs = true_runs(flags)
-            return runs[ends_s[runs[:, 1] - 1] - starts_s[runs[:, 0]] >= least_s]
+            return np.asarray(runs[ends_s[runs[:, 1] - 1] - starts_s[runs[:, 0]] >= least_s])
 
         off, frozen, settling, linked = np.zeros((4, len(seen)), bool)
         dark = np.array([frame.blank in (ARC_OFF, BLACK) for frame in seen])

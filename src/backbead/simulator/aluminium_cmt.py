@@ -49,7 +49,7 @@ def simulate_pool(
     )
     # Table 10's widths and shapes, with enough scatter from weld to weld that they overlap.
     width_mm = 12.4 + 2.2 * open_share + 2.0 * hole_share + 1.2 * depth.clip(-0.8, 2)
-    width_mm *= np.exp(rng.normal(0, 0.09) + 0.03 * slow(0.7))
+    width_mm *= np.exp(rng.normal(0, 0.13) + 0.07 * slow(0.7))
     aspect_ratio = (0.72 + 0.38 * hole_share) * np.exp(rng.normal(0, 0.09) + 0.03 * slow(0.7))
     width_mm = width_mm.clip(8, 23)
     return AluminiumPool(

@@ -104,8 +104,8 @@ class Camera:
 
         glare = (1.0 if in_burst(np.array(time_s)) else 0.35) * self._glare * rng.lognormal(0, 0.2)
         light += np.float32(glare) * self._arc
-        wire = np.array([[0, 0], [30, -9]]) * self._px_per_mm + self._torch_px
-        cv2.line(light, *wire.round().astype(int).tolist(), 0.06, round(1.2 * self._px_per_mm[1]))
+        tip, end = (np.array([[0, 0], [30, -9]]) * self._px_per_mm + self._torch_px).astype(int)
+        cv2.line(light, tip.tolist(), end.tolist(), 0.06, round(1.2 * self._px_per_mm[1]))
         smoke = np.roll(self._smoke, round(-12 * moved_px), axis=1)
         light += smoke * (0.3 - light)
         for _ in range(rng.poisson(0.7)):

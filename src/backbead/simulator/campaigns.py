@@ -39,7 +39,7 @@ def write_steel(folder: Path, welds: int, trial: Trial, *, seed: int, progress: 
 def write_aluminium(
     folder: Path, welds: int, trial: Trial, *, seed: int, progress: Progress
 ) -> None:
-    """The ramp through all three states is a campaign of its own inside, so it is never trained on."""
+    """The ramp through all states is a campaign of its own, so that it is never trained on."""
     rig = (
         f"[camera]\nmm_per_px = {FIELD_MM / trial.frame_width_px:.6g}\n"
         f'tilt_deg = {TILT_DEG:g}\ntravel = "right"\n'

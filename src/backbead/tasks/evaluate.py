@@ -181,7 +181,7 @@ def _cross_validate(
     welds: list[LabelledWeld], dealt: list[Folds], fitter: Fitter, progress: Progress
 ) -> list[_Said]:
     view_folds: list[dict[View, Array]] = [
-        {**one, "fused": next(iter(one.values()))} for one in dealt
+        dict([*one.items(), ("fused", next(iter(one.values())))]) for one in dealt
     ]
     states: list[_Said] = [
         {view: np.full((3, len(folds)), UNDECIDED, object) for view, folds in one.items()}

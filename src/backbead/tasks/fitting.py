@@ -11,6 +11,7 @@ from backbead.core.sensor import STEPS_PER_S, SensorName
 from backbead.core.states import COMPLETE, in_order
 from backbead.judge.card import Card, TrainingWeld
 from backbead.judge.model import Model
+from backbead.judge.network import Network
 from backbead.tasks.dataset import LabelledWeld, Preprocessing
 from backbead.tasks.fit_arc import fit_arc
 from backbead.tasks.fit_camera import CameraFitter
@@ -50,7 +51,8 @@ class Fitter:
 
         used = [weld for weld in welds if any(weld in by_sensor[sensor] for sensor in able)]
         card = blank_card(self._options, classes, simulated=any(weld.simulated for weld in used))
-        card, networks = replace(card, welds=[_described(weld) for weld in used]), {}
+        card = replace(card, welds=[_described(weld) for weld in used])
+        networks: dict[str, Network] = {}
         if "arc" in able and self._how.arc:
             arc, networks = fit_arc(
                 by_sensor["arc"], classes, self._how.arc, self._options, self._progress

@@ -42,7 +42,9 @@ def read_weld(weld: Weld, *, arc: bool, camera: bool) -> Recorded:
         signal = read_signal(weld.signal, rig=weld.rig)
         with about(weld.signal):
             short_v = _short_v(signal, weld)
-        digests.append(hashlib.sha256(np.array([signal.current_a, signal.voltage_v], np.float32)))
+        digests.append(
+            hashlib.sha256(np.array([signal.current_a, signal.voltage_v], np.float32).data)
+        )
         simulated |= signal.simulated
         if signal.damage:
             log.warning(f"{weld.signal}: {signal.damage}. The rest is used.")
@@ -51,7 +53,7 @@ def read_weld(weld: Weld, *, arc: bool, camera: bool) -> Recorded:
         digests.append(hashlib.sha256())
         with about(weld.camera):
             for frame in footage:
-                digests[-1].update(np.ascontiguousarray(frame.image[::8, ::8]))
+                digests[-1].update(frame.image[::8, ::8].tobytes())
                 reduced = reduce_frame(frame.image, weld.rig.camera)
                 frames.append(KeptFrame(reduced, weld.signal_time_s(frame), frame.label))
             if signal and frames[0].time_s is None:

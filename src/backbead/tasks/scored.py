@@ -32,7 +32,8 @@ def said(model: Model, weld: LabelledWeld, embeddings: Embeddings | None) -> dic
     if card.camera and embeddings and weld.frames:
         reader = model.camera_reader()
         looks = [
-            frame and reader.look(embeddings.of(frame), frame.aspect_ratio) for frame in weld.frames
+            reader.look(embeddings.of(frame), frame.aspect_ratio) if frame else None
+            for frame in weld.frames
         ]
         readings["camera"] = list(map(reading, weld.tracks["camera"].steps, looks))
 
