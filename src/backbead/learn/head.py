@@ -19,6 +19,8 @@ _LAYOUT_WEIGHTS = (0.0, 2.0)
 _CAUTION = 0.2
 """Taken off the score of `complete`. Good welds vary most, so new defects drift towards them."""
 _REFERENCES = 200
+_USUAL_MARGINS = np.array([1.4, 3.5])
+"""For detail and for layout, which varies more from weld to weld."""
 
 _GRAPH = """
 <ir_version: 8, opset_import: ["" : 17]>
@@ -87,7 +89,8 @@ def fit_linear(data: Embedded, classes: int, complete: int) -> tuple[Linear, flo
         scores = left_out[checked] - caution
         sharpness = best_sharpness(scores, labels, most=20)
         accuracy = float(np.mean(scores.argmax(axis=1) == labels))
-        loss = balanced_loss(sharpness * scores, labels)
+        # The layout also tells one camera set-up from another, so it has to win clearly.
+        loss = balanced_loss(sharpness * scores, labels) * (1.5 if layout_weight else 1.0)
         tried.append((loss, Linear(sharpness * slopes, sharpness * bias), accuracy))
     return min(tried, key=lambda one: one[0])[1:]
 
@@ -137,7 +140,13 @@ def build_head(data: Embedded, linear: Linear, complete: int) -> tuple[bytes, li
 
 
 def _limits(distances: Array, groups: Array) -> list[float]:
-    """Beyond the farthest left-out group: the fewer groups there are, the farther."""
+    """Beyond the farthest left-out group, unless that one is itself far beyond the usual.
+
+    The fewer groups there are, the wider the margin.
+    """
     names = np.unique(groups)
-    farthest = np.max([np.quantile(distances[groups == n], 0.98, axis=0) for n in names], axis=0)
-    return [max(float(limit), 1e-3) for limit in farthest * (1 + len(names) ** -0.5)]
+    by_group = [np.quantile(distances[groups == name], 0.98, axis=0) for name in names]
+    usual, farthest = np.quantile(by_group, [0.7, 1], axis=0)
+    margin = len(names) ** -0.5
+    limits = np.minimum(farthest * (1 + margin), usual * (1 + _USUAL_MARGINS * margin))
+    return [max(float(limit), 1e-3) for limit in limits]
