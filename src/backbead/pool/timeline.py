@@ -114,7 +114,7 @@ class Timeline(Generic[T]):
         for first, after in lasting(np.array([frame.repeats for frame in seen]), CLOSE_S):
             # One repeat alone is a slow camera's duplicate, however long it lasts.
             frozen[first:after] = after - first > 1
-        close = np.r_[(ends_s[:-1] == starts_s[1:]) & (np.diff(starts_s) <= CLOSE_S), False]
+        close = np.r_[(ends_s[:-1] == starts_s[1:]) & (np.diff(starts_s) <= CLOSE_S + 1e-6), False]
         for first, after in lasting(close, CLOSE_S):
             linked[first : after + 1] = True
 
