@@ -1,9 +1,10 @@
 """Accuracy from current and voltage, beside gradient boosting on the same windows and folds.
 
-python benchmarks/arc_accuracy.py [steel] [cues] [drift]
+python benchmarks/arc_accuracy.py [steel] [cues] [drift] [brief]
 """
 
 from collections import Counter
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -119,5 +120,28 @@ def drift(home):
         row(name, *cells)
 
 
+def brief(home):
+    """How many of 24 good welds are still ok with a short defect spliced in."""
+    model, lengths_s = (
+        backbead.train(backbead.simulate(home / "all").folder),
+        (0, 0.1, 0.2, 0.3, 0.5),
+    )
+    row("Still ok", *(f"{length_s} s" for length_s in lengths_s))
+    for defect in ("incomplete", "burn_through"):
+        passed = Counter()
+        for number, length_s in product(range(24), lengths_s):
+            good, bad = (
+                simulate_weld(number, Trial(4, hold=state), seed=101).signal
+                for state in ("complete", defect)
+            )
+            inside = np.abs(good.time_s - 2.5) < length_s / 2
+            stream = model.stream(rate_hz=good.rate_hz)
+            stream.push_signal(
+                *np.where(inside, [bad.current_a, bad.voltage_v], [good.current_a, good.voltage_v])
+            )
+            passed[length_s] += stream.finish().result == "ok"
+        row(defect, *passed.values())
+
+
 if __name__ == "__main__":
-    run(steel, cues, drift)
+    run(steel, cues, drift, brief)

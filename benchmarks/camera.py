@@ -95,11 +95,10 @@ def simulated(home):
     width = frames[["width_mm_true"]]
     rule = DecisionTreeClassifier(max_leaf_nodes=8).fit(width, frames.state)
     print(f"The true width alone, at best: {rule.score(width, frames.state):.1%}")
+    row("Untaught", "Mean error", "Within 3%", "No outline")
     for name in ("width_mm", "length_mm"):
         error = (frames[name].astype(float) / frames[f"{name}_true"] - 1).abs()
-        print(
-            f"Untaught {name}: mean error {error.mean():.1%}, within 3% {(error <= 0.03).mean():.1%}, null {error.isna().mean():.1%}"
-        )
+        row(name, float(error.mean()), float((error <= 0.03).mean()), float(error.isna().mean()))
 
 
 def speed(home):

@@ -43,6 +43,15 @@ def test_good_welds_alone_train_the_camera(weights, tmp_path):
     assert [result.result for result in results.values()] == ["ok", "undecided"]
 
 
+def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp_path):
+    def at_random(log):
+        return log.assign(labels="", state=np.random.default_rng(0).permutation(8 * ["OK", "BT"]))
+
+    scores = backbead.evaluate(relog(tmp_path, filmed_trials, at_random), sensors="camera", folds=2)
+    assert scores.accuracy_before_guards < 0.75
+    assert scores.defects_passed < 0.25
+
+
 def test_the_papers_networks_have_their_size():
     with_se, without = (
         sum(p.numel() for p in InceptionResNet(se=se).parameters()) for se in (1, 0)

@@ -13,7 +13,6 @@ from backbead.pool.health import blank
 from backbead.pool.reduce import Reduced, network_input, thumbnail
 from backbead.pool.timeline import Timeline
 
-_EVIDENCE_PER_STEP = 0.3
 _ASPECT_TOLERANCE = 1.1
 _WHAT_IS_OFF = (
     "the picture's detail is {:.1f} times as far from the training frames as is normal: "
@@ -52,15 +51,13 @@ class CameraReader:
             probabilities, None if excess[worst] <= 1 else _WHAT_IS_OFF[worst].format(excess[worst])
         )
 
-
-def reading(step: Step, look: Look | None) -> Reading:
-    if look is None:
-        return Reading(step, None, "camera")
-    share = min((step.end_s - step.start_s) / STEP_S, 2.0)
-    evidence = 1.0 if step.isolated else _EVIDENCE_PER_STEP * share
-    return Reading(
-        step.guarded("unfamiliar", look.unfamiliar), look.probabilities, "camera", evidence
-    )
+    def reading(self, step: Step, look: Look | None) -> Reading:
+        if look is None:
+            return Reading(step, None, "camera")
+        share = min((step.end_s - step.start_s) / STEP_S, 2.0)
+        evidence = 1.0 if step.isolated else self._card.evidence * share
+        guarded = step.guarded("unfamiliar", look.unfamiliar)
+        return Reading(guarded, look.probabilities, "camera", evidence)
 
 
 class CameraSensor:
@@ -76,4 +73,4 @@ class CameraSensor:
         self._timeline.push(frame.picture, time_s, fault, name, look)
 
     def take(self, *, final: bool) -> list[Reading]:
-        return [reading(step, look) for step, look in self._timeline.take(final=final)]
+        return [self._reader.reading(step, look) for step, look in self._timeline.take(final=final)]

@@ -58,6 +58,8 @@ class CameraCard:
     limits: list[float]
     """Of the head's distances: detail and layout, from any frames and from complete ones."""
     limits_left_out: LeftOut
+    evidence: float
+    """What the frames of 50 ms count for in smoothing."""
     fine_tuned: bool = False
     validation: Validation | None = None
 

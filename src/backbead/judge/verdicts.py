@@ -15,7 +15,7 @@ _SURE_COMPLETE, _SURE_DEFECT = 0.65, 0.51
 _CONFIDENT_RUN = 0.8
 """A run of defect steps is reported only if it reaches this somewhere. Else it is unsure."""
 _CONFIDENT_SENSOR = 0.9
-_CONFIDENT_WINDOW = 0.97
+_CONFIDENT_WINDOW = 0.99
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from backbead.pool.reduce import SIZE, network_input
 _GRID = SIZE // 8
 _WIDTH = 48
 _BEND = 0.11
-_COPIES, _STEPS, _BATCH = 640, 400, 16
+_COPIES, _STEPS, _BATCH = 1120, 700, 16
 
 
 def _layer(inputs: int, size: int, dilation: int = 1) -> nn.Module:
@@ -99,6 +99,14 @@ def train_segmenter(
 
 def _varied(rng: np.random.Generator, picture: Array, outline: Array) -> tuple[Array, Array]:
     """Moved, scaled and bent hard, or the network would learn the place and not the looks."""
+    if rng.random() < 0.5:
+        picture, outline = picture[:, ::-1].copy(), outline * [-1, 1] + [SIZE - 1, 0]
+    if rng.random() < 0.5:  # as from farther off, with the camera turned
+        view = cv2.getRotationMatrix2D(
+            (SIZE / 2, SIZE / 2), rng.uniform(-30, 30), rng.uniform(0.67, 1)
+        )
+        picture = cv2.warpAffine(picture, view, (SIZE, SIZE), borderMode=cv2.BORDER_REPLICATE)
+        outline = outline @ view[:, :2].T + view[:, 2]
     warp = random_warp(rng, shift=0.18, zoom=0.3, bend=_BEND)
     mask = np.zeros((SIZE, SIZE), np.float32)
     cv2.fillPoly(mask, [np.round(outline * 16).astype(np.int32)], 1.0, shift=4)

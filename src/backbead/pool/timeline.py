@@ -22,7 +22,8 @@ CLOSE_S = 0.2
 _FLICKER_S = 0.11
 """A short circuit darkens the picture for less than this."""
 _LONGEST_INTERVAL_S = 1.0
-_SAME_PICTURE = 4e-5
+_SAME_PICTURE = 1.5e-4
+"""Compression leaves a frozen picture changing by less, and real footage changes by more."""
 
 
 @dataclass

@@ -26,6 +26,7 @@ _HEAD_FRAMES, _HEAD_ROWS = 1200, 2400
 """Neighbouring frames are near copies, so the head learns from this many, and with their copies."""
 _MOST_COPIES = 8
 _MIN_FRAMES = 4
+_LEAST_EVIDENCE, _MOST_EVIDENCE = 0.05, 0.3
 
 
 class Embeddings:
@@ -103,7 +104,13 @@ class CameraFitter:
         shapes = [frame.aspect_ratio for frame in frames]
         is_tuned = self._how.net == "compact" and backbone.unseen is not None
         card = CameraCard(
-            self._how, (min(shapes), max(shapes)), limits, left_out, is_tuned, validation
+            self._how,
+            (min(shapes), max(shapes)),
+            limits,
+            left_out,
+            _evidence(validation, len(classes)),
+            is_tuned,
+            validation,
         )
         return card, {"camera": embeddings.network, "camera_head": Network(head)}
 
@@ -134,6 +141,14 @@ class CameraFitter:
             self._backbone, self.embeddings = frozen_backbone(options.weights), None
         self.embeddings = self.embeddings or Embeddings(Network(self._backbone.onnx), options.seed)
         return self._backbone, self.embeddings
+
+
+def _evidence(validation: Validation | None, classes: int) -> float:
+    """A camera's mistakes last for a whole weld. The more it makes, the less more frames add."""
+    if validation is None:
+        return _LEAST_EVIDENCE
+    skill = (validation.accuracy - 1 / classes) / (1 - 1 / classes)
+    return max(_MOST_EVIDENCE * skill**3, _LEAST_EVIDENCE)
 
 
 def _spread_out(cells: Array, unseen: Array) -> list[int]:

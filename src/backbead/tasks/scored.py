@@ -8,7 +8,6 @@ from backbead.core.arrays import Array
 from backbead.core.sensor import Reading, SensorName
 from backbead.core.states import UNDECIDED
 from backbead.judge.arc_sensor import ArcReader
-from backbead.judge.camera_sensor import reading
 from backbead.judge.fusion import Fusion
 from backbead.judge.model import Model
 from backbead.judge.verdicts import Verdicts, smoothed
@@ -35,7 +34,7 @@ def said(model: Model, weld: LabelledWeld, embeddings: Embeddings | None) -> dic
             reader.look(embeddings.of(frame), frame.aspect_ratio) if frame else None
             for frame in weld.frames
         ]
-        readings["camera"] = list(map(reading, weld.tracks["camera"].steps, looks))
+        readings["camera"] = list(map(reader.reading, weld.tracks["camera"].steps, looks))
 
     def judged(wanted: list[SensorName], steps: int) -> Array:
         present = [sensor for sensor in wanted if sensor in readings]
