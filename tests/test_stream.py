@@ -130,6 +130,13 @@ def test_a_defect_below_the_hold_time_is_neither_alarm_nor_ok(model, steps, hold
     assert outcome(model, rows, hold_s=hold_s) == (result, ["complete", middle, "complete"])
 
 
+@pytest.mark.parametrize("neighbours", [0.5, 0.6, 0.7, 0.8, 0.9, 0.99])
+def test_a_window_that_is_sure_of_a_defect_is_never_smoothed_into_ok(model, neighbours):
+    fair = [(1 - neighbours) / 2, neighbours, (1 - neighbours) / 2]
+    rows = 20 * [GOOD] + [fair, [0.0, 0.002, 0.998], fair] + 20 * [GOOD]
+    assert outcome(model, rows)[0] != "ok"
+
+
 def test_a_little_doubt_is_ok_and_more_is_not(model):
     def doubting(steps):
         return outcome(model, 20 * [GOOD] + steps * [DOUBT] + 20 * [GOOD])[0]

@@ -26,7 +26,7 @@ class Verdict:
     confidence: float | None
     sensors: tuple[str, ...]
     suspect: bool = False
-    """A confident defect that was too brief to report, or disputed. The weld cannot be ok."""
+    """Even if no defect is reported here, the weld cannot be ok."""
 
 
 def _is_heard(reading: Reading, views: Views) -> bool:
@@ -85,22 +85,24 @@ class Verdicts:
         heard = [reading for reading in views if _is_heard(reading, views)]
         sensors = tuple(sorted(reading.sensor for reading in heard or views[:1]))
         state, confidence = classes[together.argmax()], float(together.max())
-        if heard and state != COMPLETE and confidence >= _SURE_DEFECT:
-            return Verdict(replace(step, reason=None, detail=None), state, confidence, sensors)
-        # One sensor may find a defect, but it takes all of them to pass a weld.
-        if fault := next((reading.step for reading in views if reading.step.reason), None):
-            return Verdict(
-                replace(step, reason=fault.reason, detail=fault.detail), UNDECIDED, None, sensors
-            )
-        if len(classes) == 1:
-            return Verdict(step, COMPLETE, None, sensors)
-
+        fault = next((reading.step for reading in views if reading.step.reason), None)
         # Neither smoothing nor the other sensor may erase a defect that one sensor is sure of.
         own = [(r.probabilities, _CONFIDENT_WINDOW) for r in heard if r.probabilities is not None]
-        for probabilities, enough in [*own, *((one, _CONFIDENT_SENSOR) for one in alone)]:
-            if 1 - probabilities[self._complete] >= enough:
-                verdict = Verdict(step, classes[probabilities.argmax()], None, sensors)
-                return _withheld(verdict, "brief or disputed", suspect=True)
+        opinions = [*own, *((one, _CONFIDENT_SENSOR) for one in (*alone, together))]
+        sure = [one for one, enough in opinions if 1 - one[self._complete] >= enough]
+
+        if heard and state != COMPLETE and confidence >= _SURE_DEFECT:
+            clear = replace(step, reason=None, detail=None)
+            return Verdict(clear, state, confidence, sensors, suspect=bool(sure or fault))
+        # One sensor may find a defect, but it takes all of them to pass a weld.
+        if fault:
+            guarded = replace(step, reason=fault.reason, detail=fault.detail)
+            return Verdict(guarded, UNDECIDED, None, sensors)
+        if len(classes) == 1:
+            return Verdict(step, COMPLETE, None, sensors)
+        if sure:
+            verdict = Verdict(step, classes[sure[0].argmax()], None, sensors)
+            return _withheld(verdict, "brief or disputed", suspect=True)
         if state == COMPLETE and confidence >= _SURE_COMPLETE:
             return Verdict(step, state, confidence, sensors)
         first, second = sorted(np.argsort(-together)[:2])
@@ -122,10 +124,8 @@ class Verdicts:
     def _release(self) -> list[Verdict]:
         """End a run of defect steps. Those that never became an alarm are unsure."""
         how = "brief" if self._confident else "faint"
-        # Where one sensor stood alone, the other's guard must still keep the weld from passing.
         verdicts = [
-            _withheld(one, how, suspect=self._confident or len(one.sensors) < len(self._rows[0]))
-            for one in self._held
+            _withheld(one, how, suspect=self._confident or one.suspect) for one in self._held
         ]
         self._held, self._alarm, self._confident = [], False, False
         return verdicts
