@@ -134,11 +134,13 @@ def brief(home):
                 simulate_weld(number, Trial(4, hold=state), seed=101).signal
                 for state in ("complete", defect)
             )
-            inside = np.abs(good.time_s - 2.5) < length_s / 2
-            stream = model.stream(rate_hz=good.rate_hz)
-            stream.push_signal(
-                *np.where(inside, [bad.current_a, bad.voltage_v], [good.current_a, good.voltage_v])
+            samples, part = (
+                np.array([good.current_a, good.voltage_v]),
+                slice(25_000, 25_000 + round(length_s * 10_000)),
             )
+            samples[:, part] = bad.current_a[part], bad.voltage_v[part]
+            stream = model.stream(rate_hz=good.rate_hz)
+            stream.push_signal(*samples)
             passed[length_s] += stream.finish().result == "ok"
         row(defect, *passed.values())
 
