@@ -67,10 +67,10 @@ class Model:
 
         `sensors` chooses one of a model's two. Otherwise it takes both to pass a weld.
         """
-        wanted = self._wanted(sensors)
-        if rate_hz is None and wanted == ["arc"]:
+        model = self.only(sensors)
+        if rate_hz is None and model.sensors == ["arc"]:
             raise UsageError("give `rate_hz`, the signal's sample rate.")
-        return self._stream(rate_hz, "camera" in wanted, wanted, find_rig(rig), weld, simulated)
+        return model._stream(rate_hz, "camera" in model.sensors, find_rig(rig), weld, simulated)
 
     def predict(
         self,
@@ -93,18 +93,21 @@ class Model:
         progress: Progress = silent,
     ) -> Iterator[Result]:
         """As `predict`, but each result as soon as it is there."""
-        wanted = self._wanted(sensors)
+        model = self.only(sensors)
         welds = track(find_welds(inputs, rig, on_error), "Judging welds", progress)
-        return each(lambda weld: self._judge(weld, wanted), welds, on_error)
+        return each(model._judge, welds, on_error)
 
     def only(self, sensor: SensorName | None) -> "Model":
         """This model with one of its sensors alone; with None, as it is."""
-        wanted, card = self._wanted(sensor), self.card
-        card = replace(
-            card,
-            arc=card.arc if "arc" in wanted else None,
-            camera=card.camera if "camera" in wanted else None,
-        )
+        if not self.sensors:
+            raise UsageError("this model has only been taught outlines. Use it with `measure`.")
+        if sensor is None:
+            return self
+        if sensor not in self.sensors:
+            raise UsageError(
+                f"this model has no sensor '{sensor}'; it has {', '.join(self.sensors)}."
+            )
+        card = replace(self.card, camera=None) if sensor == "arc" else replace(self.card, arc=None)
         return Model(card, {name: self.networks[name] for name in card.networks})
 
     def camera_reader(self) -> CameraReader:
@@ -113,34 +116,25 @@ class Model:
             self.card.camera, self.networks["camera_head"], self.classes.index(COMPLETE)
         )
 
-    def _wanted(self, chosen: SensorName | None) -> list[SensorName]:
-        if not self.sensors:
-            raise UsageError("this model has only been taught outlines. Use it with `measure`.")
-        if chosen is not None and chosen not in self.sensors:
-            raise UsageError(
-                f"this model has no sensor '{chosen}'; it has {', '.join(self.sensors)}."
-            )
-        return [chosen] if chosen else self.sensors
-
     def _stream(
         self,
         rate_hz: float | None,
         has_frames: bool,
-        wanted: list[SensorName],
         rig: Rig,
         weld: str,
         simulated: bool,
     ) -> Stream:
         card, arc, camera = self.card, None, None
-        if card.arc and "arc" in wanted and rate_hz is not None:
+        if card.arc and rate_hz is not None:
             arc = ArcSensor(card.arc, self.networks.get("arc"), rate_hz, rig)
         if card.camera and has_frames:
             camera = CameraSensor(card.camera, self.networks["camera"], self.camera_reader(), rig)
         return Stream(
-            card, rig, arc=arc, camera=camera, wanted=wanted, weld=weld, simulated=simulated
+            card, rig, arc=arc, camera=camera, wanted=self.sensors, weld=weld, simulated=simulated
         )
 
-    def _judge(self, weld: Weld, wanted: list[SensorName]) -> Result:
+    def _judge(self, weld: Weld) -> Result:
+        wanted = self.sensors
         signal = read_signal(weld.signal, rig=weld.rig) if weld.signal and "arc" in wanted else None
         footage = (
             read_frames(weld.camera, rig=weld.rig) if weld.camera and "camera" in wanted else None
@@ -154,7 +148,7 @@ class Model:
         simulated = weld.simulated or any(source.simulated for source in sources)
         with about(weld.signal):
             rate_hz = signal.rate_hz if signal else None
-            stream = self._stream(rate_hz, bool(footage), wanted, weld.rig, weld.name, simulated)
+            stream = self._stream(rate_hz, bool(footage), weld.rig, weld.name, simulated)
         if signal:
             stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
         with about(weld.camera):

@@ -53,6 +53,7 @@ def said(model: Model, weld: LabelledWeld, embeddings: Embeddings | None) -> dic
         return np.array([[verdict.state for verdict in verdicts], unguarded], object)[:, :steps]
 
     views: dict[View, Array] = {name: judged([name], len(some)) for name, some in readings.items()}
-    if next(iter(weld.tracks)) in readings:
-        views["fused"] = judged(model.sensors, len(weld.lead.steps))
+    if (lead := next(iter(weld.tracks))) in readings:
+        is_alone = len(model.sensors) == 1
+        views["fused"] = views[lead] if is_alone else judged(model.sensors, len(weld.lead.steps))
     return views
