@@ -17,7 +17,7 @@ from backbead.judge.smoothing import smooth, weighted
 from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial, simulate_weld
 from backbead.tasks.dataset import load_dataset
-from backbead.tasks.evaluate import deal_steps
+from backbead.tasks.folds import deal_steps
 from backbead.tasks.options import Options
 from processes import CUES, PROCESSES, write_campaign
 from tables import row, run
@@ -25,7 +25,7 @@ from tables import row, run
 
 def boosting_accuracy(folder):
     """The baseline gets the compact network's features and smoothing, and no guard to lose by."""
-    welds, _ = load_dataset(folder, Options(), rig=None, on_error=None, progress=silent)
+    welds = load_dataset(folder, Options(), rig=None, on_error=None, progress=silent)
     folds = np.array([steps["arc"][0] for steps in deal_steps(welds, "weld", 5, 0)])
     inputs = [weld.windows.inputs[weld.lead.learnable[weld.windows.has_window]] for weld in welds]
     truth = [weld.lead.truth[weld.lead.learnable] for weld in welds]
@@ -52,7 +52,7 @@ def edge_errors_mm(model, campaign):
     for weld, result in zip(campaign.welds, model.predict(campaign.folder), strict=True):
         ends_mm = [mm for s in result.spans if s.is_defect for mm in (s.start_mm, s.end_mm)]
         unjudged = [span for span in result.spans if span.reason == "settling"]
-        for label in read_scan(weld.scan, weld.rig)[0][1:]:
+        for label in read_scan(weld.scan, weld.rig).labels[1:]:
             if not any(span.start_mm <= label.start <= span.end_mm for span in unjudged):
                 errors_mm.append(min((abs(mm - label.start) for mm in ends_mm), default=150))
     return errors_mm
@@ -63,7 +63,7 @@ def steel(home):
     row("Campaign", *accuracies, "Burn-through recall", "Defects passed")
 
     def report(name, folder):
-        scores = backbead.evaluate(folder)
+        scores = backbead.evaluate(folder, drift=False)
         row(
             name,
             scores.accuracy,
@@ -95,7 +95,9 @@ def cues(home):
         folders = [
             write_campaign(home / f"{process}-{cue}", process, cue, seed=101) for cue in CUES
         ]
-        pairs = [(backbead.evaluate(f).accuracy, boosting_accuracy(f)) for f in folders]
+        pairs = [
+            (backbead.evaluate(f, drift=False).accuracy, boosting_accuracy(f)) for f in folders
+        ]
         row(process, *(f"{ours:.1%} / {theirs:.1%}" for ours, theirs in pairs))
 
 

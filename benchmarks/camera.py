@@ -32,7 +32,9 @@ def samples():
 def stainless(home):
     row("Seed", "Before guards", "Accuracy", "Defect frames passed", "Good frames passed")
     for seed in range(3):
-        s = backbead.evaluate(samples() / "camera/tig-stainless", folds="all", seed=seed)
+        s = backbead.evaluate(
+            samples() / "camera/tig-stainless", folds="all", drift=False, seed=seed
+        )
         row(
             seed,
             s.accuracy_before_guards,
@@ -68,7 +70,7 @@ def outlines(home):
 
 def simulated(home):
     campaign = backbead.simulate(home / "trials", preset="aluminium-cmt")
-    scores = backbead.evaluate(campaign.folder)
+    scores = backbead.evaluate(campaign.folder, drift=False)
     row("", "Accuracy", "Before guards", "Burn-through recall", "Defects passed", "Settings alone")
     for name, s in {**scores.sensors, "fused": scores}.items():
         recall = s.classes["burn_through"].recall

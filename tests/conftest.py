@@ -1,9 +1,11 @@
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 import backbead
@@ -86,6 +88,28 @@ def fused_path(home, filmed_trials, weights):
 @pytest.fixture(scope="session")
 def fused(fused_path):
     return backbead.load_model(fused_path)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        lacking("there is no chromium on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on any script error, blocked content or dialog."""
+    context, faults = browser.new_context(viewport={"width": 1920, "height": 1080}), []
+    page = context.new_page()
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
+    yield page
+    context.close()
+    assert not faults
 
 
 @pytest.fixture

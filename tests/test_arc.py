@@ -9,7 +9,7 @@ from backbead.arc.activity import arc_on_spans
 from backbead.arc.features import as_matrix, describe
 from backbead.arc.measures import measure_pulse, measure_shorts
 from backbead.arc.picture import stft_pictures
-from backbead.arc.preprocessing import ArcPreprocessing
+from backbead.arc.preprocessing import ArcPreprocessing, Stft
 from backbead.arc.resample import Resampler
 from backbead.arc.residual import residual_v
 from backbead.arc.windows import cut_windows
@@ -94,7 +94,8 @@ def test_features_stay_finite_without_an_arc(current_a, voltage_v):
 
 def test_the_papers_picture_is_a_direct_stft_on_a_fixed_scale(good):
     current_a, voltage_v = stretch(good)
-    (picture,) = stft_pictures(current_a, voltage_v, np.array([500]), length=4000, rate_hz=10_000)
+    how = ArcPreprocessing("stft-cnn", 10_000, 12.0, stft=Stft(0.026, -70, 70))
+    (picture,) = stft_pictures(current_a, voltage_v, np.array([500]), how)
     taper = get_window("hann", 260)
     last = np.fft.rfft((voltage_v / current_a)[4240:4500] * taper) / taper.sum()
     assert picture.shape == (175, 131)

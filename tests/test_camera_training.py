@@ -47,7 +47,9 @@ def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp
     def at_random(log):
         return log.assign(labels="", state=np.random.default_rng(0).permutation(8 * ["OK", "BT"]))
 
-    scores = backbead.evaluate(relog(tmp_path, filmed_trials, at_random), sensors="camera", folds=2)
+    scores = backbead.evaluate(
+        relog(tmp_path, filmed_trials, at_random), sensors="camera", folds=2, drift=False
+    )
     assert scores.accuracy_before_guards < 0.75
     assert scores.defects_passed < 0.25
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from backbead import InputError, read_campaign
+from backbead.campaign.scan import read_scan
 from backbead.campaign.truth import true_states
 from backbead.core.sensor import Step
 
@@ -69,7 +70,7 @@ def test_a_wrong_log_names_the_row_and_the_fix(tmp_path, log, words):
         campaign(tmp_path, log)
 
 
-def test_a_scan_gives_states_at_the_limits(tmp_path, caplog):
+def test_a_scan_gives_states_at_the_limits(tmp_path):
     log = "weld,signal,scan,state\na,a.csv,s.csv,BT"
     (weld,) = campaign(tmp_path, log, s_csv=scan(0.19, 0.2, -2.1, "")).welds
     assert states_at(weld, 5, 15, 25, 35, 45) == [
@@ -77,7 +78,7 @@ def test_a_scan_gives_states_at_the_limits(tmp_path, caplog):
         "ignore",  # a missing reading is unknown, whatever the weld's state says
         "burn_through",
     ]
-    assert "10.0 mm have no reading" in caplog.text
+    assert read_scan(weld.scan, weld.rig).missing_mm == pytest.approx(10)
 
 
 def test_the_rig_and_the_offset_apply_to_a_scan(tmp_path):

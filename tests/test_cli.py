@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 import subprocess
@@ -118,3 +119,10 @@ def test_the_demo_scores_and_judges_and_keeps_its_files(cli, weights, tmp_path):
         r"(?s)not_ok \(simulated\).* incomplete .* complete .* burn_through ", done.stdout
     )
     assert backbead.load_model(tmp_path / "demo.backbead").simulated
+    assert "exposure × 2" in done.stdout
+    pages = {path.name: path.read_text("utf-8") for path in tmp_path.glob("reports/*.html")}
+    assert all("SIMULATED" in html for html in pages.values())
+    assert pages["ramp.report.html"].count("data:image/jpeg") == 2
+    assert pages["model.report.html"].count("Its heat map") >= 3
+    pools = json.loads((tmp_path / "reports/model.report.json").read_bytes())["pools"]
+    assert pools["incomplete"]["width"][1] < 14 < 17 < pools["burn_through"]["width"][1]

@@ -1,64 +1,74 @@
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
 import backbead
-from backbead.scoring.metrics import Predictions, score
-from backbead.scoring.settings_only import guess_from_settings
 from backbead.tasks.fitting import Fitter
-from helpers import relog
-from processes import write_campaign
-
-STATES = np.array(["incomplete", "complete", "burn_through", "undecided"], dtype=object)
+from helpers import relog, write_signal
+from processes import STATES, make_weld
 
 
-def scored(*welds):
-    return score(
-        [Predictions(STATES[truth], STATES[said], STATES[said]) for truth, said in welds],
-        split="weld",
-        simulated=False,
-        basis="labels",
-    )
+@pytest.fixture(scope="module")
+def no_signal(tmp_path_factory):
+    """Welds that differ from each other, with labels that have nothing to do with them."""
+    folder, rng = tmp_path_factory.mktemp("noise"), np.random.default_rng(0)
+    for number in range(18):
+        power = rng.uniform(0.8, 1.2)
+        samples = make_weld(rng, "pulsed", "spikes", [(4, "complete")], rate_hz=2000, power=power)
+        write_signal(folder / f"{number}.csv", backbead.Signal(*samples, 2000))
+    log = {"signal": [f"{number}.csv" for number in range(18)], "state": 6 * STATES}
+    pd.DataFrame(log).to_csv(folder / "welds.csv", index=False)
+    return folder
 
 
-def test_metrics_agree_with_scikit_learn_and_undecided_is_wrong():
-    rng = np.random.default_rng(0)
-    truth, said = rng.integers(3, size=(5, 200)), rng.integers(4, size=(5, 200))
-    scores = scored(*zip(truth, said, strict=True))
-    truth, said = truth.ravel(), said.ravel()
-    expected = np.transpose(precision_recall_fscore_support(truth, said, labels=[0, 1, 2]))
-    np.testing.assert_allclose([list(vars(c).values()) for c in scores.classes.values()], expected)
-    assert scores.accuracy == accuracy_score(truth, said)
-    assert scores.accuracy_interval[0] < scores.accuracy < scores.accuracy_interval[1]
-    assert scores.undecided == np.mean(said == 3)
+def test_labels_without_signal_flatter_at_random_and_fail_by_weld(cli, no_signal, tmp_path):
+    at_random = backbead.evaluate(no_signal, split="random", folds=2, report=tmp_path / "random")
+    assert at_random.accuracy > 0.85
+    assert (at_random.optimistic, at_random.usable, at_random.weld_results) == (True, None, None)
+    page = (tmp_path / "random/model.report.html").read_text(encoding="utf-8")
+    assert "OPTIMISTIC" in page
+    assert "Confusion matrix (optimistic)" in page
+
+    done = cli("evaluate", no_signal, "--folds", "3", "--no-drift", "--report", tmp_path)
+    by_weld = json.loads((tmp_path / "model.report.json").read_bytes())
+    assert (by_weld["split"], by_weld["usable"]) == ("weld", False)
+    assert by_weld["accuracy"] <= by_weld["accuracy_before_guards"] < 1 / 3 + 0.15
+    assert "Do not use this model" in done.stdout
+    assert "Do not use this model" in (tmp_path / "model.report.html").read_text(encoding="utf-8")
 
 
-def test_the_papers_matrix_gives_its_table_4():
-    scores = scored((np.repeat([0, 1, 2], [106, 228, 66]), np.repeat([0, 1, 2], [106, 237, 57])))
-    assert scores.accuracy == pytest.approx(0.978, abs=0.001)
-    assert scores.classes["complete"].precision == pytest.approx(0.962, abs=0.001)
-    assert scores.classes["burn_through"].recall == pytest.approx(0.863, abs=0.001)
-    assert scores.confusion["burn_through"]["complete"] == 9
-    assert scores.defects_passed == 9 / 172
+def test_drift_equals_scoring_recordings_that_have_drifted(model, tmp_path):
+    campaign = backbead.simulate(tmp_path / "a", welds=6, duration_s=5, seed=8)
+    scores = backbead.evaluate(campaign.folder, model=model)
+    assert [one.offset_v for one in scores.drift] == [-1, -0.5, 0.5, 1]
+    rig = backbead.Rig(signal={"voltage": {"offset": 1.0}})
+    shifted = backbead.evaluate(campaign.folder, model=model, rig=rig, drift=False)
+    assert scores.drift[-1].defects_passed == shifted.defects_passed > scores.defects_passed + 0.2
+    assert scores.drift[-1].weld_results == shifted.weld_results
+    assert any("With +1 V" in sentence for sentence in scores.advice)
+    results = {result.weld: result.result for result in model.predict(campaign.folder)}
+    assert {one.weld: one.result for one in scores.worst_welds} == results
+    assert scores.settings_only_accuracy is not None
 
 
-def test_the_settings_baseline_goes_by_the_nearest_setting():
-    known = [({"feed": 7.0}, STATES[[0, 0, 1]]), ({"feed": 12.0}, STATES[[2]])]
-    guesses = [guess_from_settings({"feed": feed}, known) for feed in (7.0, 9.0, 11.0)]
-    assert guesses == ["incomplete", "incomplete", "burn_through"]
+def test_a_test_weld_has_no_say_in_its_folds_model(good_trials, tmp_path, monkeypatch):
+    fit, cards = Fitter.fit, []
 
+    def recording(*arguments):
+        cards.append((model := fit(*arguments)).card)
+        return model
 
-def test_labels_shuffled_between_welds_score_chance(tmp_path):
-    folder = write_campaign(tmp_path / "a", "spray", "level", welds=30, duration_s=4, rate_hz=1000)
-    honest = backbead.evaluate(folder, folds=2, epochs=4)
-    log = pd.read_csv(folder / "welds.csv")
-    log["labels"] = np.random.default_rng(0).permutation(log["labels"])
-    log.to_csv(folder / "welds.csv", index=False)
-    shuffled = backbead.evaluate(folder, folds=2, epochs=4)
-    assert (honest.split, honest.welds, honest.simulated) == ("weld", 30, True)
-    assert honest.accuracy > 0.85
-    assert shuffled.accuracy <= shuffled.accuracy_before_guards < shuffled.chance_accuracy + 0.1
+    monkeypatch.setattr(Fitter, "fit", recording)
+    # At half the voltage, the threshold of a short circuit depends on the welds.
+    rig = backbead.Rig(signal={"voltage": {"scale": 0.5}})
+    backbead.evaluate(relog(tmp_path, good_trials, lambda log: log.iloc[[0, 3, 4, 5]]), folds="all", rig=rig)
+    assert len({card.arc.preprocessing.short_v for card in cards}) > 1
+    for card in cards[:4]:
+        names = [weld.name for weld in card.welds]
+        alone = relog(tmp_path, good_trials, lambda log, names=names: log[log.weld.isin(names)])
+        assert backbead.train(alone, rig=rig).card.arc == card.arc
 
 
 @pytest.mark.parametrize(("split", "folds", "models"), [("weld", 5, 5), ("setting", "all", 6)])
@@ -67,7 +77,9 @@ def test_nothing_of_a_test_weld_reaches_fitting(
 ):
     def with_a_copy(log):
         log = log.drop(columns="root_gap_mm")
-        return pd.concat([log, log[:1].assign(weld="copy")])
+        lines = (good_trials / "sim-01.csv").read_text().splitlines(keepends=True)
+        (tmp_path / "cut.csv").write_text("".join(lines[:1] + lines[12_345:]))
+        return pd.concat([log, log[:1].assign(weld="copy", signal="cut.csv")])
 
     fit, fitted = Fitter.fit, []
 
@@ -77,7 +89,7 @@ def test_nothing_of_a_test_weld_reaches_fitting(
 
     monkeypatch.setattr(Fitter, "fit", recording)
     campaign = backbead.read_campaign(relog(tmp_path, good_trials, with_a_copy))
-    scores = backbead.evaluate(tmp_path, split=split, folds=folds)
+    scores = backbead.evaluate(tmp_path, split=split, folds=folds, drift=False)
     feeds = {weld.name: weld.settings["wire_feed_m_min"] for weld in campaign.welds}
     left_out = [set(feeds) - {weld.name for weld in model.card.welds} for model in fitted]
     assert (len(fitted), scores.basis, scores.defects_passed) == (models, "similarity", None)
@@ -88,12 +100,16 @@ def test_nothing_of_a_test_weld_reaches_fitting(
 
 
 def test_the_random_split_scores_every_step_once(good_trials):
-    by_weld, at_random = (backbead.evaluate(good_trials, split=s) for s in ("weld", "random"))
+    by_weld, at_random = (
+        backbead.evaluate(good_trials, split=s, drift=False) for s in ("weld", "random")
+    )
     assert at_random.classes["complete"].support == by_weld.classes["complete"].support
     assert at_random.accuracy >= by_weld.accuracy > 0.9
 
 
 def test_a_model_is_not_scored_on_its_own_training_welds(similarity_model, good_trials, tmp_path):
     renamed = relog(tmp_path, good_trials, lambda log: log.assign(weld="new-" + log["weld"]))
-    with pytest.raises(backbead.InputError, match="trained on all"):
+    with pytest.raises(backbead.InputError, match="all of these welds, or copies"):
         backbead.evaluate(renamed, model=similarity_model)
+    with pytest.raises(backbead.UsageError, match="scored as it is"):
+        backbead.evaluate(renamed, model=similarity_model, split="random")

@@ -9,7 +9,7 @@ from overlap import overlap
 
 
 def test_stainless_welds_left_out_one_at_a_time(samples, weights):
-    scores = backbead.evaluate(samples / "camera/tig-stainless", folds="all")
+    scores = backbead.evaluate(samples / "camera/tig-stainless", folds="all", drift=False)
     assert (scores.welds, scores.simulated) == (26, False)
     assert scores.unvalidated_classes == ["lack_of_shielding_gas"]
     assert scores.accuracy_before_guards >= 0.78

@@ -8,6 +8,7 @@ import torch
 
 import backbead
 from backbead import BackbeadError, InputError, UsageError
+from backbead.judge.design import DESIGNS
 from backbead.learn import arc
 from backbead.learn.examples import NEVER_LEFT_OUT, Examples, validation_folds
 from backbead.learn.stft_cnn import StftCnn
@@ -31,7 +32,7 @@ def test_the_default_model_is_small_and_describes_itself(model, model_path, tria
 
 def test_unseen_simulated_welds_are_judged_well(model, tmp_path):
     unseen = backbead.simulate(tmp_path, welds=12, duration_s=12, seed=30).folder
-    scores = backbead.evaluate(unseen, model=model)
+    scores = backbead.evaluate(unseen, model=model, drift=False)
     assert scores.accuracy > 0.94
     assert scores.defects_passed < 0.04
 
@@ -41,7 +42,7 @@ def test_weaving_tacks_and_a_restart_are_learnt(tmp_path):
     model = backbead.train(backbead.simulate(tmp_path / "a", welds=24, **trial).folder)
     unseen = backbead.simulate(tmp_path / "b", welds=12, seed=1, **trial).folder
     assert model.card.arc.preprocessing.weave_hz == 1.5
-    assert backbead.evaluate(unseen, model=model).accuracy > 0.93
+    assert backbead.evaluate(unseen, model=model, drift=False).accuracy > 0.93
     assert model.predict(unseen / "sim-01.csv")[0].spans[-1].end_mm == pytest.approx(70, abs=0.2)
 
 
@@ -59,7 +60,7 @@ def test_whichever_cue_is_there_is_learnt(tmp_path, process, cue, rate_hz):
     model = backbead.train(write_campaign(tmp_path / "a", process, cue, welds=18, **how))
     unseen = write_campaign(tmp_path / "b", process, cue, welds=9, seed=1, **how)
     assert model.rate_hz == min(rate_hz, 10_000)
-    assert backbead.evaluate(unseen, model=model).accuracy > 0.9
+    assert backbead.evaluate(unseen, model=model, drift=False).accuracy > 0.9
 
 
 def test_a_seed_repeats_exactly_and_leaves_torch_alone(few_trials, tmp_path):
@@ -73,9 +74,10 @@ def test_a_seed_repeats_exactly_and_leaves_torch_alone(few_trials, tmp_path):
 
 
 def test_the_papers_network_has_its_parameters():
-    layers = [sum(p.numel() for p in layer.parameters()) for layer in StftCnn(3).layers]
+    network = StftCnn(3, DESIGNS["stft-cnn"].layers)
+    layers = [sum(p.numel() for p in layer.parameters()) for layer in network.layers]
     assert [count for count in layers if count] == [896, 18_496, 73_856, 19_005_568, 387]
-    assert sum(p.numel() for p in StftCnn(3).parameters()) == 19_099_203
+    assert sum(p.numel() for p in network.parameters()) == 19_099_203
 
 
 def test_the_papers_recipe_trains_exports_and_judges(tmp_path):

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from backbead.tasks.predict import predict as predict
     from backbead.tasks.simulate import simulate as simulate
     from backbead.tasks.train import train as train
+    from backbead.tasks.tune import tune as tune
 
 __version__ = "0.1.0"
 
@@ -46,6 +47,7 @@ _NAMES_BY_MODULE = {
     "tasks.predict": ["predict"],
     "tasks.simulate": ["simulate"],
     "tasks.train": ["train"],
+    "tasks.tune": ["tune"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULE_BY_NAME)

@@ -165,6 +165,27 @@ def _half_octaves_hz(low_hz: float, top_hz: float) -> Array:
     return np.asarray(low_hz * 2 ** np.arange(0, np.log2(top_hz / low_hz) + 1e-9, 0.5))
 
 
+def _stft_edges_hz(top_hz: float) -> Array:
+    return np.asarray(np.r_[0.0, 20.0, _half_octaves_hz(40.0, top_hz)])
+
+
+def band_edges_hz(how: ArcPreprocessing) -> dict[str, Array]:
+    """For the features that are spectra, the lower edge of each column's band."""
+    top_hz = 0.4 * how.working_rate_hz
+    peaks_hz = np.array(_PEAK_RANGES_HZ)[:, 0] + 5
+    parts = {
+        "fine_db": _fine_edges_hz(top_hz)[:-1],
+        "broad_db": _half_octaves_hz(5.0, top_hz)[:-1],
+        "peaks": peaks_hz,
+        "prominences_db": peaks_hz,
+    }
+    edges_hz = {
+        f"{name}_{part}": hz for name in ("residual", "current") for part, hz in parts.items()
+    }
+    stft_hz = _stft_edges_hz(top_hz)[:-1]
+    return edges_hz | {"resistance_db": stft_hz, "resistance_flicker_db": stft_hz}
+
+
 def _spectrum(name: str, values: Array, rate_hz: float) -> Features:
     size = next_fast_len(values.shape[1], real=True)
     power, bin_hz, top_hz = power_spectrum(values, size=size), rate_hz / size, 0.4 * rate_hz
@@ -180,8 +201,9 @@ def _spectrum(name: str, values: Array, rate_hz: float) -> Features:
         decibels(band_means(power, edges_hz, bin_hz), floor_db=-80)
         for edges_hz in (_fine_edges_hz(top_hz), _half_octaves_hz(5.0, top_hz))
     )
-    slow = power[:, round(2.5 / bin_hz) : round(400 / bin_hz)] + np.float32(1e-12)
-    log_hz = np.log((round(2.5 / bin_hz) + np.arange(slow.shape[1], dtype=np.float32)) * bin_hz)
+    lowest = max(round(2.5 / bin_hz), 1)
+    slow = power[:, lowest : round(400 / bin_hz)] + np.float32(1e-12)
+    log_hz = np.log((lowest + np.arange(slow.shape[1], dtype=np.float32)) * bin_hz)
     return {
         f"{name}_rhythm": (slow * log_hz).sum(axis=1) / slow.sum(axis=1),
         f"{name}_fine_db": fine,
@@ -192,10 +214,10 @@ def _spectrum(name: str, values: Array, rate_hz: float) -> Features:
 
 
 def _resistance_stft(resistance: Array, starts: Array, how: ArcPreprocessing) -> Features:
-    """The paper's STFT, in frames of one step: each band's mean and its flicker over the window."""
-    frame, rate_hz = how.step_samples, how.working_rate_hz
+    """The paper's STFT: each band's mean and its flicker over the window."""
+    frame, rate_hz = how.frame_samples, how.working_rate_hz
     offsets = np.arange(0, how.window_samples - frame + 1, frame / 2).astype(int)
     power, rows = shared_stft(resistance, starts[:, None] + offsets, frame)
-    edges_hz = np.r_[0.0, 20.0, _half_octaves_hz(40.0, 0.4 * rate_hz)]
+    edges_hz = _stft_edges_hz(0.4 * rate_hz)
     level_db = decibels(band_means(power, edges_hz, rate_hz / frame), floor_db=-120)[rows]
     return {"resistance_db": level_db.mean(axis=1), "resistance_flicker_db": level_db.std(axis=1)}

@@ -1,8 +1,10 @@
 """How a model turns samples into windows. Stored in the model file."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, field
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from backbead.core.sensor import STEPS_PER_S
 
@@ -13,12 +15,23 @@ WINDOW_S = 0.4
 
 
 @dataclass(frozen=True)
+class Stft:
+    """Of the resistance."""
+
+    frame_s: Annotated[float, Field(ge=0.005, le=0.2)] = 0.05
+    threshold_db: Annotated[float, Field(ge=-200, le=0)] = -55.0
+    range_db: Annotated[float, Field(ge=1, le=200)] = 50.0
+    """A picture's colours span this much above the threshold, which is relative to 1 ohm."""
+
+
+@dataclass(frozen=True)
 class ArcPreprocessing:
     net: ArcNet
     rate_hz: float
     short_v: float
     weave_hz: float | None = None
     window_s: float = WINDOW_S
+    stft: Stft = field(default_factory=Stft)
 
     @property
     def step_samples(self) -> int:
@@ -36,6 +49,10 @@ class ArcPreprocessing:
         if self.weave_hz:
             window_s = math.ceil(window_s * self.weave_hz - 1e-9) / self.weave_hz
         return round(window_s * self.working_rate_hz)
+
+    @property
+    def frame_samples(self) -> int:
+        return round(self.stft.frame_s * self.working_rate_hz)
 
     @property
     def band(self) -> float:

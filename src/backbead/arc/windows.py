@@ -49,6 +49,13 @@ class _Block(NamedTuple):
     swing_v: float
 
 
+def reach_steps(how: ArcPreprocessing, rig: Rig) -> int:
+    """A window draws on this many steps either side of its own."""
+    how = replace(how, weave_hz=rig.process.weave_hz or how.weave_hz)
+    margin = math.ceil(MARGIN_S * how.working_rate_hz) + HALF_TAPS + 2
+    return math.ceil((how.window_samples / 2 + margin) / how.step_samples - 0.5)
+
+
 class WindowCutter:
     """Each step depends on the samples alone, never on the chunks that they came in."""
 
@@ -66,9 +73,7 @@ class WindowCutter:
         self._settle = int(rig.judging.settle_s * STEPS_PER_S + 1e-9)
         self._crater = int(rig.judging.crater_s * STEPS_PER_S + 1e-9)
         self._margin = math.ceil(MARGIN_S * how.working_rate_hz)
-        half_samples = how.window_samples / 2 + self._margin + HALF_TAPS + 2
-        self._reach = math.ceil(half_samples / how.step_samples - 0.5)
-        """A window draws on this many steps either side of its own."""
+        self._reach = reach_steps(how, rig)
         self._lookahead = max(self._crater, self._reach, 2 * self._reach + 1 - self._settle)
 
         self._chunks: list[Array] = []
@@ -202,9 +207,7 @@ class WindowCutter:
         features = describe(current_a, voltage_v, starts - low, how)
         if how.net == "compact":
             return features, as_matrix(features)
-        return features, stft_pictures(
-            current_a, voltage_v, starts - low, length=length, rate_hz=how.working_rate_hz
-        )
+        return features, stft_pictures(current_a, voltage_v, starts - low, how)
 
 
 def cut_windows(signal: Signal, how: ArcPreprocessing, rig: Rig) -> Windows:

@@ -37,6 +37,8 @@ class Weld:
     settings: dict[str, float | str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     """The log's other columns: kept and shown, never used to predict."""
+    campaign: Path | None = None
+    """The folder of the trial log that lists it."""
 
     def signal_time_s(self, frame: Frame) -> float | None:
         return None if frame.time_s is None else frame.time_s + self.camera_offset_s
@@ -132,6 +134,7 @@ def _weld(row: Row, folder: Path, rig: Rig) -> Weld:
         not in ("no", "false", "0", "falsch", "nein"),
         settings=settings,
         notes={k: v for k, v in row.cells.items() if k not in _COLUMNS and k not in settings and v},
+        campaign=folder,
     )
 
 

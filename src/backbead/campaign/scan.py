@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from backbead.core.arrays import equal_runs
+from backbead.core.arrays import Array, equal_runs
 from backbead.core.errors import InputError, about
 from backbead.core.rig import Rig
 from backbead.core.states import BURN_THROUGH, COMPLETE, EXCESS, IGNORE, INCOMPLETE, parse_state
@@ -25,8 +25,18 @@ class Label:
     state: str
 
 
-def read_scan(path: Path, rig: Rig) -> tuple[list[Label], float]:
-    """States in the scan's own millimetres, and the length left unlabelled for lack of readings."""
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """In the scan's own millimetres."""
+
+    position_mm: Array
+    height_mm: Array
+    labels: list[Label]
+    missing_mm: float
+    """Left unlabelled for lack of readings."""
+
+
+def read_scan(path: Path, rig: Rig) -> Scan:
     with about(path):
         rows = read_table(path, key_columns=("height_mm",), encoding=rig.signal.encoding)
         readings = np.array([(r.number("position_mm"), r.number("height_mm")) for r in rows], float)
@@ -60,4 +70,4 @@ def read_scan(path: Path, rig: Rig) -> tuple[list[Label], float]:
     middles_mm = (position_mm[1:] + position_mm[:-1]) / 2
     edges_mm = np.r_[position_mm[0] - usual_mm / 2, middles_mm, position_mm[-1] + usual_mm / 2]
     labels = [Label(edges_mm[a], edges_mm[b], str(states[a])) for a, b in equal_runs(states)]
-    return labels, float(np.diff(edges_mm)[states == IGNORE].sum())
+    return Scan(position_mm, height_mm, labels, float(np.diff(edges_mm)[states == IGNORE].sum()))

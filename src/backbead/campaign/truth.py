@@ -1,6 +1,5 @@
 """A weld's true state at each step, from its state, its scan and its label table."""
 
-import logging
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -15,8 +14,6 @@ from backbead.core.rig import Rig
 from backbead.core.sensor import Step
 from backbead.core.states import IGNORE, parse_state
 from backbead.files.table import read_table
-
-log = logging.getLogger("backbead")
 
 
 def read_labels(path: Path, rig: Rig) -> tuple[list[Label], str]:
@@ -62,13 +59,8 @@ def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
             "`fps` under [camera] in rig.toml."
         )
     if weld.scan:
-        labels, missing_mm = read_scan(weld.scan, weld.rig)
+        labels = read_scan(weld.scan, weld.rig).labels
         _paint(states, _positions_mm(weld, steps, "scan") - weld.scan_offset_mm, labels)
-        if missing_mm:
-            log.warning(
-                f"{weld.scan}: {missing_mm:.1f} mm have no reading and stay unlabelled. If those "
-                'are holes, set missing = "burn_through" under [scan] in rig.toml.'
-            )
     if weld.labels:
         labels, unit = read_labels(weld.labels, weld.rig)
         _paint(states, time_s if unit == "s" else _positions_mm(weld, steps, "labels"), labels)

@@ -11,15 +11,18 @@ from backbead.cli import text
 from backbead.cli.options import (
     ArcNet,
     CameraNet,
+    Campaigns,
     Device,
     Epochs,
     FineTune,
     Inputs,
     Json,
     Recipe,
+    Report,
     RigFile,
     Seed,
     Sensors,
+    Tuned,
     Weights,
 )
 from backbead.cli.session import session
@@ -53,7 +56,7 @@ def _options(
 @app.command()
 def demo(
     folder: Annotated[
-        Path | None, Argument(help="A new folder to keep welds and model in.")
+        Path | None, Argument(help="A new folder for its files; else a temporary one.")
     ] = None,
     no_monitor: Annotated[
         bool, Option("--no-monitor", help="End with the printed result.")
@@ -65,8 +68,7 @@ def demo(
         shown = backbead.demo(folder, weights=weights, progress=run.progress)
         run.show(shown.scores, text.show_scores)
         run.show(shown.result, text.show_result)
-        kept = f"The welds and the model are in {folder}." if folder else "No files were kept."
-        run.say(f"All of this was simulated. {kept}")
+        run.say(f"All of this was simulated. The welds, model and reports are in {shown.folder}")
 
 
 @app.command()
@@ -114,14 +116,15 @@ def inspect(
     inputs: Inputs,
     rig: RigFile = None,
     plot: Annotated[Path | None, Option(help="Draw one recording to a PNG, SVG or PDF.")] = None,
+    report: Report = None,
     json: Json = False,
 ) -> None:
-    """Say what is in a recording or a campaign."""
+    """Say what is in a recording, and check a campaign."""
     from backbead.tasks.inspect import inspections
 
     with session(json) as run:
         for found in inspections(
-            inputs, rig=rig, plot=plot, on_error=run.problem, progress=run.progress
+            inputs, rig=rig, plot=plot, report=report, on_error=run.problem, progress=run.progress
         ):
             run.show(found, text.show_inspection)
 
@@ -136,11 +139,13 @@ def train(
     arc_net: ArcNet = None,
     camera_net: CameraNet = None,
     recipe: Recipe = "default",
+    tuned: Tuned = None,
     fine_tune: FineTune = False,
     weights: Weights = None,
     epochs: Epochs = None,
     seed: Seed = 0,
     device: Device = "auto",
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Train a model on trial welds. Good welds alone will do."""
@@ -154,11 +159,13 @@ def train(
             arc_net=arc_net,
             camera_net=camera_net,
             recipe=recipe,
+            tuned=tuned,
             fine_tune=fine_tune,
             weights=weights,
             epochs=epochs,
             seed=seed,
             device=device,
+            report=report,
             on_error=run.problem,
             progress=run.progress,
         )
@@ -167,23 +174,26 @@ def train(
 
 @app.command()
 def evaluate(
-    campaigns: Annotated[list[Path], Argument(help="Folders with a trial log.")],
+    campaigns: Campaigns,
     model: Annotated[Path | None, Option(help="Score this model; else cross-validate.")] = None,
     split: Annotated[
         Literal["weld", "setting", "random"],
         Option(help="What a fold leaves out whole. random is the papers' way, and flatters."),
     ] = "weld",
     folds: Annotated[str, Option(metavar="N|all", help="all leaves out one at a time.")] = "5",
+    drift: Annotated[bool, Option(help="Judge again with voltage or exposure changed.")] = True,
     rig: RigFile = None,
     sensors: Sensors = None,
     arc_net: ArcNet = None,
     camera_net: CameraNet = None,
     recipe: Recipe = "default",
+    tuned: Tuned = None,
     fine_tune: FineTune = False,
     weights: Weights = None,
     epochs: Epochs = None,
     seed: Seed = 0,
     device: Device = "auto",
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Score a campaign on welds that the model has not seen."""
@@ -195,20 +205,56 @@ def evaluate(
             model=model,
             split=split,
             folds="all" if folds == "all" else int(folds),
+            drift=drift,
             rig=rig,
             sensors=sensors,
             arc_net=arc_net,
             camera_net=camera_net,
             recipe=recipe,
+            tuned=tuned,
             fine_tune=fine_tune,
             weights=weights,
+            epochs=epochs,
+            seed=seed,
+            device=device,
+            report=report,
+            on_error=run.problem,
+            progress=run.progress,
+        )
+        run.show(scores, text.show_scores)
+
+
+@app.command()
+def tune(
+    campaigns: Campaigns,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The file to write, or to go on from.")
+    ] = Path("tuning.json"),
+    minutes: Annotated[float, Option(help="How long to search in this call.")] = 10.0,
+    trials: Annotated[int | None, Option(help="Stop once the file holds this many.")] = None,
+    rig: RigFile = None,
+    arc_net: ArcNet = None,
+    epochs: Epochs = None,
+    seed: Seed = 0,
+    device: Device = "auto",
+    json: Json = False,
+) -> None:
+    """Search the arc network's layers, window and STFT, for `train --tuned`."""
+    with session(json) as run:
+        tuned = backbead.tune(
+            campaigns,
+            output,
+            minutes=minutes,
+            trials=trials,
+            rig=rig,
+            arc_net=arc_net,
             epochs=epochs,
             seed=seed,
             device=device,
             on_error=run.problem,
             progress=run.progress,
         )
-        run.show(scores, text.show_scores)
+        run.show(tuned, text.show_tuned)
 
 
 @app.command()
@@ -218,13 +264,21 @@ def predict(
     rig: RigFile = None,
     sensors: Sensors = None,
     check: Annotated[bool, Option("--check", help="Exit with 3 unless every weld is ok.")] = False,
+    report: Report = None,
     json: Json = False,
 ) -> None:
     """Judge recordings, along the seam."""
+    from backbead.tasks.predict import results
+
     with session(json) as run:
-        loaded = backbead.load_model(model)
-        for result in loaded.results(
-            inputs, rig=rig, sensors=sensors, on_error=run.problem, progress=run.progress
+        for result in results(
+            model,
+            inputs,
+            rig=rig,
+            sensors=sensors,
+            report=report,
+            on_error=run.problem,
+            progress=run.progress,
         ):
             run.show(result, text.show_result)
             if check and result.result != "ok":

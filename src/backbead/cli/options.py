@@ -21,5 +21,8 @@ CameraNet = Annotated[
 Recipe = Annotated[Literal["default", "paper"], Option(help="The training settings.")]
 FineTune = Annotated[bool, Option("--fine-tune", help="Train the camera's backbone too.")]
 Weights = Annotated[Path | None, Option(help="The pretrained camera backbone, for use offline.")]
+Tuned = Annotated[Path | None, Option(help="Use the arc design in this file from `tune`.")]
+Campaigns = Annotated[list[Path], Argument(help="Folders with a trial log.")]
+Report = Annotated[Path | None, Option(metavar="FOLDER", help="Write HTML, CSV and JSON here.")]
 Epochs = Annotated[int | None, Option(help="At most this many, in place of the recipe's.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a GPU if there is one.")]

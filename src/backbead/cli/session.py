@@ -51,7 +51,10 @@ class Session(logging.Handler):
         self._err.print(text, style=style, soft_wrap=True)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.say(f"Note: {record.getMessage()}", "yellow")
+        if record.levelno >= logging.WARNING:
+            self.say(f"Note: {record.getMessage()}", "yellow")
+        else:
+            self.say(record.getMessage())
 
     def problem(self, error: BackbeadError) -> None:
         self.say(f"Error: {error}", "red")
@@ -76,6 +79,8 @@ def session(as_json: bool = False) -> Iterator[Session]:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a name's letters
     current, log = Session(as_json), logging.getLogger("backbead")
+    level = log.level
+    log.setLevel(logging.INFO)
     log.addHandler(current)
     try:
         yield current
@@ -84,4 +89,5 @@ def session(as_json: bool = False) -> Iterator[Session]:
     finally:
         current.hide_bars()
         log.removeHandler(current)
+        log.setLevel(level)
     raise typer.Exit(current.status)

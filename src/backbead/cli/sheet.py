@@ -6,6 +6,8 @@ from typing import Any
 
 from rich.console import Console
 
+from backbead.core.words import spreadsheet_text
+
 
 class Sheet:
     """Writes a header and then a row a record, without the `left_out` fields."""
@@ -19,9 +21,4 @@ class Sheet:
         if not self._started:
             writer.writerow(names)
             self._started = True
-        writer.writerow(_as_text(getattr(record, name)) for name in names)
-
-
-def _as_text(value: object) -> object:
-    """A spreadsheet would run a name that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
+        writer.writerow(spreadsheet_text(getattr(record, name)) for name in names)

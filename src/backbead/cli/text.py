@@ -6,43 +6,17 @@ from rich.console import Console
 from rich.table import Table
 
 from backbead.core.results import Result
+from backbead.core.words import SIMILARITY, SPLITS, figure, percent, unvalidated
 
 if TYPE_CHECKING:
     from backbead.scoring.metrics import Scores
     from backbead.tasks.inspect import Inspection
-
-_SIMILARITY = (
-    "Basis: similarity. The model has seen good welds alone, so 'complete' only means "
-    "'like those welds'."
-)
-_SPLITS = {
-    "weld": "split by weld",
-    "setting": "split by setting",
-    "random": "split at random, which is optimistic",
-    "held_out": "all new to the model",
-}
-
-
-_FIGURES = {
-    "Accuracy": "accuracy",
-    "  95% interval": "accuracy_interval",
-    "  before guards": "accuracy_before_guards",
-    "  from the settings alone": "settings_only_accuracy",
-    "  by chance": "chance_accuracy",
-    "Defects passed as complete": "defects_passed",
-    "Undecided, counted as wrong": "undecided",
-}
-
-
-def _share(share: float | tuple[float, float] | None) -> str:
-    if isinstance(share, tuple):
-        return f"{100 * share[0]:.1f}-{share[1]:.1%}"
-    return _figure(share, ".1%")
+    from backbead.tasks.tune import Tuned
 
 
 def _unvalidated(out: Console, states: list[str]) -> None:
     for state in states:
-        _line(out, f"Only one weld has {state}, so that class cannot be validated.", "yellow")
+        _line(out, unvalidated(state), "yellow")
 
 
 def _table(*headers: str, numbers: range = range(0)) -> Table:
@@ -50,10 +24,6 @@ def _table(*headers: str, numbers: range = range(0)) -> Table:
     for place, header in enumerate(headers):
         table.add_column(header, justify="right" if place in numbers else "left", overflow="fold")
     return table
-
-
-def _figure(value: float | None, form: str, unit: str = "") -> str:
-    return "-" if value is None else f"{value:{form}} {unit}".strip()
 
 
 def _origin(simulated: bool) -> str:
@@ -72,8 +42,8 @@ def show_result(out: Console, result: Result) -> None:
     table = _table(*places, "state", "by", "", numbers=range(0 if are_stills else 4))
     for span in result.spans:
         why = ": ".join(filter(None, (span.reason, span.detail)))
-        times = [_figure(time_s, ".2f") for time_s in (span.start_s, span.end_s)]
-        positions = [_figure(position_mm, ".1f") for position_mm in (span.start_mm, span.end_mm)]
+        times = [figure(time_s, ".2f") for time_s in (span.start_s, span.end_s)]
+        positions = [figure(position_mm, ".1f") for position_mm in (span.start_mm, span.end_mm)]
         table.add_row(
             *([span.frame] if are_stills else times + positions),
             span.state,
@@ -85,7 +55,7 @@ def show_result(out: Console, result: Result) -> None:
     unjudged = "" if result.unjudged_mm is None else f"Unjudged: {result.unjudged_mm:.1f} mm. "
     _line(out, f"{unjudged}Rig: {result.rig or 'none'}")
     if result.basis == "similarity":
-        _line(out, _SIMILARITY)
+        _line(out, SIMILARITY)
     out.line()
 
 
@@ -126,32 +96,58 @@ def show_inspection(out: Console, found: "Inspection") -> None:
             figures.add_row(name, text)
     channels = _table("", "channel", "unit", "min", "mean", "max", numbers=range(3, 6))
     for place, one in enumerate(found.channels, 1):
-        stored = (_figure(value, ".5g") for value in (one.min, one.mean, one.max))
+        stored = (figure(value, ".5g") for value in (one.min, one.mean, one.max))
         channels.add_row(str(place), one.name, one.unit or "-", *stored)
     out.print(figures, *([channels] if found.channels else []), "")
 
 
 def show_scores(out: Console, scores: "Scores") -> None:
+    from backbead.scoring.tables import score_tables
+
+    _line(out, _tested_on(scores), "bold")
+    for title, header, rows in score_tables(scores).values():
+        table = _table(*header, numbers=range(1, len(header)))
+        for row in rows:
+            table.add_row(*row)
+        _line(out, f"\n{title}", "bold")
+        out.print(table)
+    verdict, *cautions = scores.advice
+    _line(
+        out, f"\n{verdict}", {True: "bold", False: "bold red", None: "bold yellow"}[scores.usable]
+    )
+    for sentence in cautions:
+        _line(out, sentence)
+    out.line()
+
+
+def _tested_on(scores: "Scores") -> str:
     data = "simulated" if scores.simulated else "real"
-    _line(out, f"{scores.welds} {data} welds, {_SPLITS[scores.split]}", "bold")
-    columns = {**scores.sensors, "fused" if scores.sensors else "": scores}
-    figures = _table("", *columns, numbers=range(1, len(columns) + 1))
-    for name, attribute in _FIGURES.items():
-        figures.add_row(name, *(_share(getattr(one, attribute)) for one in columns.values()))
-    classes = _table("", "precision", "recall", "F1", "steps", numbers=range(1, 5))
-    for name, one in scores.classes.items():
-        shares = (_figure(share, ".1%") for share in (one.precision, one.recall, one.f1))
-        classes.add_row(name, *shares, f"{one.support:,}")
-    said = list(next(iter(scores.confusion.values())))
-    confusion = _table("true \\ said", *said, numbers=range(1, len(said) + 1))
-    for name, counts in scores.confusion.items():
-        confusion.add_row(name, *(f"{count:,}" for count in counts.values()))
-    out.print(figures, "", classes, "", confusion, "")
-    _unvalidated(out, scores.unvalidated_classes)
-    if scores.basis == "similarity":
-        _line(out, _SIMILARITY)
-    elif scores.accuracy <= max(scores.chance_accuracy, scores.settings_only_accuracy or 0):
-        _line(out, "This is no better than guessing without a sensor. Do not rely on it.", "red")
+    return f"{scores.welds} {data} welds, {SPLITS[scores.split]}"
+
+
+def show_tuned(out: Console, tuned: "Tuned") -> None:
+    _line(
+        out,
+        f"Wrote {tuned.output}: {tuned.trials} trials on {len(tuned.searched_welds)} welds",
+        "bold",
+    )
+    table = _table("", "untuned", "best", numbers=range(1, 3))
+    for name, value in tuned.choices.items():
+        table.add_row(name, f"{tuned.default_choices[name]:g}", f"{value:g}")
+    both = tuned.default_scores, tuned.scores
+    for name, key in (
+        ("Accuracy", "accuracy"),
+        ("  95% interval", "accuracy_interval"),
+        ("Defects passed as complete", "defects_passed"),
+    ):
+        table.add_row(name, *(percent(getattr(scores, key)) for scores in both))
+    out.print(table)
+    _line(out, f"Scored on {_tested_on(tuned.scores)}, which the search never saw.")
+    low, high = tuned.default_scores.accuracy_interval or (0.0, 1.0)
+    if tuned.scores.accuracy <= high:
+        worse = "worse" if tuned.scores.accuracy < low else "not clearly better"
+        _line(out, f"There, the best design is {worse} than the untuned one.", "yellow")
+    _line(out, f"To use it, give `train` the option --tuned {tuned.output}")
 
 
 def show_model(out: Console, model: dict[str, Any]) -> None:
@@ -176,7 +172,7 @@ def show_model(out: Console, model: dict[str, Any]) -> None:
                 "time, and a normal new weld may exceed them.",
             )
     if model["basis"] == "similarity":
-        _line(out, _SIMILARITY)
+        _line(out, SIMILARITY)
     else:
         _unvalidated(out, model["unvalidated_classes"])
 

@@ -14,6 +14,8 @@ EXCESS: Final = "excess_penetration"
 UNDECIDED: Final = "undecided"
 IGNORE: Final = "ignore"
 PENETRATION_STATES: Final = (INCOMPLETE, COMPLETE, BURN_THROUGH)
+ISO_6520: Final = {INCOMPLETE: "4021", EXCESS: "504", BURN_THROUGH: "510", "lack_of_fusion": "401"}
+"""The imperfections' reference numbers in ISO 6520-1."""
 
 Reason = Literal[
     "no_arc",
@@ -32,7 +34,7 @@ _WORDS = {
     COMPLETE: "complete cjp dp good goodweld ok completepenetration fullpenetration",
     BURN_THROUGH: "burnthrough bt",
 }
-_STATE_BY_WORD = {word: state for state, words in _WORDS.items() for word in words.split()}
+STATE_BY_WORD = {word: state for state, words in _WORDS.items() for word in words.split()}
 
 
 def snake_case(text: str) -> str:
@@ -61,7 +63,7 @@ def parse_state(text: str, own_words: Mapping[str, str]) -> str:
         )
     if key == UNDECIDED or not any(letter.isalpha() for letter in key):
         raise InputError(f"'{text}' is no state. Write a state's name, or 'ignore'.")
-    return _STATE_BY_WORD.get(key, snake_case(text))
+    return STATE_BY_WORD.get(key, snake_case(text))
 
 
 def in_order(states: Iterable[str]) -> list[str]:
@@ -71,7 +73,7 @@ def in_order(states: Iterable[str]) -> list[str]:
     return [*known, *sorted(distinct.difference(known))]
 
 
-def in_one_weld(welds: Iterable[tuple[str, Iterable[str]]]) -> list[str]:
-    """The states that only one of the named welds has. No weld left out can validate those."""
-    pairs = {(name, state) for name, states in welds for state in states}
+def in_one_weld(welds: Iterable[tuple[int, Iterable[str]]]) -> list[str]:
+    """The states that only one of the numbered welds has. No weld left out can validate those."""
+    pairs = {(number, state) for number, states in welds for state in states}
     return in_order(state for state, welds in Counter(s for _, s in pairs).items() if welds == 1)

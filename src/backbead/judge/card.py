@@ -7,6 +7,7 @@ from backbead.arc.preprocessing import ArcPreprocessing
 from backbead.core.results import Basis
 from backbead.core.sensor import SensorName
 from backbead.core.states import in_one_weld
+from backbead.judge.design import Layers
 from backbead.judge.familiarity import Limit
 
 CameraNet = Literal["compact", "se-inception-resnet", "inception-resnet"]
@@ -14,10 +15,19 @@ LeftOut = Literal["welds", "time_blocks", "random_windows"]
 
 
 @dataclass(frozen=True)
+class Identity:
+    file: str | None
+    sha256: str
+
+
+@dataclass(frozen=True)
 class TrainingWeld:
     name: str
-    fingerprints: list[str]
-    """Of its recordings, so that the weld is known again under another name."""
+    origin: int
+    """Copies of one recording share a number."""
+    marks: list[int]
+    """Of its recordings, so that the weld is known again under another name, whole or cut."""
+    settings: dict[str, float | str]
     labelled: dict[str, int]
     """Steps of each state; frames, for a camera alone."""
 
@@ -32,6 +42,8 @@ class Validation:
     fit_loss_by_epoch: list[float] = field(default_factory=list)
     test_accuracy: float | None = None
     """On the paper's recipe's third share of random windows."""
+    accuracy_by_welds: list[tuple[int, float]] = field(default_factory=list)
+    """For a fit without epochs: from this many welds, the accuracy on the others."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +54,7 @@ class ArcCard:
     evidence: float = 1.0
     """What one window's probabilities count for in smoothing, since windows overlap."""
     validation: Validation | None = None
+    layers: Layers | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,8 @@ class Card:
     camera: CameraCard | None = None
     outlines: int = 0
     """How many outlines the segmenter was taught with."""
+    searched: list[list[int]] = field(default_factory=list)
+    """The marks of the welds that `tune` chose the design on."""
 
     @property
     def sensors(self) -> dict[SensorName, ArcCard | CameraCard]:
@@ -104,7 +119,7 @@ class Card:
         }
         return {
             "classes": self.classes,
-            "unvalidated_classes": in_one_weld((w.fingerprints[0], w.labelled) for w in self.welds),
+            "unvalidated_classes": in_one_weld((w.origin, w.labelled) for w in self.welds),
             "basis": self.basis,
             "simulated": self.simulated,
             "welds": len(self.welds),

@@ -1,23 +1,23 @@
 """A trained model, as Python users meet it."""
 
-from collections.abc import Iterator
+import hashlib
 from dataclasses import replace
 from pathlib import Path
 
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about, each
-from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Basis, Result
 from backbead.core.rig import Rig, RigLike, find_rig
 from backbead.core.sensor import SensorName
 from backbead.core.states import COMPLETE
+from backbead.files.atomic import write_atomically
 from backbead.files.frames import read_frames
 from backbead.files.signal import read_signal
 from backbead.judge.arc_sensor import ArcSensor
 from backbead.judge.camera_sensor import CameraReader, CameraSensor
-from backbead.judge.card import Card
-from backbead.judge.model_file import read_model, write_model
+from backbead.judge.card import Card, Identity
+from backbead.judge.model_file import pack_model, read_model, require_model_path
 from backbead.judge.network import Network
 from backbead.judge.stream import Stream
 
@@ -27,8 +27,17 @@ _RECORDINGS = {"arc": "current and voltage", "camera": "camera frames"}
 class Model:
     """From `train` or `load_model`. `card` holds its preprocessing, guards and training data."""
 
-    def __init__(self, card: Card, networks: dict[str, Network]) -> None:
-        self.card, self.networks = card, networks
+    def __init__(
+        self, card: Card, networks: dict[str, Network], identity: Identity | None = None
+    ) -> None:
+        self.card, self.networks, self._identity = card, networks, identity
+
+    @property
+    def identity(self) -> Identity:
+        """The name and SHA-256 of its file. Until it is saved, it has no name."""
+        if self._identity is None:
+            self._identity = Identity(None, hashlib.sha256(self.to_bytes()).hexdigest())
+        return self._identity
 
     @property
     def classes(self) -> list[str]:
@@ -52,7 +61,12 @@ class Model:
         return self.card.arc.preprocessing.rate_hz if self.card.arc else None
 
     def save(self, path: str | Path) -> None:
-        write_model(Path(path), self.card, {name: net.onnx for name, net in self.networks.items()})
+        require_model_path(path := Path(path))
+        write_atomically(path, data := self.to_bytes())
+        self._identity = Identity(path.name, hashlib.sha256(data).hexdigest())
+
+    def to_bytes(self) -> bytes:
+        return pack_model(self.card, {name: net.onnx for name, net in self.networks.items()})
 
     def stream(
         self,
@@ -81,21 +95,7 @@ class Model:
         on_error: OnError = None,
     ) -> list[Result]:
         """Judge recordings, folders or campaigns. `rig` defaults to the one beside each."""
-        return list(self.results(inputs, rig=rig, sensors=sensors, on_error=on_error))
-
-    def results(
-        self,
-        inputs: Inputs,
-        *,
-        rig: RigLike = None,
-        sensors: SensorName | None = None,
-        on_error: OnError = None,
-        progress: Progress = silent,
-    ) -> Iterator[Result]:
-        """As `predict`, but each result as soon as it is there."""
-        model = self.only(sensors)
-        welds = track(find_welds(inputs, rig, on_error), "Judging welds", progress)
-        return each(model._judge, welds, on_error)
+        return list(each(self.only(sensors).judge, find_welds(inputs, rig, on_error), on_error))
 
     def only(self, sensor: SensorName | None) -> "Model":
         """This model with one of its sensors alone; with None, as it is."""
@@ -108,7 +108,7 @@ class Model:
                 f"this model has no sensor '{sensor}'; it has {', '.join(self.sensors)}."
             )
         card = replace(self.card, camera=None) if sensor == "arc" else replace(self.card, arc=None)
-        return Model(card, {name: self.networks[name] for name in card.networks})
+        return Model(card, {name: self.networks[name] for name in card.networks}, self.identity)
 
     def camera_reader(self) -> CameraReader:
         assert self.card.camera
@@ -133,7 +133,8 @@ class Model:
             card, rig, arc=arc, camera=camera, wanted=self.sensors, weld=weld, simulated=simulated
         )
 
-    def _judge(self, weld: Weld) -> Result:
+    def judge(self, weld: Weld) -> Result:
+        """Judge one weld of a campaign."""
         wanted = self.sensors
         signal = read_signal(weld.signal, rig=weld.rig) if weld.signal and "arc" in wanted else None
         footage = (
@@ -161,4 +162,6 @@ def load_model(path: str | Path) -> Model:
     """Open a model file. It runs no code from the file, and needs no torch."""
     with about(path):
         card, onnx = read_model(Path(path))
-        return Model(card, {name: Network(graph) for name, graph in onnx.items()})
+        with Path(path).open("rb") as file:
+            identity = Identity(Path(path).name, hashlib.file_digest(file, "sha256").hexdigest())
+        return Model(card, {name: Network(graph) for name, graph in onnx.items()}, identity)

@@ -10,7 +10,6 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from backbead.core.errors import InputError, about
-from backbead.files.atomic import write_atomically
 from backbead.judge.card import Card
 
 FORMAT_VERSION = 1
@@ -31,8 +30,7 @@ def _holds_a_model(path: Path) -> bool:
     )
 
 
-def write_model(path: Path, card: Card, onnx: dict[str, bytes]) -> None:
-    require_model_path(path)
+def pack_model(card: Card, onnx: dict[str, bytes]) -> bytes:
     members = {_CARD: json.dumps({"format_version": FORMAT_VERSION, **asdict(card)}).encode()}
     members |= {f"{name}.onnx": onnx[name] for name in card.networks}
     buffer = io.BytesIO()
@@ -40,7 +38,7 @@ def write_model(path: Path, card: Card, onnx: dict[str, bytes]) -> None:
         for name, data in members.items():
             # A bare ZipInfo has a fixed date, so that one seed gives one file.
             archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, compresslevel=1)
-    write_atomically(path, buffer.getvalue())
+    return buffer.getvalue()
 
 
 def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:

@@ -19,6 +19,11 @@ def weighted(probabilities: Array, evidence: Array | float) -> Array:
     return np.asarray(np.nan_to_num(np.maximum(probabilities, _FLOOR), nan=1.0) ** evidence)
 
 
+def drifted(belief: Array) -> Array:
+    """A step later, when the state may have changed. Classes run along the first axis."""
+    return np.asarray(belief + _CHANGE_PER_STEP * ((1 - belief) / max(len(belief) - 1, 1) - belief))
+
+
 def smooth(weights: Array, isolated: Array | None = None) -> Array:
     """Probabilities, shape (steps, classes). Nothing passes into or out of an isolated step."""
     steps, classes = weights.shape
@@ -34,7 +39,7 @@ def smooth(weights: Array, isolated: Array | None = None) -> Array:
             belief *= weights[:, offset : offset + steps]
             belief[:, cuts[offset : offset + steps] | isolated] = 1.0
             belief /= sum(belief)
-            belief += _CHANGE_PER_STEP * ((1 - belief) / (classes - 1) - belief)
+            belief = drifted(belief)
         return belief
 
     belief = carried(range(STEPS_BEHIND)) * weights[:, STEPS_BEHIND : STEPS_BEHIND + steps]

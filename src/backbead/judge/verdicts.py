@@ -11,7 +11,7 @@ from backbead.judge.fusion import Views
 from backbead.judge.smoothing import STEPS_AHEAD, STEPS_BEHIND, smooth, weighted
 
 # Passing a bad weld is the worse mistake, so `complete` needs more.
-_SURE_COMPLETE, _SURE_DEFECT = 0.65, 0.51
+SURE_COMPLETE, _SURE_DEFECT = 0.65, 0.51
 _CONFIDENT_RUN = 0.8
 """A run of defect steps is reported only if it reaches this somewhere. Else it is unsure."""
 _CONFIDENT_SENSOR = 0.9
@@ -103,7 +103,7 @@ class Verdicts:
         if sure:
             verdict = Verdict(step, classes[sure[0].argmax()], None, sensors)
             return _withheld(verdict, "brief or disputed", suspect=True)
-        if state == COMPLETE and confidence >= _SURE_COMPLETE:
+        if state == COMPLETE and confidence >= SURE_COMPLETE:
             return Verdict(step, state, confidence, sensors)
         first, second = sorted(np.argsort(-together)[:2])
         detail = f"between {classes[first]} and {classes[second]}"

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from backbead.arc.preprocessing import ArcNet
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 from backbead.core.progress import Progress
 from backbead.judge.card import LeftOut, Validation
+from backbead.judge.design import ArcDesign
 from backbead.learn.calibrate import calibrate
 from backbead.learn.compact import Compact
 from backbead.learn.examples import NEVER_LEFT_OUT, Examples, random_split, validation_folds
@@ -57,14 +57,14 @@ class TrainedNetwork:
 def train_arc_network(
     examples: Examples,
     *,
-    net: ArcNet,
+    design: ArcDesign,
     paper_recipe: bool,
     epochs: int | None,
     seed: int,
     device: str,
     progress: Progress,
 ) -> TrainedNetwork:
-    schedule = _PAPER if paper_recipe else _SCHEDULES[net]
+    schedule = _PAPER if paper_recipe else _SCHEDULES[design.net]
     schedule = replace(schedule, epochs=epochs or schedule.epochs)
     rows = np.arange(len(examples.labels))
     left_out: LeftOut = "random_windows"
@@ -79,7 +79,9 @@ def train_arc_network(
 
     with repeatable(seed):
         network: Members = (
-            Compact(examples, folds) if net == "compact" else StftCnn(examples.classes)
+            Compact(examples, folds, design.layers)
+            if design.net == "compact"
+            else StftCnn(examples.classes, design.layers)
         )
         network.to(find_device(device))
         fit_losses, losses = fit(network, examples, rows, folds, schedule, progress)

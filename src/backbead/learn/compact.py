@@ -14,10 +14,10 @@ from torch.nn.functional import silu
 
 from backbead.arc.features import current_slopes
 from backbead.core.arrays import Array
+from backbead.judge.design import Layers
 from backbead.learn.examples import Examples
 from backbead.learn.members import Members
 
-_WIDTH = 24
 _CLIP = 6.0
 _SHAKES = 2048
 
@@ -53,8 +53,9 @@ class Compact(Members):
     shakes: Tensor
     sparsity: Tensor
 
-    def __init__(self, examples: Examples, folds: Array) -> None:
+    def __init__(self, examples: Examples, folds: Array, layers: Layers) -> None:
         super().__init__()
+        self._width = width = layers.width
         scatters = [_scatter(examples, folds != fold) for fold in range(max(folds.max() + 1, 1))]
         self.folds = [fold for _ in _KINDS for fold in range(len(scatters))]
         self.kinds = [kind for kind in range(len(_KINDS)) for _ in scatters]
@@ -74,11 +75,13 @@ class Compact(Members):
         count, inputs, classes = len(members), examples.inputs.shape[1], examples.classes
         self.gate = nn.Parameter(torch.ones(count, 1, inputs))
         # One product feeds both the hidden layer and a straight path to the logits.
-        self.first = nn.Parameter(0.03 * torch.randn(count, inputs, _WIDTH + classes))
-        self.second = nn.Parameter(torch.randn(count, _WIDTH, _WIDTH) / _WIDTH**0.5)
-        self.last = nn.Parameter(0.3 * torch.randn(count, _WIDTH, classes) / _WIDTH**0.5)
-        self.first_bias = nn.Parameter(torch.zeros(count, 1, _WIDTH + classes))
-        self.second_bias = nn.Parameter(torch.zeros(count, 1, _WIDTH))
+        self.first = nn.Parameter(0.03 * torch.randn(count, inputs, width + classes))
+        self.further = nn.ParameterList(
+            torch.randn(count, width, width) / width**0.5 for _ in range(layers.depth - 1)
+        )
+        self.last = nn.Parameter(0.3 * torch.randn(count, width, classes) / width**0.5)
+        self.first_bias = nn.Parameter(torch.zeros(count, 1, width + classes))
+        self.further_bias = nn.ParameterList(torch.zeros(count, 1, width) for _ in self.further)
 
     def forward(self, windows: Tensor) -> Tensor:
         current_a = windows[:, :1]
@@ -87,9 +90,10 @@ class Compact(Members):
             start = int(torch.randint(_SHAKES - len(windows), ()))
             x += self.shakes[:, start : start + len(windows)]
         mixed = x @ (self.first * (self.focus * self.gate).transpose(1, 2)) + self.first_bias
-        hidden = silu(mixed[..., :_WIDTH])
-        hidden = hidden + silu(hidden @ self.second + self.second_bias)
-        return hidden @ self.last + mixed[..., _WIDTH:]
+        hidden = silu(mixed[..., : self._width])
+        for weights, bias in zip(self.further, self.further_bias, strict=True):
+            hidden = hidden + silu(hidden @ weights + bias)
+        return hidden @ self.last + mixed[..., self._width :]
 
     def penalty(self) -> Tensor:
         """Together, these two terms switch off whole inputs."""

@@ -19,6 +19,7 @@ _LAYOUT_WEIGHTS = (0.0, 2.0)
 _CAUTION = 0.2
 """Taken off the score of `complete`. Good welds vary most, so new defects drift towards them."""
 _REFERENCES = 200
+_DRAWS = 4
 _USUAL_MARGINS = np.array([1.4, 3.5])
 """For detail and for layout, which varies more from weld to weld."""
 
@@ -56,8 +57,16 @@ class Linear(NamedTuple):
     bias: Array
 
 
-def fit_linear(data: Embedded, classes: int, complete: int) -> tuple[Linear, float | None]:
-    """Ridge regression, and its accuracy leaving out one group at a time, where that can be had."""
+class Fitted(NamedTuple):
+    linear: Linear
+    accuracy: float | None
+    """Leaving out one group at a time, where that can be had."""
+    accuracy_by_groups: list[tuple[int, float]]
+    """Fitted on fewer groups, and checked on the others."""
+
+
+def fit_linear(data: Embedded, classes: int, complete: int) -> Fitted:
+    """Ridge regression."""
     mean = data.rows.mean(axis=0, dtype=float)
     scale = _scale(data)
     targets = np.eye(classes)[data.labels]
@@ -77,7 +86,8 @@ def fit_linear(data: Embedded, classes: int, complete: int) -> tuple[Linear, flo
         x = (data.rows - mean) * factors
         size = np.sqrt(np.mean(np.sum(x**2, axis=1)))
         x, factors = x / size, factors / size
-        inverse = linalg.inv(x @ x.T + 1 + np.diag(ridge), assume_a="pos")
+        kernel = x @ x.T + 1 + np.diag(ridge)
+        inverse = linalg.inv(kernel, assume_a="pos")
         dual, left_out = inverse @ targets, np.empty_like(targets)
         for group in np.unique(data.groups):
             own = np.flatnonzero(data.groups == group)
@@ -85,14 +95,25 @@ def fit_linear(data: Embedded, classes: int, complete: int) -> tuple[Linear, flo
         slopes = factors[:, None] * (x.T @ dual)
         bias = dual.sum(axis=0) - mean @ slopes - caution
         if len(np.unique(labels)) < 2:
-            return Linear(5 * slopes, 5 * bias), None
+            return Fitted(Linear(5 * slopes, 5 * bias), None, [])
         scores = left_out[checked] - caution
         sharpness = best_sharpness(scores, labels, most=20)
         accuracy = float(np.mean(scores.argmax(axis=1) == labels))
         # The layout also tells one camera set-up from another, so it has to win clearly.
         loss = balanced_loss(sharpness * scores, labels) * (1.5 if layout_weight else 1.0)
-        tried.append((loss, Linear(sharpness * slopes, sharpness * bias), accuracy))
-    return min(tried, key=lambda one: one[0])[1:]
+        tried.append((loss, Linear(sharpness * slopes, sharpness * bias), accuracy, kernel))
+    _, linear, accuracy, kernel = min(tried, key=lambda one: one[0])
+
+    names, rng, curve = np.unique(data.groups), np.random.default_rng(0), []
+    for count in sorted({len(names) // 8, len(names) // 4, len(names) // 2} - {0}):
+        right = []
+        for _ in range(_DRAWS):
+            fitted = np.isin(data.groups, rng.choice(names, count, replace=False))
+            dual = linalg.solve(kernel[np.ix_(fitted, fitted)], targets[fitted], assume_a="pos")
+            scores = kernel[np.ix_(checked & ~fitted, fitted)] @ dual - caution
+            right += (scores.argmax(axis=1) == data.labels[checked & ~fitted]).tolist()
+        curve += [(count, float(np.mean(right)))] if right else []
+    return Fitted(linear, accuracy, [*curve, (len(names) - 1, accuracy)])
 
 
 def _scale(data: Embedded) -> Array:

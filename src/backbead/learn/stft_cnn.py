@@ -6,34 +6,35 @@ import torch
 from matplotlib import colormaps
 from torch import Tensor, nn
 
+from backbead.arc.picture import COLUMNS, ROWS
+from backbead.judge.design import Layers
 from backbead.learn.members import Members
 
 
 class StftCnn(Members):
-    """Takes the pictures of `arc.picture`. With three classes it has 19,099,203 parameters."""
+    """Takes the pictures of `arc.picture`. The paper's layers have 19,099,203 parameters."""
 
     colours: Tensor
 
-    def __init__(self, classes: int) -> None:
+    def __init__(self, classes: int, layers: Layers) -> None:
         super().__init__()
         self.folds, self.kinds = [0], [0]
         colours = colormaps["viridis"](np.arange(256))[:, :3]
         self.register_buffer("colours", torch.tensor(colours, dtype=torch.float32))
-        self.layers = nn.Sequential(
-            nn.Conv2d(3, 32, 3),
-            nn.ReLU(),
-            nn.MaxPool2d(2),
-            nn.Conv2d(32, 64, 3),
-            nn.ReLU(),
-            nn.MaxPool2d(2),
-            nn.Conv2d(64, 128, 3),
-            nn.ReLU(),
-            nn.Flatten(),
-            nn.Linear(148_480, 128),
-            nn.ReLU(),
-            nn.Dropout(0.3),
-            nn.Linear(128, classes),
-        )
+        stack: list[nn.Module] = []
+        channels, size = 3, np.array([COLUMNS, ROWS])
+        for number, filters in enumerate(layers.filters):
+            if number:
+                stack.append(nn.MaxPool2d(2))
+                size //= 2
+            stack += [nn.Conv2d(channels, filters, layers.kernel), nn.ReLU()]
+            channels, size = filters, size - layers.kernel + 1
+        stack.append(nn.Flatten())
+        inputs = channels * int(size.prod())
+        for _ in range(layers.depth):
+            stack += [nn.Linear(inputs, layers.width), nn.ReLU(), nn.Dropout(layers.dropout)]
+            inputs = layers.width
+        self.layers = nn.Sequential(*stack, nn.Linear(inputs, classes))
         # The paper's network was built in Keras, which starts like this.
         for name, parameter in self.layers.named_parameters():
             (nn.init.zeros_ if name.endswith("bias") else nn.init.xavier_uniform_)(parameter)

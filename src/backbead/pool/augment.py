@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from backbead.core.arrays import Array
-from backbead.pool.reduce import SIZE
+from backbead.core.rig import CameraRig
+from backbead.pool.reduce import SIZE, white_level
 
 _KNOTS = 6
 
@@ -52,3 +53,10 @@ def weathered(rng: np.random.Generator, picture: Array) -> Array:
 def another_day(rng: np.random.Generator, picture: Array) -> Array:
     """Only slightly moved and scaled: the pool's size is a cue."""
     return warped(weathered(rng, picture), random_warp(rng, shift=0.03, zoom=0.03))
+
+
+def exposed(image: Array, factor: float, camera: CameraRig) -> Array:
+    """A whole frame with `factor` times the light, saturated and rounded as the camera would."""
+    white = white_level(image, float(np.nanmax(image)), camera)
+    level = np.minimum(image * np.float32(factor), white)
+    return np.asarray(level if image.dtype.kind == "f" else np.rint(level), image.dtype)

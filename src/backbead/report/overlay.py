@@ -29,7 +29,7 @@ def drawn(frame: Frame, outline_px: Array | None, caption: str) -> Array:
     )
     lifted = (level / max(float(level.max()), 1e-9)) ** 0.7
     image = np.ascontiguousarray(255 * lifted, dtype=np.uint8)
-    thickness = max(image.shape[1] // 500, 1)
+    thickness = max(image.shape[1] // 400, 1)
     if outline_px is not None:
         points = np.round(outline_px * 16).astype(np.int32)
         cv2.polylines(image, [points], True, _COLOUR, thickness, cv2.LINE_AA, shift=4)

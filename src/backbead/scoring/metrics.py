@@ -1,108 +1,164 @@
-"""Scores from true and predicted states."""
+"""All scores of a set of welds. Attribute names are the JSON keys."""
 
-from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.results import Basis
-from backbead.core.states import COMPLETE, UNDECIDED, in_one_weld, in_order
+from backbead.core.states import in_one_weld
+from backbead.scoring import shop, steps
+from backbead.scoring.predictions import Predictions
+from backbead.scoring.shares import Count, Interval, interval, share
 
-_RESAMPLES = 2000
-
-
-@dataclass(frozen=True, eq=False)
-class Predictions:
-    """One weld's scored steps, as arrays of state names."""
-
-    truth: Array
-    said: Array
-    said_before_guards: Array
-    said_by_settings: Array | None = None
+Split = Literal["weld", "setting", "random"]
+Tested = Split | Literal["held_out"]
 
 
 @dataclass(frozen=True)
-class ClassScores:
-    precision: float | None
-    recall: float | None
-    f1: float
-    support: int
+class Change:
+    """Of the recordings, as a new contact tip or another camera setting would bring."""
+
+    offset_v: float = 0.0
+    exposure: float = 1.0
+
+    def __str__(self) -> str:
+        return f"{self.offset_v:+g} V" if self.offset_v else f"exposure × {self.exposure:g}"
+
+
+@dataclass(frozen=True)
+class DriftScores:
+    change: str
+    offset_v: float
+    exposure: float
+    accuracy: float
+    defects_passed: float | None
+    undecided: float
+    weld_results: shop.WeldResults | None
 
 
 @dataclass(frozen=True)
 class Scores:
-    """Shares of labelled, settled steps, from 0 to 1. `undecided` counts as wrong."""
+    """Shares of labelled, settled steps, from 0 to 1. `undecided` counts as wrong.
 
-    split: str
+    Intervals are 95%, from resampling whole welds.
+    """
+
+    split: Tested
     welds: int
     accuracy: float
     accuracy_before_guards: float
-    accuracy_interval: tuple[float, float] | None
-    """95%, from resampling whole welds."""
+    accuracy_unsmoothed: float
+    """Of each window or frame alone, as the papers count."""
+    accuracy_interval: Interval | None
     settings_only_accuracy: float | None
     chance_accuracy: float
     """What always naming the commonest state scores."""
+    lead_interval: Interval | None
+    """Of the accuracy over the better of those two."""
     defects_passed: float | None
+    defects_passed_interval: Interval | None
     undecided: float
-    classes: dict[str, ClassScores]
+    classes: dict[str, steps.ClassScores]
     confusion: dict[str, dict[str, int]]
+    weld_results: shop.WeldResults | None
+    defect_spans: shop.DefectSpans
+    false_alarms: shop.FalseAlarms
+    delay: shop.Delay | None
+    found_by_length: list[shop.LengthScores]
+    near_changes: steps.PartScores
+    steady: steps.PartScores
+    calibration: list[steps.ConfidenceBin]
+    calibration_error: float | None
+    worst_welds: list[shop.WeldScores]
+    """All welds, the worst first."""
     simulated: bool
     basis: Basis
     unvalidated_classes: list[str]
     """Those in a single weld. Left out, that weld's state is one that the model never saw."""
+    optimistic: bool
+    drift: list[DriftScores] = field(default_factory=list)
+    usable: bool | None = None
+    """Whether it clearly beats guessing without a sensor; None where these scores cannot say."""
+    advice: list[str] = field(default_factory=list)
     sensors: dict[str, "Scores"] = field(default_factory=dict)
     """With two sensors, each alone. The other figures are then those of both together."""
 
 
-def score(welds: Sequence[Predictions], *, split: str, simulated: bool, basis: Basis) -> Scores:
-    truth = np.concatenate([weld.truth for weld in welds])
-    said = np.concatenate([weld.said for weld in welds])
-    unguarded = np.concatenate([weld.said_before_guards for weld in welds])
-    by_settings = [weld.said_by_settings for weld in welds if weld.said_by_settings is not None]
-    counts = Counter(zip(truth, said, strict=True))
-    names = in_order({*truth, *said} - {UNDECIDED})
-    is_defect = truth != COMPLETE
-    return Scores(
+def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis: Basis) -> Scores:
+    """Every weld needs a scored step."""
+    counts = steps.confusion(welds)
+    commonest = max(counts, key=lambda state: sum(counts[state].values()))
+    guesses: list[Count] = [lambda weld: np.asarray(weld.truth == commonest)]
+    if all(weld.by_settings is not None for weld in welds):
+        guesses.append(lambda weld: np.asarray(weld.truth == weld.by_settings))
+    chance, *by_settings = (_of_all(welds, guess) for guess in guesses)
+    best_guess = max(guesses, key=lambda guess: _of_all(welds, guess))
+    defects = [defect for weld in welds for defect in shop.defects_of(weld)]
+    bins = steps.calibration(welds)
+    scores = Scores(
         split=split,
         welds=len(welds),
-        accuracy=float(np.mean(said == truth)),
-        accuracy_before_guards=float(np.mean(unguarded == truth)),
-        accuracy_interval=_interval(welds),
-        settings_only_accuracy=(
-            float(np.mean(np.concatenate(by_settings) == truth))
-            if len(by_settings) == len(welds)
-            else None
-        ),
-        chance_accuracy=max(Counter(truth).values()) / len(truth),
-        defects_passed=float(np.mean(said[is_defect] == COMPLETE)) if is_defect.any() else None,
-        undecided=float(np.mean(said == UNDECIDED)),
-        classes={name: _class_scores(truth == name, said == name) for name in names},
-        confusion={
-            true: {name: counts[true, name] for name in (*names, UNDECIDED)}
-            for true in in_order(truth)
-        },
+        accuracy=_of_all(welds, _right),
+        accuracy_before_guards=_of_all(welds, lambda w: w.said.before_guards == w.truth),
+        accuracy_unsmoothed=_of_all(welds, lambda w: w.said.unsmoothed == w.truth),
+        accuracy_interval=interval(welds, _right, _scored),
+        settings_only_accuracy=next(iter(by_settings), None),
+        chance_accuracy=chance,
+        lead_interval=interval(welds, lambda w: w.right.astype(int) - best_guess(w), _scored),
+        defects_passed=share(welds, _passed, _is_defect),
+        defects_passed_interval=interval(welds, _passed, _is_defect),
+        undecided=_of_all(welds, lambda weld: weld.undecided),
+        classes=steps.class_scores(welds, counts),
+        confusion=counts,
+        weld_results=shop.weld_results(welds),
+        defect_spans=shop.defect_spans(defects),
+        false_alarms=shop.false_alarms(welds),
+        delay=shop.delay(defects),
+        found_by_length=shop.found_by_length(defects),
+        near_changes=steps.part_scores(welds, near_changes=True),
+        steady=steps.part_scores(welds, near_changes=False),
+        calibration=bins,
+        calibration_error=steps.calibration_error(bins),
+        worst_welds=shop.worst_first(welds),
         simulated=simulated,
         basis=basis,
-        unvalidated_classes=in_one_weld((str(n), weld.truth) for n, weld in enumerate(welds)),
+        unvalidated_classes=in_one_weld((w.origin, w.truth[w.scored]) for w in welds),
+        optimistic=split == "random",
+    )
+    # A trained model did not need these welds to learn from.
+    return replace(scores, unvalidated_classes=[]) if split == "held_out" else scores
+
+
+def score_drift(welds: Sequence[Predictions], change: Change) -> DriftScores:
+    return DriftScores(
+        change=str(change),
+        offset_v=change.offset_v,
+        exposure=change.exposure,
+        accuracy=_of_all(welds, _right),
+        defects_passed=share(welds, _passed, _is_defect),
+        undecided=_of_all(welds, lambda weld: weld.undecided),
+        weld_results=shop.weld_results(welds),
     )
 
 
-def _class_scores(is_true: Array, is_said: Array) -> ClassScores:
-    hits, true, said = (int(flags.sum()) for flags in (is_true & is_said, is_true, is_said))
-    return ClassScores(
-        precision=hits / said if said else None,
-        recall=hits / true if true else None,
-        f1=2 * hits / (true + said),
-        support=true,
-    )
+def _of_all(welds: Sequence[Predictions], part: Count) -> float:
+    return share(welds, part, _scored) or 0.0
 
 
-def _interval(welds: Sequence[Predictions]) -> tuple[float, float] | None:
-    if len(welds) < 2:
-        return None
-    right, steps = np.array([((w.said == w.truth).sum(), len(w.truth)) for w in welds]).T
-    drawn = np.random.default_rng(0).integers(len(welds), size=(_RESAMPLES, len(welds)))
-    low, high = np.quantile(right[drawn].sum(axis=1) / steps[drawn].sum(axis=1), [0.025, 0.975])
-    return float(low), float(high)
+def _scored(weld: Predictions) -> Array:
+    return weld.scored
+
+
+def _right(weld: Predictions) -> Array:
+    return weld.right
+
+
+def _passed(weld: Predictions) -> Array:
+    return weld.passed
+
+
+def _is_defect(weld: Predictions) -> Array:
+    return weld.is_defect

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from backbead.core.arrays import Array
-
 Settings = Mapping[str, float | str]
+Counts = Mapping[str, int]
+"""Steps of each state."""
 
 
-def guess_from_settings(settings: Settings, known: Sequence[tuple[Settings, Array]]) -> str:
+def guess_from_settings(settings: Settings, known: Sequence[tuple[Settings, Counts]]) -> str:
     """The commonest state of the `known` welds whose settings are nearest."""
     distances = np.zeros(len(known))
     for name in sorted({name for other, _ in known for name in other} | set(settings)):
@@ -21,4 +21,4 @@ def guess_from_settings(settings: Settings, known: Sequence[tuple[Settings, Arra
         else:
             distances += [value != values[0] for value in values[1:]]
     nearest = np.flatnonzero(np.isclose(distances, distances.min())).tolist()
-    return str(Counter(np.concatenate([known[n][1] for n in nearest])).most_common(1)[0][0])
+    return sum((Counter(known[n][1]) for n in nearest), Counter[str]()).most_common(1)[0][0]

@@ -34,3 +34,8 @@ def time_blocks(groups: Array, blocks: int) -> Array:
         rows = np.flatnonzero(groups == name)
         cut[rows] = name * blocks + np.arange(len(rows)) * blocks // len(rows)
     return cut
+
+
+def random_groups(groups: Array, *, seed: int) -> Array:
+    """As many groups, with the rows dealt among them at random, as if they were independent."""
+    return np.random.default_rng(seed).permutation(groups)

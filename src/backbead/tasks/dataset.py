@@ -1,75 +1,24 @@
-"""Campaigns as labelled windows and frames, for training and scoring."""
+"""Campaigns as labelled welds, checked, for training and scoring."""
 
 import logging
-from collections import Counter
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import replace
 
-import numpy as np
-
-from backbead.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
-from backbead.arc.windows import Windows, cut_windows
+from backbead.campaign.checks import Finding, Survey, check_campaign
+from backbead.campaign.copies import Marks, origins
 from backbead.campaign.inputs import Inputs, as_paths
 from backbead.campaign.log import Weld, read_campaign
-from backbead.campaign.truth import true_states
-from backbead.core.arrays import Array
-from backbead.core.errors import InputError, OnError, about, each
+from backbead.core.errors import InputError, OnError, each
 from backbead.core.progress import Progress, track
 from backbead.core.rig import RigLike
-from backbead.core.sensor import SensorName, Step
 from backbead.core.states import IGNORE
-from backbead.judge.card import CameraPreprocessing, Card
-from backbead.pool.health import MIN_CONTRAST, blank
-from backbead.pool.reduce import Reduced
-from backbead.pool.timeline import Timeline
+from backbead.judge.card import Card
+from backbead.report.folder import ReportFolder
+from backbead.tasks.labelled import LabelledWeld, label, preprocessing_of, suited
 from backbead.tasks.options import Options
-from backbead.tasks.recordings import Recorded, read_weld
-
-_ARC_OFF_SHARE = 0.2
-"""Of the usual contrast. A lit shop is far dimmer than an arc."""
+from backbead.tasks.recordings import read_weld
 
 log = logging.getLogger("backbead")
-
-
-class Preprocessing(NamedTuple):
-    arc: ArcPreprocessing | None
-    camera: CameraPreprocessing | None
-
-
-@dataclass(frozen=True, eq=False)
-class Track:
-    """One sensor's steps through a weld."""
-
-    steps: list[Step]
-    has_data: Array
-    truth: Array
-    """Each step's state; 'ignore' where it is unlabelled or not settled."""
-
-    @property
-    def learnable(self) -> Array:
-        """The labelled steps under no guard."""
-        unguarded = [step.reason is None for step in self.steps]
-        return np.asarray((self.truth != IGNORE) & unguarded & self.has_data)
-
-
-@dataclass(frozen=True, eq=False)
-class LabelledWeld:
-    weld: Weld
-    tracks: dict[SensorName, Track]
-    """The arc's comes first."""
-    windows: Windows | None
-    frames: list[Reduced | None]
-    """One for each of the camera's steps."""
-    fingerprints: list[str]
-    simulated: bool
-
-    @property
-    def lead(self) -> Track:
-        return next(iter(self.tracks.values()))
-
-    @property
-    def fingerprint(self) -> str:
-        return self.fingerprints[0]
 
 
 def load_dataset(
@@ -79,7 +28,8 @@ def load_dataset(
     rig: RigLike,
     on_error: OnError,
     progress: Progress,
-) -> tuple[list[LabelledWeld], Preprocessing]:
+    report: ReportFolder | None = None,
+) -> list[LabelledWeld]:
     """For a trained model's card, its own preprocessing. For options, what suits the recordings."""
     paths = as_paths(campaigns)
     welds = [weld for path in paths for weld in read_campaign(path, rig=rig).welds]
@@ -95,86 +45,78 @@ def load_dataset(
     reading = track(has_truth, "Reading welds", progress)
     recorded = list(each(lambda weld: read_weld(weld, arc=arc, camera=camera), reading, on_error))
 
-    if isinstance(purpose, Card):
-        how = Preprocessing(
-            purpose.arc.preprocessing if purpose.arc else None,
-            purpose.camera.preprocessing if purpose.camera else None,
-        )
-    else:
-        how = Preprocessing(_suit_arc(purpose, recorded), _suit_camera(purpose, recorded))
+    how = preprocessing_of(purpose) if isinstance(purpose, Card) else suited(purpose, recorded)
     cutting = track(recorded, "Cutting windows", progress)
-    labelled = list(each(lambda one: _label(one, how), cutting, on_error))
+    labelled = list(each(lambda one: label(one, how), cutting, on_error))
     if not labelled:
         raise InputError(f"{', '.join(map(str, paths))}: none of the welds could be used.")
-    return labelled, how
+    numbers = origins([one.recorded.marks for one in labelled]).tolist()
+    labelled = [replace(one, origin=n) for one, n in zip(labelled, numbers, strict=True)]
+    for one in labelled:
+        _note_losses(one)
+
+    surveys = [one.survey for one in labelled]
+    findings = check_campaign(surveys)
+    if isinstance(purpose, Card):  # these welds are only scored
+        findings = [finding for finding in findings if finding.check != "few_welds"]
+    tell(surveys, findings, report)
+    if blocking := [finding for finding in findings if finding.blocks]:
+        raise InputError(f"nothing was trained or scored. {blocking[0].message}")
+    return labelled
 
 
-def _suit_arc(options: Options, recorded: list[Recorded]) -> ArcPreprocessing | None:
-    rates_hz = [one.signal.rate_hz for one in recorded if one.signal]
-    if not rates_hz:
-        return None
-    weaves_hz = [one.weld.rig.process.weave_hz for one in recorded if one.signal]
-    return ArcPreprocessing(
-        net=options.chosen_arc_net,
-        rate_hz=min(MAX_RATE_HZ, *rates_hz),
-        short_v=float(np.median([one.short_v for one in recorded if one.short_v is not None])),
-        weave_hz=Counter(weaves_hz).most_common(1)[0][0],
-    )
+def check_welds(welds: list[Weld], progress: Progress) -> tuple[list[Survey], list[Finding]]:
+    """The checks that come before training, holding only one weld in memory at a time."""
+    surveys, marks, findings = [], [], []
+    for weld in track(welds, "Checking", progress):
+        try:
+            recorded = read_weld(weld, arc=True, camera=True)
+            surveys.append(label(recorded, suited(Options(), [recorded])).survey)
+            marks.append(recorded.marks)
+        except InputError as error:
+            findings.append(Finding("unusable", [weld.name], f"Not fit for training: {error}"))
+    surveys = [replace(s, origin=n) for s, n in zip(surveys, origins(marks).tolist(), strict=True)]
+    return surveys, findings + check_campaign(surveys)
 
 
-def _suit_camera(options: Options, recorded: list[Recorded]) -> CameraPreprocessing | None:
-    contrasts = [frame.reduced.contrast for one in recorded for frame in one.frames]
-    if not contrasts:
-        return None
-    usual = float(np.median([one for one in contrasts if one >= MIN_CONTRAST] or [0.0]))
-    return CameraPreprocessing(options.chosen_camera_net, max(_ARC_OFF_SHARE * usual, MIN_CONTRAST))
+def tell(surveys: list[Survey], findings: list[Finding], report: ReportFolder | None) -> None:
+    """Put the checks' findings, and the labels that scans gave, before the user."""
+    for finding in findings:
+        log.warning(finding.message)
+    if not findings:
+        log.info("The campaign's checks found nothing amiss.")
+    if report:
+        from backbead.report.campaign_page import write_campaign_page
+
+        write_campaign_page(report, surveys, findings)
+        log.info(f"The checks are in {report.page('campaign')}")
+    elif any(survey.weld.scan for survey in surveys):
+        log.info("To approve the labels that the scans give, plot them with `--report FOLDER`.")
 
 
-def _label(recorded: Recorded, how: Preprocessing) -> LabelledWeld:
-    weld, windows, frames = recorded.weld, None, []
-    tracks: dict[SensorName, Track] = {}
-    if recorded.signal and how.arc:
-        with about(weld.signal):
-            windows = cut_windows(recorded.signal, how.arc, weld.rig)
-        tracks["arc"] = Track(windows.steps, windows.has_window, _truth(weld, windows.steps))
-    if recorded.frames and how.camera:
-        timeline = Timeline[Reduced](weld.rig)
-        with about(weld.camera):
-            for reduced, time_s, label in recorded.frames:
-                fault = blank(reduced, min_contrast=how.camera.min_contrast)
-                timeline.push(reduced.picture, time_s, fault, label, reduced)
-        taken = timeline.take(final=True)
-        steps, frames = [step for step, _ in taken], [frame for _, frame in taken]
-        placed = _placed_by(windows.steps, steps) if windows else steps
-        has_frame = np.array([frame is not None for frame in frames])
-        tracks["camera"] = Track(steps, has_frame, _truth(weld, placed))
-    for sensor, one in tracks.items():
-        _note_losses(f"Weld '{weld.name}', {sensor}", one, ignored=weld.state == IGNORE)
-    return LabelledWeld(weld, tracks, windows, frames, recorded.fingerprints, recorded.simulated)
+def scorable(welds: list[LabelledWeld]) -> list[LabelledWeld]:
+    welds = [weld for weld in welds if (weld.lead.truth != IGNORE).any()]
+    if not welds:
+        raise InputError("no weld has a label within its settled arc time, so nothing is scored.")
+    return welds
 
 
-def _truth(weld: Weld, steps: list[Step]) -> Array:
-    truth = true_states(weld, steps)
-    truth[[not step.settled for step in steps]] = IGNORE
-    return truth
+def seen_before(welds: Sequence[LabelledWeld], seen: Sequence[Marks]) -> list[bool]:
+    """Which of the welds are among the `seen` recordings, or copies of one."""
+    numbers = origins([*seen, *(weld.recorded.marks for weld in welds)]).tolist()
+    known = set(numbers[: len(seen)])
+    return [number in known for number in numbers[len(seen) :]]
 
 
-def _placed_by(arc: list[Step], frames: list[Step]) -> list[Step]:
-    """The frames' steps, with the arc's word on where they lie and whether it has settled."""
-    starts_s, placed = [step.start_s for step in arc], []
-    for frame in frames:
-        step = arc[max(int(np.searchsorted(starts_s, (frame.start_s + frame.end_s) / 2)) - 1, 0)]
-        settled = frame.settled and step.settled
-        placed.append(replace(frame, start_mm=step.start_mm, end_mm=step.end_mm, settled=settled))
-    return placed
-
-
-def _note_losses(subject: str, one: Track, *, ignored: bool) -> None:
-    settled = [step for step in one.steps if step.settled]
-    if not settled:
-        log.warning(f"{subject}: nothing of it is settled, so it is left out.")
-    elif (one.truth == IGNORE).all() and not ignored:
-        log.warning(f"{subject}: no label lies within its settled arc, so it is left out.")
-    elif faults := [step for step in settled if step.reason]:
-        share = len(faults) / len(settled)
-        log.warning(f"{subject}: {share:.1%} cannot be judged or learnt from: {faults[0].detail}.")
+def _note_losses(weld: LabelledWeld) -> None:
+    for damage in weld.recorded.damage:
+        log.warning(f"{damage}. The rest is used.")
+    for sensor, one in weld.tracks.items():
+        subject, settled = f"Weld '{weld.weld.name}', {sensor}", [s for s in one.steps if s.settled]
+        if not settled:
+            log.warning(f"{subject}: nothing of it is settled, so it is left out.")
+        elif (one.truth == IGNORE).all() and weld.weld.state != IGNORE:
+            log.warning(f"{subject}: no label lies within its settled arc, so it is left out.")
+        elif faults := [step for step in settled if step.reason]:
+            share, cause = len(faults) / len(settled), faults[0].detail
+            log.warning(f"{subject}: {share:.1%} cannot be judged or learnt from: {cause}.")

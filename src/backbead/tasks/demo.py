@@ -1,4 +1,4 @@
-"""The whole job on simulated welds: simulate, train, score, and judge a weld never seen."""
+"""The whole job on simulated welds: simulate, train, score, and report on a weld never seen."""
 
 import tempfile
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from backbead.judge.model import Model
 from backbead.scoring.metrics import Scores
 from backbead.tasks.evaluate import evaluate
 from backbead.tasks.options import require_training_extra
+from backbead.tasks.predict import predict
 from backbead.tasks.simulate import simulate
 from backbead.tasks.train import train
 
@@ -22,6 +23,7 @@ class Demo:
     """On simulated welds that the model has never seen."""
     result: Result
     """Of an unseen weld whose wire feed rises through all three states."""
+    folder: Path
 
 
 def demo(
@@ -30,7 +32,7 @@ def demo(
     weights: str | Path | None = None,
     progress: Progress = silent,
 ) -> Demo:
-    """Keep the welds and the model in `folder`, which must be new. Without it, nothing is kept."""
+    """The welds, the model and the reports go into `folder`, or else a new temporary one."""
     require_training_extra()
     from backbead.learn.mobilenet import find_weights
 
@@ -38,11 +40,10 @@ def demo(
     filmed = partial(
         simulate, preset="aluminium-cmt", fps=15, frame_width_px=320, progress=progress
     )
-    with tempfile.TemporaryDirectory(prefix="backbead-") as scratch:
-        home = Path(folder or scratch)
-        trials = filmed(home / "trials", welds=16, duration_s=7, seed=1)
-        unseen = filmed(home / "unseen", welds=6, duration_s=7, seed=2)
-        model = train(trials.folder, home / "demo.backbead", weights=weights, progress=progress)
-        scores = evaluate(unseen.folder, model=model, progress=progress)
-        (result,) = model.predict(unseen.folder / "ramp")
-    return Demo(model, scores, result)
+    home = Path(folder or tempfile.mkdtemp(prefix="backbead-demo-"))
+    trials = filmed(home / "trials", welds=16, duration_s=7, seed=1)
+    unseen = filmed(home / "unseen", welds=6, duration_s=7, seed=2)
+    model = train(trials.folder, home / "demo.backbead", weights=weights, progress=progress)
+    scores = evaluate(unseen.folder, model=model, report=home / "reports", progress=progress)
+    (result,) = predict(model, unseen.folder / "ramp", report=home / "reports")
+    return Demo(model, scores, result, home)

@@ -1,37 +1,33 @@
 """Score a campaign: by cross-validation, or with a trained model."""
 
 import logging
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
-
-import numpy as np
+from typing import Literal, get_args
 
 from backbead.arc.preprocessing import ArcNet
+from backbead.campaign.copies import Marks
 from backbead.campaign.inputs import Inputs
-from backbead.core.arrays import Array
 from backbead.core.errors import InputError, OnError, UsageError
-from backbead.core.progress import Progress, silent, track
-from backbead.core.results import Basis
+from backbead.core.progress import Progress, silent
 from backbead.core.rig import RigLike
 from backbead.core.sensor import SensorName
-from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
 from backbead.judge.card import CameraNet
 from backbead.judge.model import Model, load_model
-from backbead.scoring.metrics import Predictions, Scores, score
-from backbead.scoring.settings_only import guess_from_settings
-from backbead.scoring.splits import deal_folds, numbered
-from backbead.tasks.dataset import LabelledWeld, load_dataset
+from backbead.report.folder import report_folder
+from backbead.scoring.metrics import Change, Scores, Split
+from backbead.tasks.dataset import load_dataset, scorable, seen_before
 from backbead.tasks.fit_camera import Embeddings
 from backbead.tasks.fitting import Fitter
+from backbead.tasks.folds import NEVER_SCORED, Tally, cross_validate, deal_steps, whole
+from backbead.tasks.labelled import LabelledWeld
 from backbead.tasks.options import Device, Options, Recipe
-from backbead.tasks.scored import View, said, track_of
+from backbead.tasks.tuning_file import read_tuning
 
-Split = Literal["weld", "setting", "random"]
-Folds = dict[SensorName, Array]
-"""For each sensor of a weld, the fold in which each of its steps is scored."""
-_Said = dict[View, Array]
-"""For each view of a weld, shape (3, steps): with guards, without, and from the settings alone."""
+_CHANGES: dict[SensorName, list[Change]] = {
+    "arc": [Change(offset_v=offset_v) for offset_v in (-1.0, -0.5, 0.5, 1.0)],
+    "camera": [Change(exposure=factor) for factor in (0.5, 2.0)],
+}
 
 log = logging.getLogger("backbead")
 
@@ -42,11 +38,14 @@ def evaluate(
     model: Model | str | Path | None = None,
     split: Split = "weld",
     folds: int | Literal["all"] = 5,
+    drift: bool = True,
+    report: str | Path | None = None,
     rig: RigLike = None,
     sensors: SensorName | None = None,
     arc_net: ArcNet | None = None,
     camera_net: CameraNet | None = None,
     recipe: Recipe = "default",
+    tuned: str | Path | None = None,
     fine_tune: bool = False,
     weights: str | Path | None = None,
     epochs: int | None = None,
@@ -58,159 +57,80 @@ def evaluate(
     """Cross-validate the options of `train` on a campaign, or score `model` on welds new to it.
 
     `split` keeps whole welds, or whole settings, out of each fold's training. `random` is the
-    papers' way, and flatters. `folds="all"` leaves out one weld or setting at a time.
+    papers' way, and flatters. `folds="all"` leaves out one weld or setting at a time. `drift`
+    judges every weld again with its voltage or exposure changed. `report` is a folder.
     """
     options = Options(
         arc_net=arc_net,
         camera_net=camera_net,
         recipe=recipe,
+        tuning=None if tuned is None else read_tuning(Path(tuned)),
         fine_tune=fine_tune,
         weights=weights,
         only=sensors,
         epochs=epochs,
         seed=seed,
         device=device,
+        at_random=split == "random",
     )
-    if split not in ("weld", "setting", "random"):
+    if split not in get_args(Split):
         raise UsageError(f"the split is weld, setting or random, not '{split}'.")
     if not (folds == "all" and split != "random") and not (isinstance(folds, int) and folds >= 2):
         raise UsageError("folds is a number from 2 up, or 'all' for a split by weld or setting.")
     if model is not None:
+        if split != "weld" or options != Options(only=sensors, seed=seed, device=device):
+            raise UsageError("a trained model is scored as it is: leave out the split and recipe.")
         model = (model if isinstance(model, Model) else load_model(model)).only(sensors)
-    purpose = model.card if model else options
-    welds, how = load_dataset(campaign, purpose, rig=rig, on_error=on_error, progress=progress)
-    welds = [weld for weld in welds if (weld.lead.truth != IGNORE).any()]
-    if not welds:
-        raise InputError("no weld has a label within its settled arc time, so nothing is scored.")
+    folder, purpose = report_folder(report), model.card if model else options
+    welds = scorable(
+        load_dataset(
+            campaign, purpose, rig=rig, on_error=on_error, progress=progress, report=folder
+        )
+    )
+
+    present = [name for name in _CHANGES if any(name in weld.tracks for weld in welds)]
+    changes = [one for name in present for one in _CHANGES[name] if drift and split != "random"]
+    tally = Tally("held_out" if model else split, changes)
+    if folder:
+        from backbead.tasks.model_report import ModelReport
+
+        page = ModelReport(welds, model)
+        tally.on_model = page.look_into
     if model:
-        return _score_model(model, welds, progress)
-
-    dealt = deal_steps(welds, split, folds, seed)
-    states = _cross_validate(welds, dealt, Fitter(how, options, progress), progress)
-    has_defects = any(set(weld.lead.truth) - {COMPLETE, IGNORE} for weld in welds)
-    return _scores(welds, states, split, "labels" if has_defects else "similarity", simulated=False)
-
-
-def _score_model(model: Model, welds: list[LabelledWeld], progress: Progress) -> Scores:
-    trained_on = {one for weld in model.card.welds for one in weld.fingerprints}
-    unseen = [weld for weld in welds if trained_on.isdisjoint(weld.fingerprints)]
-    if not unseen:
-        raise InputError(
-            "the model was trained on all of these welds, and a score on them would flatter it. "
-            "Give it new welds, or leave the model out to cross-validate."
-        )
-    if len(unseen) < len(welds):
-        log.warning(
-            f"{len(welds) - len(unseen)} of the welds trained this model, and are left out."
-        )
-    embeddings = Embeddings(model.networks["camera"]) if model.card.camera else None
-    states = [said(model, weld, embeddings) for weld in track(unseen, "Judging welds", progress)]
-    return _scores(unseen, states, "held_out", model.basis, simulated=model.simulated)
+        scores = _score_model(model, welds, tally, progress)
+    else:
+        dealt = deal_steps(welds, split, folds, seed)
+        if options.tuning:
+            unseen = _unseen(welds, options.tuning.searched, "chose this tuning")
+            dealt = [
+                own if number in unseen else whole(weld, NEVER_SCORED)
+                for number, (weld, own) in enumerate(zip(welds, dealt, strict=True))
+            ]
+        scores = cross_validate(welds, dealt, Fitter(options, progress), tally, progress)
+    if folder:
+        page.write(folder, scores)
+        log.info(f"The report is {folder.page('model')}")
+    return scores
 
 
-def _scores(
-    welds: list[LabelledWeld], states: list[_Said], split: str, basis: Basis, *, simulated: bool
+def _score_model(
+    model: Model, welds: list[LabelledWeld], tally: Tally, progress: Progress
 ) -> Scores:
-    rows = 3 if any(weld.weld.settings for weld in welds) else 2
-    simulated = simulated or any(weld.simulated for weld in welds)
-    by_view: dict[str, list[Predictions]] = {}
-    for weld, views in zip(welds, states, strict=True):
-        for view, table in views.items():
-            one = track_of(weld, view)
-            if one and (scored := one.truth != IGNORE).any():
-                by_view.setdefault(view, []).append(
-                    Predictions(one.truth[scored], *table[:rows, scored])
-                )
-    scores = {
-        v: score(some, split=split, simulated=simulated, basis=basis) for v, some in by_view.items()
-    }
-    if split == "held_out":  # these were not needed for training
-        scores = {view: replace(one, unvalidated_classes=[]) for view, one in scores.items()}
-    fused = scores.pop("fused")
-    return replace(fused, sensors=dict(sorted(scores.items())) if len(scores) > 1 else {})
+    card = model.card
+    unseen = _unseen(welds, [*(one.marks for one in card.welds), *card.searched], "made this model")
+    embeddings = Embeddings(model.networks["camera"]) if card.camera else None
+    known = [(one.settings, one.labelled) for one in card.welds if one.labelled]
+    tally.add(model, embeddings, unseen, known, progress)
+    return tally.scores(model.basis)
 
 
-def deal_steps(
-    welds: list[LabelledWeld], split: Split, folds: int | Literal["all"], seed: int
-) -> list[Folds]:
-    if split == "random":
-        rng = np.random.default_rng(seed)
-        return [
-            {
-                name: rng.permutation(len(one.steps)) % int(folds)
-                for name, one in weld.tracks.items()
-            }
-            for weld in welds
-        ]
-    first_copy = {weld.fingerprint: weld for weld in reversed(welds)}
-    groups = numbered(
-        [
-            frozenset(first_copy[weld.fingerprint].weld.settings.items())
-            if split == "setting"
-            else weld.fingerprint
-            for weld in welds
-        ]
-    )
-    count = groups.max() + 1
-    if count < 2:
-        raise InputError(f"a split by {split} needs two different {split}s, and there is one.")
-    truths = [weld.lead.truth[weld.lead.truth != IGNORE] for weld in welds]
-    lengths = [len(truth) for truth in truths]
-    labels, wanted = (
-        numbered(list(np.concatenate(truths))),
-        count if folds == "all" else min(folds, count),
-    )
-    dealt = deal_folds(np.repeat(groups, lengths), labels, wanted, seed=seed)[
-        np.cumsum(lengths) - 1
-    ]
-    return [
-        {name: np.full(len(one.steps), fold) for name, one in weld.tracks.items()}
-        for weld, fold in zip(welds, dealt, strict=True)
-    ]
-
-
-def _without(weld: LabelledWeld, folds: Folds, fold: int) -> LabelledWeld:
-    tracks = {
-        name: replace(one, truth=np.where(folds[name] == fold, IGNORE, one.truth))
-        for name, one in weld.tracks.items()
-    }
-    return replace(weld, tracks=tracks)
-
-
-def _cross_validate(
-    welds: list[LabelledWeld], dealt: list[Folds], fitter: Fitter, progress: Progress
-) -> list[_Said]:
-    view_folds: list[dict[View, Array]] = [
-        dict([*one.items(), ("fused", next(iter(one.values())))]) for one in dealt
-    ]
-    states: list[_Said] = [
-        {view: np.full((3, len(folds)), UNDECIDED, object) for view, folds in one.items()}
-        for one in view_folds
-    ]
-    count = max(one["fused"].max() for one in view_folds) + 1
-    failures = []
-    for fold in track(range(count), "Cross-validating", progress):
-        training = [_without(weld, folds, fold) for weld, folds in zip(welds, dealt, strict=True)]
-        known = [(w.weld.settings, w.lead.truth[w.lead.truth != IGNORE]) for w in training]
-        known = [(settings, truth) for settings, truth in known if len(truth)]
-        model = None
-        try:
-            model = fitter.fit(training)
-        except InputError as error:
-            failures.append(error)
-        embeddings = fitter.camera.embeddings if fitter.camera else None
-        for weld, folds, tables in zip(welds, view_folds, states, strict=True):
-            tested = {view: one == fold for view, one in folds.items()}
-            if not known or not any(steps.any() for steps in tested.values()):
-                continue
-            guess = guess_from_settings(weld.weld.settings, known)
-            found = said(model, weld, embeddings) if model else {}
-            for view, steps in tested.items():
-                tables[view][2, steps] = guess
-                if view in found:
-                    tables[view][:2, steps] = found[view][:, steps]
-    if len(failures) == count:
-        raise failures[0]
-    for failure in failures:
-        log.warning(f"One fold counts as undecided: without its welds, {failure}")
-    return states
+def _unseen(welds: list[LabelledWeld], seen: Sequence[Marks], did: str) -> dict[int, LabelledWeld]:
+    flags = seen_before(welds, seen)
+    if all(flags):
+        raise InputError(
+            f"all of these welds, or copies of them, {did}, so a score on them would flatter it. "
+            "Give welds that it was not trained on, or cross-validate without it."
+        )
+    if names := [weld.weld.name for weld, flag in zip(welds, flags, strict=True) if flag]:
+        log.warning(f"{len(names)} of the welds {did}, and are not scored: {', '.join(names)}.")
+    return {number: weld for number, weld in enumerate(welds) if not flags[number]}

@@ -7,14 +7,13 @@ import numpy as np
 from backbead.arc.preprocessing import ArcPreprocessing
 from backbead.core.arrays import Array
 from backbead.core.progress import Progress
-from backbead.files.signal import read_signal
 from backbead.judge.arc_sensor import ArcSensor
 from backbead.judge.card import ArcCard, LeftOut
 from backbead.judge.familiarity import MIN_WELDS, fit_limits
 from backbead.judge.network import Network
 from backbead.learn.examples import Examples
-from backbead.scoring.splits import numbered, time_blocks
-from backbead.tasks.dataset import LabelledWeld
+from backbead.scoring.splits import numbered, random_groups, time_blocks
+from backbead.tasks.labelled import LabelledWeld
 from backbead.tasks.options import Options, require_training_extra
 
 if TYPE_CHECKING:
@@ -34,7 +33,7 @@ def fit_arc(
     windows = [weld.windows for weld in welds if weld.windows]
     rows = [one.learnable[one.has_data] for one in tracks]
     labels = np.array([classes.index(s) for one in tracks for s in one.truth[one.learnable]])
-    groups = np.repeat(numbered([w.fingerprint for w in welds]), [kept.sum() for kept in rows])
+    groups = np.repeat(numbered([w.origin for w in welds]), [kept.sum() for kept in rows])
 
     def gathered(arrays: list[Array]) -> Array:
         return np.concatenate([array[kept] for array, kept in zip(arrays, rows, strict=True)])
@@ -54,9 +53,12 @@ def fit_arc(
     from backbead.learn.arc import train_arc_network
 
     steps = np.flatnonzero(np.concatenate([one.learnable for one in tracks]))
+    if options.at_random:
+        groups = random_groups(groups, seed=options.seed)
+    design = options.arc_design
     trained = train_arc_network(
         Examples(gathered([one.inputs for one in windows]), labels, groups, steps, len(classes)),
-        net=how.net,
+        design=design,
         paper_recipe=options.follows_paper(how.net),
         epochs=options.epochs,
         seed=options.seed,
@@ -64,7 +66,7 @@ def fit_arc(
         progress=progress,
     )
     card, network = (
-        ArcCard(how, limits, left_out, trained.evidence, trained.validation),
+        ArcCard(how, limits, left_out, trained.evidence, trained.validation, design.layers),
         Network(trained.onnx),
     )
     _check_from_raw_samples(card, network, trained, welds[0])
@@ -77,8 +79,8 @@ def _check_from_raw_samples(
     """Streamed through the stored network, they must give what torch gave in training."""
     from backbead.learn.export import require_parity
 
-    assert weld.weld.signal and weld.windows
-    signal = read_signal(weld.weld.signal, rig=weld.weld.rig)
+    assert weld.windows
+    signal = weld.recorded.signal()
     sensor = ArcSensor(card, network, signal.rate_hz, weld.weld.rig)
     samples = np.array([signal.current_a, signal.voltage_v])
     chunks = np.array_split(samples, int(signal.duration_s) + 1, axis=1)

@@ -15,8 +15,8 @@ from backbead.judge.network import Network
 from backbead.learn.examples import Examples
 from backbead.pool.augment import another_day
 from backbead.pool.reduce import Reduced
-from backbead.scoring.splits import numbered, time_blocks
-from backbead.tasks.dataset import LabelledWeld
+from backbead.scoring.splits import numbered, random_groups, time_blocks
+from backbead.tasks.labelled import LabelledWeld
 from backbead.tasks.options import Options, require_training_extra
 
 if TYPE_CHECKING:
@@ -46,13 +46,13 @@ class Embeddings:
 
 
 class CameraFitter:
-    def __init__(self, how: CameraPreprocessing, options: Options, progress: Progress) -> None:
-        self._how, self._options, self._progress = how, options, progress
+    def __init__(self, options: Options, progress: Progress) -> None:
+        self._options, self._progress = options, progress
         self._backbone: TrainedBackbone | None = None
         self.embeddings: Embeddings | None = None
 
     def fit(
-        self, welds: list[LabelledWeld], classes: list[str]
+        self, welds: list[LabelledWeld], classes: list[str], how: CameraPreprocessing
     ) -> tuple[CameraCard, dict[str, Network]]:
         require_training_extra()
         from backbead.learn.head import Embedded, Linear, build_head, fit_linear
@@ -64,11 +64,9 @@ class CameraFitter:
         if len(frames) < _MIN_FRAMES:
             raise InputError(f"there are {len(frames)} labelled frames with a picture: too few.")
         labels = np.array([classes.index(s) for one in tracks for s in one.truth[one.learnable]])
-        groups = np.repeat(
-            numbered([w.fingerprint for w in welds]), [t.learnable.sum() for t in tracks]
-        )
+        groups = np.repeat(numbered([w.origin for w in welds]), [t.learnable.sum() for t in tracks])
         backbone, embeddings = self._prepare(
-            frames, labels, groups, np.flatnonzero(learnable), len(classes)
+            frames, labels, self._dealt(groups), np.flatnonzero(learnable), len(classes)
         )
 
         left_out: LeftOut = "welds" if groups.max() + 1 >= MIN_WELDS else "time_blocks"
@@ -96,15 +94,16 @@ class CameraFitter:
         if len(classes) == 1:
             linear = Linear(np.zeros((len(rows[0]), 1)), np.zeros(1))
         elif linear is None:
-            linear, accuracy = fit_linear(data, len(classes), complete)
-            validation = validation or (
-                None if accuracy is None else Validation(left_out, accuracy)
-            )
+            dealt = data._replace(groups=self._dealt(groups)[at])
+            linear, accuracy, curve = fit_linear(dealt, len(classes), complete)
+            if validation is None and accuracy is not None:
+                curve = curve if left_out == "welds" else []
+                validation = Validation(left_out, accuracy, accuracy_by_welds=curve)
         head, limits = build_head(data, linear, complete)
         shapes = [frame.aspect_ratio for frame in frames]
-        is_tuned = self._how.net == "compact" and backbone.unseen is not None
+        is_tuned = how.net == "compact" and backbone.unseen is not None
         card = CameraCard(
-            self._how,
+            how,
             (min(shapes), max(shapes)),
             limits,
             left_out,
@@ -114,12 +113,15 @@ class CameraFitter:
         )
         return card, {"camera": embeddings.network, "camera_head": Network(head)}
 
+    def _dealt(self, groups: Array) -> Array:
+        return random_groups(groups, seed=self._options.seed) if self._options.at_random else groups
+
     def _prepare(
         self, frames: list[Reduced], labels: Array, groups: Array, steps: Array, classes: int
     ) -> tuple["TrainedBackbone", Embeddings]:
         from backbead.learn.camera import frozen_backbone, train_backbone
 
-        options, net = self._options, self._how.net
+        options, net = self._options, self._options.chosen_camera_net
         if classes == 1 and net != "compact":
             raise InputError(
                 f"{net} learns from nothing, so it needs defects as well as good welds."

@@ -8,13 +8,13 @@ import backbead
 from backbead.core.errors import InputError
 from backbead.core.progress import Progress
 from backbead.core.sensor import STEPS_PER_S, SensorName
-from backbead.core.states import COMPLETE, in_order
+from backbead.core.states import COMPLETE, IGNORE, in_order
 from backbead.judge.card import Card, TrainingWeld
 from backbead.judge.model import Model
 from backbead.judge.network import Network
-from backbead.tasks.dataset import LabelledWeld, Preprocessing
 from backbead.tasks.fit_arc import fit_arc
 from backbead.tasks.fit_camera import CameraFitter
+from backbead.tasks.labelled import LabelledWeld, recut, suited
 from backbead.tasks.options import Options
 
 _MIN_COMPLETE: dict[SensorName, int] = {"arc": STEPS_PER_S, "camera": 1}
@@ -25,11 +25,18 @@ log = logging.getLogger("backbead")
 class Fitter:
     """Fits models with one set of options, doing once what they have in common."""
 
-    def __init__(self, how: Preprocessing, options: Options, progress: Progress) -> None:
-        self._how, self._options, self._progress = how, options, progress
-        self.camera = CameraFitter(how.camera, options, progress) if how.camera else None
+    def __init__(self, options: Options, progress: Progress) -> None:
+        self._options, self._progress = options, progress
+        self.camera = CameraFitter(options, progress)
 
     def fit(self, welds: list[LabelledWeld]) -> Model:
+        """Welds without a label, such as those left out of a fold, have no say in anything."""
+        welds = [w for w in welds if any((t.truth != IGNORE).any() for t in w.tracks.values())]
+        how = suited(self._options, [weld.recorded for weld in welds])
+        # The rate stays the campaign's, so that a slower weld can still be scored.
+        if how.arc and welds[0].how.arc:
+            how = how._replace(arc=replace(how.arc, rate_hz=welds[0].how.arc.rate_hz))
+        welds = [recut(weld, how) for weld in welds]
         by_sensor = {
             sensor: [w for w in welds if sensor in w.tracks and w.tracks[sensor].learnable.any()]
             for sensor in _MIN_COMPLETE
@@ -50,16 +57,18 @@ class Fitter:
             log.warning(f"The {sensor} is left out of the model: it has not recorded {lacking}.")
 
         used = [weld for weld in welds if any(weld in by_sensor[sensor] for sensor in able)]
-        card = blank_card(self._options, classes, simulated=any(weld.simulated for weld in used))
+        card = blank_card(
+            self._options, classes, simulated=any(weld.recorded.simulated for weld in used)
+        )
         card = replace(card, welds=[_described(weld) for weld in used])
         networks: dict[str, Network] = {}
-        if "arc" in able and self._how.arc:
+        if "arc" in able and how.arc:
             arc, networks = fit_arc(
-                by_sensor["arc"], classes, self._how.arc, self._options, self._progress
+                by_sensor["arc"], classes, how.arc, self._options, self._progress
             )
             card = replace(card, arc=arc)
-        if "camera" in able and self.camera:
-            camera, more = self.camera.fit(by_sensor["camera"], classes)
+        if "camera" in able and how.camera:
+            camera, more = self.camera.fit(by_sensor["camera"], classes, how.camera)
             card, networks = replace(card, camera=camera), networks | more
         return Model(card, networks)
 
@@ -72,6 +81,7 @@ def blank_card(options: Options, classes: list[str], *, simulated: bool) -> Card
         software=backbead.__version__,
         recipe=options.recipe,
         seed=options.seed,
+        searched=options.tuning.searched if options.tuning else [],
     )
 
 
@@ -82,4 +92,6 @@ def _count(welds: list[LabelledWeld], sensor: SensorName) -> Counter[str]:
 
 def _described(weld: LabelledWeld) -> TrainingWeld:
     steps = Counter(weld.lead.truth[weld.lead.learnable])
-    return TrainingWeld(weld.weld.name, weld.fingerprints, {s: steps[s] for s in in_order(steps)})
+    labelled = {state: steps[state] for state in in_order(steps)}
+    marks = sorted(weld.recorded.marks)
+    return TrainingWeld(weld.weld.name, weld.origin, marks, weld.weld.settings, labelled)

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from backbead.arc.activity import arc_on_spans, burning_samples
+from backbead.arc.energy import measure_energy
 from backbead.arc.measures import Pulse, Shorts, measure_pulse, measure_shorts, short_threshold_v
+from backbead.campaign.checks import Finding
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about, each
@@ -21,6 +23,8 @@ from backbead.files.frames import read_frames
 from backbead.files.recording import Channel, Recording
 from backbead.files.signal import is_simulated, read_recording, split_time, time_base, to_signal
 from backbead.pool.reduce import white_level
+from backbead.report.folder import report_folder
+from backbead.tasks.dataset import check_welds, tell
 
 log = logging.getLogger("backbead")
 
@@ -70,13 +74,23 @@ class Inspection:
     damage: str | None = None
     settings: dict[str, float | str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    """What the checks of its campaign say about it."""
 
 
 def inspect(
-    inputs: Inputs, *, rig: RigLike = None, plot: str | Path | None = None, on_error: OnError = None
+    inputs: Inputs,
+    *,
+    rig: RigLike = None,
+    plot: str | Path | None = None,
+    report: str | Path | None = None,
+    on_error: OnError = None,
 ) -> list[Inspection]:
-    """Describe recordings, folders or campaigns. `plot` draws one recording to a file."""
-    return list(inspections(inputs, rig=rig, plot=plot, on_error=on_error))
+    """Describe recordings, folders or campaigns, and check the campaigns.
+
+    `plot` draws one recording to a file. `report` is a folder for the checks and the scans' labels.
+    """
+    return list(inspections(inputs, rig=rig, plot=plot, report=report, on_error=on_error))
 
 
 def inspections(
@@ -84,14 +98,28 @@ def inspections(
     *,
     rig: RigLike = None,
     plot: str | Path | None = None,
+    report: str | Path | None = None,
     on_error: OnError = None,
     progress: Progress = silent,
 ) -> Iterator[Inspection]:
-    """As `inspect`, but each as soon as it is there."""
+    """As `inspect`, but each as soon as it is there. Checks have to wait for all."""
     welds = find_welds(inputs, rig, on_error)
     if plot is not None and len(welds) > 1:
-        raise UsageError(f"a plot shows one recording, and there are {len(welds)}. Name one file.")
-    return each(lambda weld: _inspect(weld, plot), track(welds, "Inspecting", progress), on_error)
+        raise UsageError(
+            f"a plot shows one recording, and there are {len(welds)}. Name one file. For a "
+            "campaign's scans, use `--report FOLDER`."
+        )
+    folder, inspecting = report_folder(report), track(welds, "Inspecting", progress)
+    found = each(lambda weld: (weld, _inspect(weld, plot)), inspecting, on_error)
+    if not folder and not any(weld.campaign for weld in welds):
+        yield from (inspection for _, inspection in found)
+        return
+    readable = list(found)
+    checked = [weld for weld, _ in readable if weld.campaign or folder]
+    surveys, findings = check_welds(checked, progress)
+    for weld, inspection in readable:
+        yield replace(inspection, findings=[one for one in findings if weld.name in one.welds])
+    tell(surveys, findings, folder)
 
 
 def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
@@ -166,34 +194,18 @@ def _measure(name: str, signal: Signal, rig: Rig) -> Inspection:
     found = Inspection(
         name, rate_hz, len(signal.current_a), [list(span) for span in spans_s], damage=signal.damage
     )
-    burning = burning_samples(signal, spans_s)
-    if not burning.any():
+    energy = measure_energy(signal, spans_s, rig.process)
+    if energy is None:
         return found
+    burning = burning_samples(signal, spans_s)
     current_a, voltage_v = signal.current_a[burning], signal.voltage_v[burning]
     short_v = rig.signal.short_v or short_threshold_v(voltage_v)
-    power_w = float(np.mean(current_a * voltage_v))
-    speed_mm_s = _speed_mm_s(signal, spans_s) or rig.process.speed_mm_s
-    energy_kj_mm = power_w / speed_mm_s / 1000 if speed_mm_s else None
     return replace(
         found,
-        current_a=float(current_a.mean()),
-        voltage_v=float(voltage_v.mean()),
-        power_w=power_w,
-        arc_energy_kj_mm=energy_kj_mm,
-        heat_input_kj_mm=energy_kj_mm and energy_kj_mm * rig.process.efficiency,
+        **vars(energy),
         shorts=measure_shorts(voltage_v, rate_hz, short_v=short_v),
         pulse=measure_pulse(current_a, voltage_v, rate_hz, short_v=short_v),
     )
-
-
-def _speed_mm_s(signal: Signal, spans_s: list[tuple[float, float]]) -> float | None:
-    """The mean travel speed by the position channel, if there is one."""
-    if signal.position_mm is None:
-        return None
-    arcs_mm = [signal.position_mm[burning_samples(signal, [span])] for span in spans_s]
-    arcs_mm = [known for arc_mm in arcs_mm if len(known := arc_mm[np.isfinite(arc_mm)])]
-    travelled_mm = sum(abs(arc_mm[-1] - arc_mm[0]) for arc_mm in arcs_mm)
-    return float(travelled_mm) / sum(end_s - start_s for start_s, end_s in spans_s)
 
 
 def _summary(channel: Channel) -> ChannelSummary:

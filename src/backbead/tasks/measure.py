@@ -1,7 +1,6 @@
 """The pool's outline and size in each frame."""
 
 import logging
-import re
 from collections.abc import Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from backbead.judge.model import Model, load_model
 from backbead.judge.outliner import outline_px
 from backbead.pool.geometry import size_on_plate, size_px
 from backbead.pool.reduce import reduce_frame
+from backbead.report.folder import Names
 from backbead.report.overlay import VIDEO_SUFFIXES, overlay_writer
 
 log = logging.getLogger("backbead")
@@ -76,9 +76,9 @@ def measurements(
     target = None if overlay is None else Path(overlay)
     if target and len(welds) > 1 and target.suffix.casefold() in VIDEO_SUFFIXES:
         raise UsageError(f"a video shows one weld, and there are {len(welds)}. Name a folder.")
+    names = Names()
     for weld in track(welds, "Measuring", progress):
-        # A weld's name is the user's text, and must not lead out of the folder.
-        own = target / re.sub(r"[^\w-]", "_", weld.name) if target and len(welds) > 1 else target
+        own = target / names.of(weld.name) if target and len(welds) > 1 else target
         try:
             yield from _measure_weld(weld, model, own)
         except InputError as error:

@@ -1,4 +1,4 @@
-"""The choices that `train` and `evaluate` share."""
+"""The choices that `train`, `evaluate` and `tune` share."""
 
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -9,6 +9,8 @@ from backbead.arc.preprocessing import ArcNet
 from backbead.core.errors import BackbeadError, UsageError
 from backbead.core.sensor import SensorName
 from backbead.judge.card import CameraNet
+from backbead.judge.design import DESIGNS, ArcDesign
+from backbead.tasks.tuning_file import Tuning
 
 Recipe = Literal["default", "paper"]
 Device = Literal["auto", "cpu", "cuda"]
@@ -26,6 +28,9 @@ class Options:
     epochs: int | None = None
     seed: int = 0
     device: Device = "auto"
+    tuning: Tuning | None = None
+    at_random: bool = False
+    """The papers' protocol: what is left out for validation is drawn at random too."""
 
     def __post_init__(self) -> None:
         for value, kind, name in (
@@ -44,6 +49,10 @@ class Options:
                 self.recipe == "paper" and self.arc_net == self.camera_net == "compact",
                 "the paper's recipe is for the papers' networks, such as stft-cnn.",
             ),
+            (
+                self.tuning and self.arc_net not in (None, self.tuning.design.net),
+                f"the tuning is for another network than {self.arc_net}. Leave one of them out.",
+            ),
             (self.fine_tune and self.chosen_camera_net != "compact", "only compact is fine-tuned."),
             (self.epochs is not None and self.epochs < 1, "epochs must be at least 1."),
             (not 0 <= self.seed < 2**63, "the seed must be a whole number from 0 up."),
@@ -54,6 +63,10 @@ class Options:
     @property
     def chosen_arc_net(self) -> ArcNet:
         return self.arc_net or ("stft-cnn" if self.recipe == "paper" else "compact")
+
+    @property
+    def arc_design(self) -> ArcDesign:
+        return self.tuning.design if self.tuning else DESIGNS[self.chosen_arc_net]
 
     @property
     def chosen_camera_net(self) -> CameraNet:
@@ -68,7 +81,8 @@ class Options:
 
 
 def require_training_extra() -> None:
-    if not all(map(find_spec, ("torch", "onnx", "onnxscript", "safetensors", "huggingface_hub"))):
+    needed = "torch", "onnx", "onnxscript", "safetensors", "huggingface_hub", "optuna"
+    if not all(map(find_spec, needed)):
         raise BackbeadError(
             "Training a network needs PyTorch. In backbead's folder, run: "
             'pip install -c constraints.txt ".[train]"'

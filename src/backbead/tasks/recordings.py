@@ -1,85 +1,116 @@
 """Reading a weld's recordings for training and scoring."""
 
-import hashlib
-import logging
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from backbead.arc.activity import arc_on_spans, burning_samples
 from backbead.arc.measures import short_threshold_v
+from backbead.campaign.checks import Levels
+from backbead.campaign.copies import frame_mark, signal_marks
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE, Signal
-from backbead.files.frames import read_frames
+from backbead.files.frames import Footage, read_frames
 from backbead.files.signal import read_signal
+from backbead.pool.augment import exposed
+from backbead.pool.health import blank
 from backbead.pool.reduce import Reduced, reduce_frame
-
-log = logging.getLogger("backbead")
 
 
 class KeptFrame(NamedTuple):
     reduced: Reduced
     time_s: float | None
     label: str
+    mark: int
 
 
 @dataclass(frozen=True, eq=False)
 class Recorded:
+    """A weld's frames, and what is known of its signal. Samples are quick to read again."""
+
     weld: Weld
-    signal: Signal | None
-    short_v: float | None
-    frames: list[KeptFrame]
-    fingerprints: list[str]
     simulated: bool
+    rate_hz: float | None = None
+    short_v: float | None = None
+    frames: list[KeptFrame] = field(default_factory=list)
+    marks: frozenset[int] = frozenset()
+    levels: Levels = field(default_factory=Levels)
+    damage: tuple[str, ...] = ()
+
+    def signal(self, *, offset_v: float = 0.0) -> Signal:
+        assert self.weld.signal
+        signal = read_signal(self.weld.signal, rig=self.weld.rig)
+        return replace(signal, voltage_v=signal.voltage_v + offset_v)
+
+    def frames_at(self, exposure: float) -> list[KeptFrame]:
+        assert self.weld.camera
+        footage = read_frames(self.weld.camera, rig=self.weld.rig)
+        return list(_kept(self.weld, footage, exposure))
 
 
 def read_weld(weld: Weld, *, arc: bool, camera: bool) -> Recorded:
-    signal, short_v, frames, simulated = None, None, [], weld.simulated
-    digests = []
-    if weld.signal and arc:
-        signal = read_signal(weld.signal, rig=weld.rig)
-        with about(weld.signal):
-            short_v = _short_v(signal, weld)
-        digests.append(
-            hashlib.sha256(np.array([signal.current_a, signal.voltage_v], np.float32).data)
-        )
-        simulated |= signal.simulated
-        if signal.damage:
-            log.warning(f"{weld.signal}: {signal.damage}. The rest is used.")
-    if weld.camera and camera:
-        footage = read_frames(weld.camera, rig=weld.rig)
-        digests.append(hashlib.sha256())
-        with about(weld.camera):
-            for frame in footage:
-                digests[-1].update(frame.image[::8, ::8].tobytes())
-                reduced = reduce_frame(frame.image, weld.rig.camera)
-                frames.append(KeptFrame(reduced, weld.signal_time_s(frame), frame.label))
-            if signal and frames[0].time_s is None:
-                raise InputError(
-                    "its frames have no times, so they cannot be lined up with the signal. Give "
-                    "`fps` under [camera] in rig.toml."
-                )
-        simulated |= footage.simulated
-        if footage.damage:
-            log.warning(f"{weld.camera}: {footage.damage}. The rest is used.")
-    if not digests:
+    recorded = Recorded(weld, weld.simulated)
+    if not (weld.signal and arc) and not (weld.camera and camera):
         raise InputError(f"weld '{weld.name}' has no recording of the model's sensor.")
-    return Recorded(weld, signal, short_v, frames, [d.hexdigest()[:32] for d in digests], simulated)
+    if weld.signal and arc:
+        with about(weld.signal):
+            recorded = _with_signal(recorded, read_signal(weld.signal, rig=weld.rig))
+    if weld.camera and camera:
+        with about(weld.camera):
+            recorded = _with_frames(recorded, read_frames(weld.camera, rig=weld.rig))
+    return recorded
 
 
-def _short_v(signal: Signal, weld: Weld) -> float:
+def _with_signal(recorded: Recorded, signal: Signal) -> Recorded:
     if signal.rate_hz < MIN_RATE_HZ * (1 - RATE_TOLERANCE):
         raise InputError(
             f"its sample rate is {signal.rate_hz:g} Hz, which is too slow to show the arc. "
             f"Record at {MIN_RATE_HZ:,.0f} Hz or more."
         )
-    arc_on_a = weld.rig.signal.arc_on_a
-    burning = burning_samples(signal, arc_on_spans(signal, arc_on_a=arc_on_a))
+    weld, wiring = recorded.weld, recorded.weld.rig.signal
+    burning = burning_samples(signal, arc_on_spans(signal, arc_on_a=wiring.arc_on_a))
     if not burning.any():
         raise InputError(
-            f"it has no arc: the current never stays above {arc_on_a:g} A. Check the "
+            f"it has no arc: the current never stays above {wiring.arc_on_a:g} A. Check the "
             "current's channel, sign and scale in rig.toml."
         )
-    return weld.rig.signal.short_v or short_threshold_v(signal.voltage_v[burning])
+    current_a, voltage_v = signal.current_a[burning], signal.voltage_v[burning]
+    return replace(
+        recorded,
+        simulated=recorded.simulated or signal.simulated,
+        rate_hz=signal.rate_hz,
+        short_v=wiring.short_v or short_threshold_v(voltage_v),
+        marks=frozenset(signal_marks(signal, burning)),
+        levels=Levels(float(current_a.mean()), float(voltage_v.mean())),
+        damage=(f"{weld.signal}: {signal.damage}",) if signal.damage else (),
+    )
+
+
+def _with_frames(recorded: Recorded, footage: Footage) -> Recorded:
+    frames = list(_kept(recorded.weld, footage, 1.0))
+    if recorded.rate_hz and frames[0].time_s is None:
+        raise InputError(
+            "its frames have no times, so they cannot be lined up with the signal. Give "
+            "`fps` under [camera] in rig.toml."
+        )
+    lit = [frame for frame in frames if not blank(frame.reduced)]
+    brightness = float(np.median([frame.reduced.peak for frame in lit])) if lit else None
+    return replace(
+        recorded,
+        simulated=recorded.simulated or footage.simulated,
+        frames=frames,
+        marks=recorded.marks | {frame.mark for frame in lit},
+        levels=recorded.levels._replace(brightness=brightness),
+        damage=recorded.damage + ((f"{footage.path}: {footage.damage}",) if footage.damage else ()),
+    )
+
+
+def _kept(weld: Weld, footage: Footage, exposure: float) -> Iterator[KeptFrame]:
+    camera = weld.rig.camera
+    for frame in footage:
+        image = frame.image if exposure == 1 else exposed(frame.image, exposure, camera)
+        reduced = reduce_frame(image, camera)
+        yield KeptFrame(reduced, weld.signal_time_s(frame), frame.label, frame_mark(image))

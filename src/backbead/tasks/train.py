@@ -16,9 +16,11 @@ from backbead.judge.model import Model
 from backbead.judge.model_file import require_model_path
 from backbead.judge.network import Network
 from backbead.pool.reduce import reduce_frame
+from backbead.report.folder import report_folder
 from backbead.tasks.dataset import load_dataset
 from backbead.tasks.fitting import Fitter, blank_card
 from backbead.tasks.options import Device, Options, Recipe, require_training_extra
+from backbead.tasks.tuning_file import read_tuning
 
 
 def train(
@@ -30,12 +32,14 @@ def train(
     arc_net: ArcNet | None = None,
     camera_net: CameraNet | None = None,
     recipe: Recipe = "default",
+    tuned: str | Path | None = None,
     fine_tune: bool = False,
     weights: str | Path | None = None,
     outlines: str | Path | None = None,
     epochs: int | None = None,
     seed: int = 0,
     device: Device = "auto",
+    report: str | Path | None = None,
     on_error: OnError = None,
     progress: Progress = silent,
 ) -> Model:
@@ -44,11 +48,13 @@ def train(
     The networks are compact by default, and the papers' under the paper's recipe. With good
     welds alone, the model knows only whether a weld looks like them. `outlines` is a folder of
     LabelMe files, which teach `measure`. `weights` is the pretrained backbone, for use offline.
+    `tuned` is the file that `tune` wrote. The campaign's checks go into the folder `report`.
     """
     options = Options(
         arc_net=arc_net,
         camera_net=camera_net,
         recipe=recipe,
+        tuning=None if tuned is None else read_tuning(Path(tuned)),
         fine_tune=fine_tune,
         weights=weights,
         only=sensors,
@@ -72,8 +78,11 @@ def train(
 
     model = Model(blank_card(options, [], simulated=False), {})
     if paths:
-        welds, how = load_dataset(paths, options, rig=rig, on_error=on_error, progress=progress)
-        model = Fitter(how, options, progress).fit(welds)
+        folder = report_folder(report)
+        welds = load_dataset(
+            paths, options, rig=rig, on_error=on_error, progress=progress, report=folder
+        )
+        model = Fitter(options, progress).fit(welds)
     if taught:
         model = _with_segmenter(model, taught, options, progress)
     if output is not None:

@@ -1,0 +1,47 @@
+"""A weld's means, and the energy that went into it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from backbead.arc.activity import burning_samples
+from backbead.core.rig import ProcessRig
+from backbead.core.signal import Signal
+
+
+@dataclass(frozen=True)
+class Energy:
+    """Over arc-on time. The last two need a travel speed."""
+
+    current_a: float
+    voltage_v: float
+    power_w: float
+    """The mean of instantaneous v·i, which in pulsed welding exceeds the product of the means."""
+    arc_energy_kj_mm: float | None
+    heat_input_kj_mm: float | None
+
+
+def measure_energy(
+    signal: Signal, spans_s: list[tuple[float, float]], process: ProcessRig
+) -> Energy | None:
+    burning = burning_samples(signal, spans_s)
+    if not burning.any():
+        return None
+    current_a, voltage_v = signal.current_a[burning], signal.voltage_v[burning]
+    power_w = float(np.mean(current_a * voltage_v))
+    speed_mm_s = _speed_mm_s(signal, spans_s) or process.speed_mm_s
+    energy_kj_mm = power_w / speed_mm_s / 1000 if speed_mm_s else None
+    heat_kj_mm = energy_kj_mm and energy_kj_mm * process.efficiency
+    return Energy(
+        float(current_a.mean()), float(voltage_v.mean()), power_w, energy_kj_mm, heat_kj_mm
+    )
+
+
+def _speed_mm_s(signal: Signal, spans_s: list[tuple[float, float]]) -> float | None:
+    """The mean travel speed by the position channel, if there is one."""
+    if signal.position_mm is None:
+        return None
+    arcs_mm = [signal.position_mm[burning_samples(signal, [span])] for span in spans_s]
+    arcs_mm = [known for arc_mm in arcs_mm if len(known := arc_mm[np.isfinite(arc_mm)])]
+    travelled_mm = sum(abs(arc_mm[-1] - arc_mm[0]) for arc_mm in arcs_mm)
+    return float(travelled_mm) / sum(end_s - start_s for start_s, end_s in spans_s)

@@ -1,0 +1,77 @@
+"""The list of a batch's welds, the worst first."""
+
+from dataclasses import asdict, dataclass
+
+from backbead.core.results import Outcome, Result
+from backbead.judge.model import Model
+from backbead.report.folder import ReportFolder
+from backbead.report.looks import looks_of
+from backbead.report.pages import render
+from backbead.report.strip import Strip, strip_of
+from backbead.report.weld_page import WeldReport, summary
+
+_RANKS = {"not_ok": 0, None: 1, "undecided": 2, "ok": 3}
+
+
+@dataclass(frozen=True)
+class Entry:
+    weld: str | None
+    result: Outcome | None
+    """None for an input that could not be used."""
+    summary: str
+    indications: int | None = None
+    indicated_mm: float | None = None
+    unjudged_mm: float | None = None
+    arc_energy_kj_mm: float | None = None
+    simulated: bool | None = None
+    report: str | None = None
+
+
+class Batch:
+    """Writes each weld's report as it comes, and keeps only its line of the list."""
+
+    def __init__(self, folder: ReportFolder, model: Model) -> None:
+        self._folder, self._model = folder, model
+        self._lines: list[tuple[Entry, Strip | None]] = []
+
+    def add(self, result: Result, report: WeldReport) -> None:
+        name = self._folder.names.of(result.weld)
+        self._folder.write(name, report.html, report.rows, report.record)
+        lengths_mm = [span.length_mm or 0.0 for span in result.spans if span.is_defect]
+        energy = report.evidence.energy
+        entry = Entry(
+            weld=result.weld,
+            result=result.result,
+            summary=summary(result),
+            indications=len(lengths_mm),
+            indicated_mm=None if result.unjudged_mm is None else round(sum(lengths_mm), 3),
+            unjudged_mm=result.unjudged_mm,
+            arc_energy_kj_mm=energy.arc_energy_kj_mm if energy else None,
+            simulated=result.simulated,
+            report=self._folder.page(name).name,
+        )
+        self._lines.append((entry, strip_of(result.spans)))
+
+    def add_failure(self, weld: str | None, message: str) -> None:
+        """A list that left it out would look complete."""
+        self._lines.append((Entry(weld, None, message), None))
+
+    def write(self) -> None:
+        def badness(entry: Entry) -> tuple[float, ...]:
+            sizes = entry.indicated_mm, entry.indications, entry.unjudged_mm
+            return _RANKS[entry.result], *(-(size or 0.0) for size in sizes)
+
+        lines = sorted(self._lines, key=lambda line: badness(line[0]))
+        records = [asdict(entry) for entry, _ in lines]
+        html = render(
+            "batch.html",
+            lines=lines,
+            ranks=_RANKS,
+            model=self._model,
+            simulated=self._model.simulated or any(entry.simulated for entry, _ in lines),
+            looks=looks_of([*self._model.classes, "undecided"]),
+        )
+        rows = [list(Entry.__annotations__), *(list(record.values()) for record in records)]
+        self._folder.write(
+            "batch", html, rows, {"model": asdict(self._model.identity), "welds": records}
+        )

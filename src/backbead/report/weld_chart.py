@@ -1,0 +1,92 @@
+"""A weld's verdicts, waveforms, spectrogram and pool size along one time axis."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from backbead.arc.activity import burning_samples
+from backbead.arc.spectra import resistance_ohm
+from backbead.core.results import Span
+from backbead.core.signal import Signal
+from backbead.report.evidence import Evidence
+from backbead.report.figures import PAGE_WIDTH_IN, chart
+from backbead.report.looks import Look
+from backbead.report.traces import block_means, draw_envelope, draw_spectrogram
+
+_INK = "#333333"
+_IDLE_SHOWN_S = 1.0
+
+
+@chart
+def weld_chart(
+    spans: Sequence[Span], evidence: Evidence, looks: dict[str, Look], size_unit: str
+) -> Figure:
+    has_sizes = any(size for _, size in evidence.sizes)
+    heights = [0.2] + [0.75, 0.75, 0.65, 1.0] * bool(evidence.signal) + [0.85] * has_sizes
+    figure = Figure(figsize=(PAGE_WIDTH_IN, sum(heights) + 0.9), layout="constrained")
+    rows = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    timed = [(span.start_s or 0.0, span.end_s or 0.0, span) for span in spans]
+    for state, look in looks.items():
+        bars = [(start, end - start) for start, end, span in timed if span.state == state]
+        rows[0].broken_barh(bars, (0, 1), facecolor=look.colour, hatch=3 * look.hatch, linewidth=0)
+        for axes in rows[1:] if any(s.is_defect and s.state == state for s in spans) else ():
+            across = axes.get_xaxis_transform()
+            axes.broken_barh(bars, (0, 1), transform=across, facecolor=look.colour, alpha=0.13)
+    if evidence.signal:
+        _draw_signal(list(rows[1:5]), evidence.signal, evidence.arc_on_s)
+    if has_sizes:
+        time_s = [time_s for time_s, _ in evidence.sizes]
+        width, length, _ = np.array([size or 3 * [np.nan] for _, size in evidence.sizes]).T
+        rows[-1].plot(time_s, width, ".-", color=_INK, ms=1.5, lw=1, label="width")
+        rows[-1].plot(time_s, length, ".--", color="0.5", ms=1.5, lw=1, label="length")
+        rows[-1].set_ylabel(f"Pool, {size_unit}")
+        rows[-1].legend(ncols=2, loc="lower right", bbox_to_anchor=(1, 0.92), borderpad=0)
+
+    lit = [(start, end) for start, end, span in timed if span.reason != "no_arc" and end > start]
+    first_s, last_s = timed[0][0], max(timed[-1][1], timed[0][0] + 0.01)
+    if lit:
+        first_s, last_s = (
+            max(first_s, lit[0][0] - _IDLE_SHOWN_S),
+            min(last_s, lit[-1][1] + _IDLE_SHOWN_S),
+        )
+    rows[0].set(xlim=(first_s, last_s), ylim=(0, 1), yticks=[])
+    rows[0].spines[:].set_visible(False)
+    rows[-1].set_xlabel("Time, s")
+    _add_positions(rows[0], spans)
+    figure.align_ylabels()
+    return figure
+
+
+def _draw_signal(rows: Sequence[Axes], signal: Signal, arc_on_s: list[tuple[float, float]]) -> None:
+    current, voltage, level, spectra = rows
+    draw_envelope(current, signal.current_a, signal.rate_hz, _INK)
+    draw_envelope(voltage, signal.voltage_v, signal.rate_hz, _INK)
+    # The states lie a volt apart, which the whole range hides.
+    burning = burning_samples(signal, arc_on_s)
+    mean_v = block_means(np.where(burning, signal.voltage_v, np.nan), signal.rate_hz)
+    level.plot(*mean_v, color=_INK, linewidth=1.1)
+    resistance = np.where(burning, resistance_ohm(signal.current_a, signal.voltage_v), np.nan)
+    draw_spectrogram(spectra, resistance, signal.rate_hz)
+    labels = "Current, A", "Voltage, V", "Mean, V", "Spectrum, Hz"
+    for axes, label in zip(rows, labels, strict=True):
+        axes.set_ylabel(label)
+
+
+def _add_positions(axes: Axes, spans: Sequence[Span]) -> None:
+    moving = [s for s in spans if (s.end_mm or 0.0) > (s.start_mm or 0.0) and s.end_s != s.start_s]
+    if not moving:
+        return
+    marks_mm = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, moving[-1].end_mm or 0.0)
+    places_s: dict[float, float] = {}
+    for span in moving:
+        ends_mm, ends_s = np.array(
+            [[span.start_mm, span.end_mm], [span.start_s, span.end_s]], float
+        )
+        for mark_mm in (mm for mm in marks_mm if ends_mm[0] <= mm <= ends_mm[1]):
+            places_s.setdefault(mark_mm, float(np.interp(mark_mm, ends_mm, ends_s)))
+    top = axes.secondary_xaxis("top")
+    top.set_xticks(list(places_s.values()), [f"{mark_mm:g}" for mark_mm in places_s])
+    top.set_xlabel("Position, mm")

@@ -1,0 +1,112 @@
+"""One weld's report."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+
+import backbead
+from backbead.campaign.log import Weld
+from backbead.core.results import Result, Span
+from backbead.core.states import ISO_6520, UNDECIDED
+from backbead.core.words import REASONS
+from backbead.judge.model import Model
+from backbead.report.evidence import Evidence, gather
+from backbead.report.looks import kind, looks_of
+from backbead.report.pages import render
+from backbead.report.strip import restarts, strip_of
+from backbead.report.weld_chart import weld_chart
+
+
+@dataclass(frozen=True)
+class WeldReport:
+    html: str
+    rows: list[list[object]]
+    record: dict[str, object]
+    evidence: Evidence
+
+
+def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] = ()) -> WeldReport:
+    evidence, spans = gather(weld, result, model), result.spans
+    indications = [span for span in spans if span.is_defect]
+    looks = looks_of([*model.classes, *(span.state for span in (*spans, *truth))])
+    has_traces = evidence.signal or any(size for _, size in evidence.sizes)
+    size_unit = "mm" if weld.rig.camera.is_calibrated else "px"
+    html = render(
+        "weld.html",
+        weld=weld,
+        result=result,
+        summary=summary(result),
+        model=model,
+        looks=looks,
+        strip=strip_of(spans, truth),
+        indications=indications,
+        iso=ISO_6520,
+        unjudged=_unjudged(spans),
+        evidence=evidence,
+        chart=weld_chart(spans, evidence, looks, size_unit) if has_traces else None,
+        speed_mm_s=_speed_mm_s(spans),
+    )
+    keys = [field.name for field in fields(Span)]
+    rows: list[list[object]] = [["weld", "result", *keys, "length_mm", "iso_6520", "simulated"]]
+    for span in spans:
+        values = asdict(span) | {"sensors": " ".join(span.sensors)}
+        extra = _length_mm(span), ISO_6520.get(span.state), result.simulated
+        rows.append([result.weld, result.result, *values.values(), *extra])
+    record = asdict(result) | {
+        "indications": [
+            asdict(span) | {"length_mm": _length_mm(span), "iso_6520": ISO_6520.get(span.state)}
+            for span in indications
+        ],
+        "restarts": [asdict(span) for span in restarts(spans)],
+        "truth": [{key: getattr(span, key) for key in keys[:5]} for span in truth] or None,
+        "energy": evidence.energy and asdict(evidence.energy),
+        "model": asdict(model.identity),
+        "software": backbead.__version__,
+    }
+    return WeldReport(html, rows, record, evidence)
+
+
+def summary(result: Result) -> str:
+    """Why the result is what it is."""
+    if defects := [span for span in result.spans if span.is_defect]:
+        kinds = []
+        for state, count in Counter(span.state for span in defects).items():
+            lengths_mm = [s.length_mm for s in defects if s.state == state and s.length_mm]
+            extent = f", {sum(lengths_mm):.1f} mm" if lengths_mm else ""
+            kinds.append(f"{count} indication{'s' * (count > 1)} of {kind(state)}{extent}")
+        return "; ".join(kinds) + "."
+    if result.result == "ok":
+        return "No indication in the part that was judged."
+    doubts = [span for span in result.spans if span.reason not in (None, "no_arc", "settling")]
+    worst = max(
+        doubts or result.spans,
+        key=lambda span: (span.reason != "no_arc", (span.end_s or 0.0) - (span.start_s or 0.0)),
+    )
+    return f"No indication, but not passed: {_why(worst)}."
+
+
+def _why(span: Span) -> str:
+    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], span.detail)))
+
+
+def _unjudged(spans: Sequence[Span]) -> list[tuple[Span, str]]:
+    pauses, listed = restarts(spans), []
+    for place, span in enumerate(spans):
+        before = spans[place - 1] if place else None
+        if span in pauses:
+            listed.append((span, f"restart, after {(span.end_s or 0) - (span.start_s or 0):.1f} s"))
+        elif span.reason == "settling" and before in pauses:
+            listed.append((span, "the arc is settling after the restart"))
+        elif span.state == UNDECIDED and (span.reason != "no_arc" or len(spans) == 1):
+            listed.append((span, _why(span)))
+    return listed
+
+
+def _length_mm(span: Span) -> float | None:
+    return None if span.length_mm is None else round(span.length_mm, 3)
+
+
+def _speed_mm_s(spans: Sequence[Span]) -> float | None:
+    moving = [s for s in spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
+    time_s = sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in moving)
+    return sum(span.length_mm or 0.0 for span in moving) / time_s if time_s else None

@@ -1,0 +1,81 @@
+"""What the scores mean for someone about to rely on the model, in plain sentences."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from backbead.core.states import COMPLETE
+from backbead.core.words import SIMILARITY, unvalidated
+from backbead.scoring.metrics import Scores
+
+_MANY_PASSED, _MANY_STOPPED = 0.05, 0.25
+
+
+def advised(scores: Scores) -> Scores:
+    """With `usable` and `advice`, whose first sentence is the verdict."""
+    usable, verdict = _verdict(scores)
+    sentences = [verdict, *_cautions(scores), *map(unvalidated, scores.unvalidated_classes)]
+    if scores.basis == "similarity":
+        sentences.append(SIMILARITY)
+    if scores.simulated:
+        sentences.append("These figures rest on simulated welds, and say nothing of real ones.")
+    return replace(scores, usable=usable, advice=sentences)
+
+
+def _verdict(scores: Scores) -> tuple[bool | None, str]:
+    if scores.optimistic:
+        return None, (
+            "These figures are optimistic: the model trained on near copies of every window or "
+            "frame that it is scored on. Only a split by weld tells whether to use it."
+        )
+    if scores.defects_passed is None:
+        return None, "No weld here has a defect, so nothing shows that the model would find one."
+    if scores.basis == "similarity":
+        return None, f"{scores.defects_passed:.1%} of the defect steps pass as complete."
+    if COMPLETE not in scores.confusion:
+        return None, "No weld here is good, so nothing shows that the model would pass one."
+
+    settings, chance = scores.settings_only_accuracy or 0.0, scores.chance_accuracy
+    guess = "a guess from the settings alone" if settings > chance else "chance"
+    figures = f"{scores.accuracy:.1%} against {max(settings, chance):.1%}"
+    if scores.accuracy <= chance:
+        return False, (
+            f"Do not use this model. On welds that it has not seen, it does not beat chance: "
+            f"{scores.accuracy:.1%} against {chance:.1%}. The sensor may not see what the labels "
+            "mark, or the labels may be out of place."
+        )
+    if scores.accuracy <= settings:
+        return False, (
+            f"Do not use this model. It does not beat {guess}: {figures}. It may have learnt the "
+            "settings in place of penetration. Add welds in which one setting gives several states."
+        )
+    if scores.lead_interval is None or scores.lead_interval[0] <= 0:
+        return False, (
+            f"Do not use this model yet. With so few welds, its lead over {guess} may be luck: "
+            f"{figures}. Add welds."
+        )
+    return True, f"On welds that it has not seen, the model clearly beats {guess}: {figures}."
+
+
+def _cautions(scores: Scores) -> Iterator[str]:
+    passed, results = scores.defects_passed or 0.0, scores.weld_results
+    if passed > _MANY_PASSED and scores.basis == "labels":
+        yield f"{passed:.1%} of the defect steps pass as complete."
+    if results and results.bad_passed_at_most is not None:
+        yield (
+            f"{results.bad['ok']} of {sum(results.bad.values())} bad welds came out ok. From so "
+            f"many welds, the true share may be as high as {results.bad_passed_at_most:.0%}."
+        )
+    good = sum(results.good.values()) if results else 0
+    if results and (stopped := good - results.good["ok"]) > _MANY_STOPPED * good:
+        yield f"{stopped} of {good} good welds did not come out ok."
+    for by_voltage, cause in (
+        (True, "A new contact tip or torch height can do that: train again after one."),
+        (False, "Keep the camera's exposure as it was in the trials."),
+    ):
+        changes = [one for one in scores.drift if bool(one.offset_v) == by_voltage]
+        worst = max(changes, key=lambda one: one.defects_passed or 0.0, default=None)
+        if worst and (worst.defects_passed or 0.0) > passed + _MANY_PASSED:
+            yield (
+                f"With {worst.change}, {worst.defects_passed:.0%} of the defect steps pass as "
+                f"complete. {cause}"
+            )

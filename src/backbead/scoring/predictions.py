@@ -1,0 +1,79 @@
+"""What was said of a weld, beside what is true."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.results import Outcome
+from backbead.core.sensor import Step
+from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
+
+
+class Said(NamedTuple):
+    """A value for each step of a weld."""
+
+    state: Array
+    """As `predict` gives it."""
+    confidence: Array
+    before_guards: Array
+    unsmoothed: Array
+    """From each window or frame alone, as the papers count."""
+    alarmed: Array
+    """Whether a live alarm is on when the step ends."""
+
+    @classmethod
+    def nothing(cls, steps: int) -> "Said":
+        state, before_guards, unsmoothed = np.full((3, steps), UNDECIDED, object)
+        return cls(state, np.full(steps, np.nan), before_guards, unsmoothed, np.zeros(steps, bool))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictions:
+    weld: str
+    origin: int
+    """Copies of one recording share a number."""
+    steps: list[Step]
+    truth: Array
+    """'ignore' at the steps that are not scored."""
+    said: Said
+    result: Outcome | None
+    """None where several models each judged a part."""
+    by_settings: Array | None = None
+    """The state guessed from the weld's settings alone."""
+
+    @property
+    def scored(self) -> Array:
+        return np.asarray(self.truth != IGNORE)
+
+    @property
+    def right(self) -> Array:
+        return np.asarray(self.said.state == self.truth)
+
+    @property
+    def is_defect(self) -> Array:
+        return np.asarray(self.scored & (self.truth != COMPLETE))
+
+    @property
+    def passed(self) -> Array:
+        """The defect steps that were called complete."""
+        return np.asarray(self.is_defect & (self.said.state == COMPLETE))
+
+    @property
+    def undecided(self) -> Array:
+        return np.asarray(self.scored & (self.said.state == UNDECIDED))
+
+    @property
+    def indicated(self) -> Array:
+        return np.asarray((self.said.state != COMPLETE) & (self.said.state != UNDECIDED))
+
+    @property
+    def edges_s(self) -> Array:
+        """Shape (steps, 2); NaN for stills."""
+        edges = [(s.start_s, s.end_s) if s.still is None else (None, None) for s in self.steps]
+        return np.array(edges, float)
+
+    @property
+    def edges_mm(self) -> Array:
+        return np.array([(step.start_mm, step.end_mm) for step in self.steps], float)

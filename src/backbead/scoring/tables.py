@@ -1,0 +1,163 @@
+"""The scores as tables of text, for the terminal and the report alike."""
+
+from typing import NamedTuple
+
+from backbead.core.words import figure, percent
+from backbead.scoring.metrics import DriftScores, Scores
+from backbead.scoring.shop import WeldResults
+from backbead.scoring.steps import NEAR_CHANGE_S
+
+_WORST_SHOWN = 5
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def score_tables(scores: Scores) -> dict[str, Table]:
+    """Those that have something to show."""
+    tables = {
+        "figures": _figures(scores),
+        "shop": _shop(scores),
+        "drift": _drift(scores),
+        "classes": _classes(scores),
+        "confusion": _confusion(scores),
+        "lengths": _lengths(scores),
+        "changes": _changes(scores),
+        "calibration": _calibration(scores),
+        "worst": _worst(scores),
+    }
+    mark = " (optimistic)" if scores.optimistic else ""
+    return {name: one._replace(title=one.title + mark) for name, one in tables.items() if one.rows}
+
+
+def _figures(scores: Scores) -> Table:
+    columns = {**scores.sensors, "fused" if scores.sensors else "": scores}
+    figures = {
+        "Accuracy": "accuracy",
+        "  95% interval": "accuracy_interval",
+        "  before guards": "accuracy_before_guards",
+        "  of each window or frame alone": "accuracy_unsmoothed",
+        "  from the settings alone": "settings_only_accuracy",
+        "  by chance": "chance_accuracy",
+        "Defects passed as complete": "defects_passed",
+        "  its 95% interval": "defects_passed_interval",
+        "Undecided, counted as wrong": "undecided",
+    }
+    rows = [
+        [name, *(percent(getattr(one, key)) for one in columns.values())]
+        for name, key in figures.items()
+    ]
+    return Table("Steps", ["", *columns], rows)
+
+
+def _ok(results: WeldResults | None, kind: str) -> str:
+    counts = getattr(results, kind, {})
+    return f"{counts['ok']} of {sum(counts.values())}" if any(counts.values()) else "-"
+
+
+def _shop(scores: Scores) -> Table:
+    spans, alarms = scores.defect_spans, scores.false_alarms
+    rows = {
+        "Bad welds that came out ok": _ok(scores.weld_results, "bad"),
+        "Good welds that came out ok": _ok(scores.weld_results, "good"),
+        "Defect spans missed": f"{spans.missed} of {spans.total}",
+        "  called complete throughout": str(spans.passed),
+        "False alarms": str(alarms.total),
+        "  for each weld": f"{alarms.per_weld:.2f}",
+        "  for each metre of good seam": figure(alarms.per_m, ".1f"),
+    }
+    if delay := scores.delay:
+        for name, delay_ms, delay_mm in (
+            (f"Delay to the alarm, median of {delay.defects}", delay.median_ms, delay.median_mm),
+            ("  at worst", delay.worst_ms, delay.worst_mm),
+        ):
+            rows[name] = f"{delay_ms:,.0f} ms" + (f", {delay_mm:.1f} mm" if delay_mm else "")
+    return Table("Welds and defects", ["", ""], [list(row) for row in rows.items()])
+
+
+def _drift(scores: Scores) -> Table:
+    named: list[tuple[str, Scores | DriftScores]]
+    named = [("none", scores), *((one.change, one) for one in scores.drift)] if scores.drift else []
+    return Table(
+        "If the voltage or the exposure changes",
+        ["change", "accuracy", "defects passed", "undecided", "bad welds ok", "good welds ok"],
+        [
+            [
+                name,
+                *map(percent, (one.accuracy, one.defects_passed, one.undecided)),
+                *(_ok(one.weld_results, kind) for kind in ("bad", "good")),
+            ]
+            for name, one in named
+        ],
+    )
+
+
+def _classes(scores: Scores) -> Table:
+    return Table(
+        "Classes",
+        ["", "precision", "recall", "95% interval", "F1", "steps"],
+        [
+            [
+                name,
+                *map(percent, (s.precision, s.recall, s.recall_interval, s.f1)),
+                f"{s.support:,}",
+            ]
+            for name, s in scores.classes.items()
+        ],
+    )
+
+
+def _confusion(scores: Scores) -> Table:
+    rows = [[name, *(f"{n:,}" for n in said.values())] for name, said in scores.confusion.items()]
+    return Table("Confusion matrix", ["true \\ said", *next(iter(scores.confusion.values()))], rows)
+
+
+def _lengths(scores: Scores) -> Table:
+    rows = []
+    for one in scores.found_by_length:
+        upper = f"{one.unit} or more" if one.longest is None else f"to {one.longest:g} {one.unit}"
+        rows.append([f"{one.shortest:g} {upper}", str(one.defects), f"{one.found:.0%}"])
+    return Table("Defects found, by length", ["length", "defects", "found"], rows)
+
+
+def _changes(scores: Scores) -> Table:
+    parts = {"near": scores.near_changes, "steady": scores.steady}
+    return Table(
+        f"Within {NEAR_CHANGE_S} s of a change of state",
+        ["", "steps", "accuracy", "defects passed", "undecided"],
+        [
+            [name, f"{s.steps:,}", *map(percent, (s.accuracy, s.defects_passed, s.undecided))]
+            for name, s in parts.items()
+            if scores.near_changes.steps
+        ],
+    )
+
+
+def _calibration(scores: Scores) -> Table:
+    return Table(
+        f"Confidence: off by {100 * (scores.calibration_error or 0):.1f} points on average",
+        ["claimed", "right", "steps"],
+        [[percent(b.confidence), percent(b.accuracy), f"{b.steps:,}"] for b in scores.calibration],
+    )
+
+
+def _worst(scores: Scores) -> Table:
+    return Table(
+        "Worst welds",
+        ["weld", "result", "accuracy", "defect steps passed", "spans missed", "false alarms"],
+        [
+            [
+                one.weld,
+                one.result or "-",
+                percent(one.accuracy),
+                f"{one.defect_steps_passed} of {one.defect_steps}",
+                f"{one.defect_spans_missed} of {one.defect_spans}",
+                str(one.false_alarms),
+            ]
+            for one in scores.worst_welds[:_WORST_SHOWN]
+            if one.accuracy < 1
+        ],
+    )

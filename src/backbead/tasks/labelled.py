@@ -1,0 +1,166 @@
+"""One weld as labelled windows and frames."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from backbead.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
+from backbead.arc.windows import Windows, cut_windows
+from backbead.campaign.checks import Survey
+from backbead.campaign.log import Weld
+from backbead.campaign.truth import true_states
+from backbead.core.arrays import Array
+from backbead.core.errors import about
+from backbead.core.sensor import SensorName, Step
+from backbead.core.states import IGNORE
+from backbead.judge.card import CameraPreprocessing, Card
+from backbead.pool.health import MIN_CONTRAST, blank
+from backbead.pool.reduce import Reduced
+from backbead.pool.timeline import Timeline
+from backbead.tasks.options import Options
+from backbead.tasks.recordings import Recorded
+
+_ARC_OFF_SHARE = 0.2
+"""Of the usual contrast. A lit shop is far dimmer than an arc."""
+
+
+class Preprocessing(NamedTuple):
+    arc: ArcPreprocessing | None
+    camera: CameraPreprocessing | None
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One sensor's steps through a weld."""
+
+    steps: list[Step]
+    has_data: Array
+    truth: Array
+    """Each step's state; 'ignore' where it is unlabelled or not settled."""
+
+    @property
+    def learnable(self) -> Array:
+        """The labelled steps under no guard."""
+        unguarded = [step.reason is None for step in self.steps]
+        return np.asarray((self.truth != IGNORE) & unguarded & self.has_data)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledWeld:
+    recorded: Recorded
+    how: Preprocessing
+    tracks: dict[SensorName, Track]
+    """The arc's comes first."""
+    windows: Windows | None
+    frames: list[Reduced | None]
+    """One for each of the camera's steps."""
+    origin: int = 0
+    """Copies of one recording share a number."""
+
+    @property
+    def weld(self) -> Weld:
+        return self.recorded.weld
+
+    @property
+    def lead(self) -> Track:
+        return next(iter(self.tracks.values()))
+
+    @property
+    def survey(self) -> Survey:
+        lead, levels, simulated = self.lead, self.recorded.levels, self.recorded.simulated
+        return Survey(self.weld, self.origin, lead.steps, lead.truth, levels, simulated)
+
+
+def preprocessing_of(card: Card) -> Preprocessing:
+    return Preprocessing(
+        card.arc.preprocessing if card.arc else None,
+        card.camera.preprocessing if card.camera else None,
+    )
+
+
+def suited(options: Options, recorded: Sequence[Recorded]) -> Preprocessing:
+    """The preprocessing that suits these recordings."""
+    arc, camera = None, None
+    if signals := [one for one in recorded if one.rate_hz]:
+        design = options.arc_design
+        arc = ArcPreprocessing(
+            net=design.net,
+            rate_hz=min(MAX_RATE_HZ, *(one.rate_hz or 0.0 for one in signals)),
+            short_v=float(np.median([one.short_v or 0.0 for one in signals])),
+            weave_hz=Counter(one.weld.rig.process.weave_hz for one in signals).most_common()[0][0],
+            window_s=design.window_s,
+            stft=design.stft,
+        )
+    if contrasts := [frame.reduced.contrast for one in recorded for frame in one.frames]:
+        usual = float(np.median([one for one in contrasts if one >= MIN_CONTRAST] or [0.0]))
+        least = max(_ARC_OFF_SHARE * usual, MIN_CONTRAST)
+        camera = CameraPreprocessing(options.chosen_camera_net, least)
+    return Preprocessing(arc, camera)
+
+
+def label(recorded: Recorded, how: Preprocessing) -> LabelledWeld:
+    weld, windows, frames = recorded.weld, None, list[Reduced | None]()
+    tracks: dict[SensorName, Track] = {}
+    if recorded.rate_hz and how.arc:
+        windows = _windows(recorded, how.arc, 0.0)
+        tracks["arc"] = Track(windows.steps, windows.has_window, _truth(weld, windows.steps))
+    if recorded.frames and how.camera:
+        steps, frames = _frames(recorded, how.camera, 1.0)
+        placed = _placed_by(windows.steps, steps) if windows else steps
+        tracks["camera"] = Track(steps, _has_frame(frames), _truth(weld, placed))
+    return LabelledWeld(recorded, how, tracks, windows, frames)
+
+
+def recut(
+    weld: LabelledWeld, how: Preprocessing, *, offset_v: float = 0.0, exposure: float = 1.0
+) -> LabelledWeld:
+    """The same steps and truth, under other preprocessing or with the recording changed."""
+    tracks, windows, frames = dict(weld.tracks), weld.windows, weld.frames
+    if "arc" in tracks and how.arc and (how.arc != weld.how.arc or offset_v):
+        windows = _windows(weld.recorded, how.arc, offset_v)
+        tracks["arc"] = Track(windows.steps, windows.has_window, tracks["arc"].truth)
+    if "camera" in tracks and how.camera and (how.camera != weld.how.camera or exposure != 1):
+        steps, frames = _frames(weld.recorded, how.camera, exposure)
+        tracks["camera"] = Track(steps, _has_frame(frames), tracks["camera"].truth)
+    how = Preprocessing(how.arc or weld.how.arc, how.camera or weld.how.camera)
+    return replace(weld, how=how, tracks=tracks, windows=windows, frames=frames)
+
+
+def _windows(recorded: Recorded, how: ArcPreprocessing, offset_v: float) -> Windows:
+    with about(recorded.weld.signal):
+        return cut_windows(recorded.signal(offset_v=offset_v), how, recorded.weld.rig)
+
+
+def _frames(
+    recorded: Recorded, how: CameraPreprocessing, exposure: float
+) -> tuple[list[Step], list[Reduced | None]]:
+    timeline = Timeline[Reduced](recorded.weld.rig)
+    with about(recorded.weld.camera):
+        for frame in recorded.frames if exposure == 1 else recorded.frames_at(exposure):
+            fault = blank(frame.reduced, min_contrast=how.min_contrast)
+            timeline.push(frame.reduced.picture, frame.time_s, fault, frame.label, frame.reduced)
+    taken = timeline.take(final=True)
+    return [step for step, _ in taken], [frame for _, frame in taken]
+
+
+def _has_frame(frames: list[Reduced | None]) -> Array:
+    return np.array([frame is not None for frame in frames])
+
+
+def _truth(weld: Weld, steps: list[Step]) -> Array:
+    truth = true_states(weld, steps)
+    truth[[not step.settled for step in steps]] = IGNORE
+    return truth
+
+
+def _placed_by(arc: list[Step], frames: list[Step]) -> list[Step]:
+    """The frames' steps, with the arc's word on where they lie and whether it has settled."""
+    starts_s, placed = np.array([step.start_s for step in arc]), []
+    for frame in frames:
+        step = arc[max(int(np.searchsorted(starts_s, (frame.start_s + frame.end_s) / 2)) - 1, 0)]
+        settled = frame.settled and step.settled
+        placed.append(replace(frame, start_mm=step.start_mm, end_mm=step.end_mm, settled=settled))
+    return placed

@@ -1,0 +1,116 @@
+"""Looking into each model that `evaluate` scores, for its report."""
+
+from collections import Counter
+
+import numpy as np
+
+from backbead.arc.topics import input_topics
+from backbead.core.arrays import Array
+from backbead.core.states import IGNORE, in_order
+from backbead.judge.attention import frame_heat, signal_reliance, slopes_with_current
+from backbead.judge.model import Model
+from backbead.judge.outliner import outline_px
+from backbead.pool.geometry import size_on_plate
+from backbead.pool.reduce import Reduced
+from backbead.report.folder import ReportFolder
+from backbead.report.model_page import HeatMap, Insight, write_model_page
+from backbead.scoring.metrics import Scores
+from backbead.scoring.splits import numbered
+from backbead.tasks.labelled import LabelledWeld
+
+_WINDOWS = {"compact": 1000, "stft-cnn": 200}
+_SIZED_FRAMES = 200
+_HEAT_MAPS = 6
+
+
+class ModelReport:
+    def __init__(self, welds: list[LabelledWeld], trained: Model | None) -> None:
+        self._welds, self._trained = welds, trained
+        self._insight = Insight()
+        self._rng = np.random.default_rng(0)
+
+    def look_into(self, model: Model, tested: list[LabelledWeld]) -> None:
+        """`tested` are labelled only where the model has not seen them."""
+        for name, card in model.card.sensors.items():
+            self._insight.networks[name] = card.preprocessing.net
+            if (run := card.validation) and (run.loss_by_epoch or run.accuracy_by_welds):
+                self._insight.learning[name].append(run)
+        if model.basis == "labels" and model.card.arc:
+            self._swap_topics(model, tested)
+        if model.basis == "labels" and model.card.camera:
+            self._map_heat(model, tested)
+
+    def write(self, folder: ReportFolder, scores: Scores) -> None:
+        for weld in self._welds:
+            truth = weld.lead.truth
+            self._insight.welds.append((weld.weld.settings, Counter(truth[truth != IGNORE])))
+        self._size_pools()
+        write_model_page(folder, scores, self._insight, self._trained)
+
+    def _windows(self, welds: list[LabelledWeld], each: int) -> tuple[list[Array], list[str]]:
+        inputs, states = [], []
+        for weld in welds:
+            if weld.windows:
+                one = weld.tracks["arc"]
+                rows = self._rng.permutation(np.flatnonzero(one.learnable[one.has_data]))[:each]
+                inputs += list(weld.windows.inputs[rows])
+                states += list(one.truth[one.has_data][rows])
+        return inputs, states
+
+    def _swap_topics(self, model: Model, tested: list[LabelledWeld]) -> None:
+        assert model.card.arc
+        how = model.card.arc.preprocessing
+        each = _WINDOWS[how.net] // len(self._welds) + 1
+        donors, donor_states = self._windows(self._welds, each)
+        cases = [
+            (window, model.classes.index(state), donors[self._rng.choice(others)])
+            for window, state in zip(*self._windows(tested, each), strict=True)
+            if state in model.classes
+            and len(others := np.flatnonzero(np.array(donor_states) != state))
+        ]
+        if not cases:
+            return
+        features = next(w.windows.features for w in tested if w.windows and w.windows.features)
+        slope = slopes_with_current(np.array(donors), numbered(donor_states))
+        inputs, labels, given = map(np.array, zip(*cases, strict=True))
+        topics = input_topics(features, how)
+        falls = signal_reliance(model.networks["arc"], topics, inputs, labels, given, slope)
+        for topic, some in falls.items():
+            self._insight.reliance[topic] += some
+
+    def _map_heat(self, model: Model, tested: list[LabelledWeld]) -> None:
+        maps = self._insight.heat_maps
+        most = max(_HEAT_MAPS // len(model.classes), 1)
+        for weld in tested:
+            for state, frames in _frames_by_state(weld).items():
+                if sum(one.truth == state for one in maps) < most:
+                    frame, nets = frames[len(frames) // 2], model.networks
+                    said, heat = frame_heat(nets["camera"], nets["camera_head"], frame.picture)
+                    name = weld.weld.name
+                    maps.append(HeatMap(name, state, model.classes[said.argmax()], frame, heat))
+        order = in_order(one.truth for one in maps)
+        maps.sort(key=lambda one: order.index(one.truth))
+
+    def _size_pools(self) -> None:
+        filmed = [weld for weld in self._welds if "camera" in weld.tracks]
+        calibrated = [weld for weld in filmed if weld.weld.rig.camera.is_calibrated]
+        self._insight.size_unit = "mm" if calibrated else "px"
+        segmenter = self._trained.networks.get("outline") if self._trained else None
+        by_state: dict[str, list[tuple[Reduced, LabelledWeld]]] = {}
+        for weld in calibrated or filmed:
+            for state, frames in _frames_by_state(weld).items():
+                by_state.setdefault(state, []).extend((frame, weld) for frame in frames)
+        for state, some in by_state.items():
+            sizes = self._insight.sizes[state] = []
+            for frame, weld in some[:: len(some) // _SIZED_FRAMES + 1]:
+                outline, camera = outline_px(frame, segmenter), weld.weld.rig.camera
+                sizes.append(None if outline is None else size_on_plate(outline, camera))
+
+
+def _frames_by_state(weld: LabelledWeld) -> dict[str, list[Reduced]]:
+    by_state: dict[str, list[Reduced]] = {}
+    if one := weld.tracks.get("camera"):
+        for place in np.flatnonzero(one.learnable):
+            if frame := weld.frames[place]:
+                by_state.setdefault(one.truth[place], []).append(frame)
+    return by_state
