@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -61,14 +62,21 @@ def test_a_test_weld_has_no_say_in_its_folds_model(good_trials, tmp_path, monkey
         return model
 
     monkeypatch.setattr(Fitter, "fit", recording)
-    # At half the voltage, the threshold of a short circuit depends on the welds.
-    rig = backbead.Rig(signal={"voltage": {"scale": 0.5}})
-    backbead.evaluate(relog(tmp_path, good_trials, lambda log: log.iloc[[0, 3, 4, 5]]), folds="all", rig=rig)
+    # At low arc voltages, the threshold of a short circuit depends on the welds.
+    for number in range(4):
+        signal = backbead.read_signal(good_trials / f"sim-0{number + 1}.csv")
+        low = replace(signal, voltage_v=(0.4 + 0.03 * number) * signal.voltage_v)
+        write_signal(tmp_path / f"{number}.csv", low)
+
+    def campaign(names):
+        rows = "".join(f"{name}.csv,good\n" for name in names)
+        (tmp_path / "welds.csv").write_text(f"signal,state\n{rows}")
+        return tmp_path
+
+    backbead.evaluate(campaign(range(4)), folds="all", drift=False)
     assert len({card.arc.preprocessing.short_v for card in cards}) > 1
     for card in cards[:4]:
-        names = [weld.name for weld in card.welds]
-        alone = relog(tmp_path, good_trials, lambda log, names=names: log[log.weld.isin(names)])
-        assert backbead.train(alone, rig=rig).card.arc == card.arc
+        assert backbead.train(campaign(weld.name for weld in card.welds)).card.arc == card.arc
 
 
 @pytest.mark.parametrize(("split", "folds", "models"), [("weld", 5, 5), ("setting", "all", 6)])

@@ -14,7 +14,7 @@ from backbead.core.states import COMPLETE, UNDECIDED
 from backbead.judge.smoothing import drifted, weighted
 from backbead.judge.verdicts import SURE_COMPLETE
 
-_RAISE, _LOWER = 0.9, 0.5
+_RAISE, _LOWER = 0.8, 0.5
 """A defect's probability must reach the first, and then stay above the second."""
 _STALE_S = 0.3
 
