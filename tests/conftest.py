@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -90,13 +91,27 @@ def fused(fused_path):
     return backbead.load_model(fused_path)
 
 
+def program(name):
+    # Debian puts servers where an ordinary user's PATH doesn't lead.
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    return found or lacking(f"there is no {name} on the PATH")
+
+
+@pytest.fixture(scope="session")
+def mosquitto():
+    return program("mosquitto")
+
+
+@pytest.fixture(scope="session")
+def mediamtx():
+    return program("mediamtx")
+
+
 @pytest.fixture(scope="session")
 def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if not program:
-        lacking("there is no chromium on the PATH")
+    chromium = program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
+        yield playwright.chromium.launch(executable_path=chromium)
 
 
 @pytest.fixture
@@ -110,6 +125,18 @@ def page(browser):
     yield page
     context.close()
     assert not faults
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts monitors on a store in the test's folder, and closes them afterwards."""
+    with ExitStack() as running:
+
+        def monitor(model, **options):
+            options = {"store": tmp_path / "store", "port": 0} | options
+            return running.enter_context(backbead.monitor(model, **options))
+
+        yield monitor
 
 
 @pytest.fixture

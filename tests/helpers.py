@@ -1,6 +1,10 @@
+import socket
+import time
+
 import numpy as np
 import pandas as pd
 
+from backbead.live.store import history
 from backbead.simulator import aluminium_cmt
 from backbead.simulator.camera import Camera
 from backbead.simulator.pool import HELD_DEPTH
@@ -64,3 +68,34 @@ def relog(folder, source, change):
     folder.mkdir(exist_ok=True)
     change(log).to_csv(folder / "welds.csv", index=False)
     return folder
+
+
+def until(condition, timeout_s=20):
+    """Waits for something true, and gives it."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s, "it did not happen in time"
+        time.sleep(0.01)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def push(monitor, signal, start_s=0, end_s=None, *, idle_s=0):
+    part = during(signal, start_s, end_s or signal.duration_s)
+    monitor.push_signal(signal.current_a[part], signal.voltage_v[part])
+    monitor.push_signal(*np.zeros((2, round(idle_s * signal.rate_hz))))
+
+
+def stored(monitor, count):
+    """The store's welds, the oldest first, once `count` have a result and are recorded."""
+
+    def ended():
+        welds = history.find_welds(monitor.store, history.Filter(), before=None, limit=1000)
+        is_done = all(one.result and (one.bytes or one.recording_note) for one in welds)
+        return len(welds) >= count and is_done and welds
+
+    return [history.get_weld(monitor.store, one.id) for one in reversed(until(ended))]

@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from backbead.files.signal import read_signal as read_signal
     from backbead.judge.model import Model as Model
     from backbead.judge.model import load_model as load_model
+    from backbead.tasks.check_cell import check_cell as check_cell
     from backbead.tasks.demo import demo as demo
     from backbead.tasks.evaluate import evaluate as evaluate
     from backbead.tasks.inspect import inspect as inspect
     from backbead.tasks.measure import measure as measure
+    from backbead.tasks.monitor import monitor as monitor
     from backbead.tasks.predict import predict as predict
     from backbead.tasks.simulate import simulate as simulate
     from backbead.tasks.train import train as train
@@ -40,10 +42,12 @@ _NAMES_BY_MODULE = {
     "files.frames": ["read_frames"],
     "files.signal": ["read_signal"],
     "judge.model": ["Model", "load_model"],
+    "tasks.check_cell": ["check_cell"],
     "tasks.demo": ["demo"],
     "tasks.evaluate": ["evaluate"],
     "tasks.inspect": ["inspect"],
     "tasks.measure": ["measure"],
+    "tasks.monitor": ["monitor"],
     "tasks.predict": ["predict"],
     "tasks.simulate": ["simulate"],
     "tasks.train": ["train"],

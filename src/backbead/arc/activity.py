@@ -21,6 +21,12 @@ def slice_means(values: Array, edges: Array) -> Array:
     return np.asarray(np.add.reduceat(values[: starts[-1] + counts[-1]], starts) / counts)
 
 
+def burns(current_a: Array, voltage_v: Array, arc_on_a: float) -> Array:
+    """For each tick's means, whether the arc burns."""
+    open_circuit = (voltage_v > _OPEN_CIRCUIT_V) & (current_a < _SENSOR_OFFSET_FACTOR * arc_on_a)
+    return np.asarray((current_a > arc_on_a) & ~open_circuit)
+
+
 class ArcTracker:
     """Follows the arc through ticks of 10 ms.
 
@@ -37,10 +43,7 @@ class ArcTracker:
 
     def push(self, current_a: Array, voltage_v: Array) -> None:
         """Take each tick's means. Where the current is missing, the arc stays as it was."""
-        open_circuit = (voltage_v > _OPEN_CIRCUIT_V) & (
-            current_a < _SENSOR_OFFSET_FACTOR * self._arc_on_a
-        )
-        flags = np.r_[self._burning, (current_a > self._arc_on_a) & ~open_circuit]
+        flags = np.r_[self._burning, burns(current_a, voltage_v, self._arc_on_a)]
         known = np.r_[True, ~np.isnan(current_a)]
         flags = flags[np.maximum.accumulate(known * np.arange(len(known)))]
         for start, stop in (true_runs(flags[1:]) + self.ticks).tolist():

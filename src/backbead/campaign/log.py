@@ -14,7 +14,7 @@ from backbead.files.table import Row, read_table
 LOG_NAMES = ("welds.csv", "welds.xlsx")
 _SETTINGS = ("wire_feed_m_min", "root_gap_mm")
 _MEASURES = ("label_tolerance_mm", "seam_length_mm", "camera_offset_s", "scan_offset_mm")
-_COLUMNS = {"weld", "signal", "camera", "state", "labels", "scan", SIMULATED_COLUMN}
+_COLUMNS = {"weld", "signal", "camera", "state", "labels", "scan", "broke_off", SIMULATED_COLUMN}
 _COLUMNS |= {*_MEASURES, *_SETTINGS, *MM_S_PER_SPEED_UNIT}
 
 
@@ -37,6 +37,8 @@ class Weld:
     settings: dict[str, float | str] = field(default_factory=dict)
     notes: dict[str, str] = field(default_factory=dict)
     """The log's other columns: kept and shown, never used to predict."""
+    broke_off: str | None = None
+    """Why its recordings don't hold the whole weld. It is then never ok."""
     campaign: Path | None = None
     """The folder of the trial log that lists it."""
 
@@ -134,6 +136,7 @@ def _weld(row: Row, folder: Path, rig: Rig) -> Weld:
         not in ("no", "false", "0", "falsch", "nein"),
         settings=settings,
         notes={k: v for k, v in row.cells.items() if k not in _COLUMNS and k not in settings and v},
+        broke_off=row.text("broke_off"),
         campaign=folder,
     )
 

@@ -24,5 +24,6 @@ Weights = Annotated[Path | None, Option(help="The pretrained camera backbone, fo
 Tuned = Annotated[Path | None, Option(help="Use the arc design in this file from `tune`.")]
 Campaigns = Annotated[list[Path], Argument(help="Folders with a trial log.")]
 Report = Annotated[Path | None, Option(metavar="FOLDER", help="Write HTML, CSV and JSON here.")]
+Port = Annotated[int, Option(min=0, max=65535, help="Of the page; 0 takes any free one.")]
 Epochs = Annotated[int | None, Option(help="At most this many, in place of the recipe's.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a GPU if there is one.")]

@@ -9,6 +9,8 @@ from backbead.core.results import Result
 from backbead.core.words import SIMILARITY, SPLITS, figure, percent, unvalidated
 
 if TYPE_CHECKING:
+    from backbead.live.checkup import Check
+    from backbead.live.status import WeldStatus
     from backbead.scoring.metrics import Scores
     from backbead.tasks.inspect import Inspection
     from backbead.tasks.tune import Tuned
@@ -175,6 +177,19 @@ def show_model(out: Console, model: dict[str, Any]) -> None:
         _line(out, SIMILARITY)
     else:
         _unvalidated(out, model["unvalidated_classes"])
+
+
+def show_weld(out: Console, weld: "WeldStatus") -> None:
+    colour = {"ok": "green", "not_ok": "red"}.get(weld.result or "", "yellow")
+    _line(out, f"{weld.name}: {weld.result}{_origin(weld.simulated)}. {weld.summary}", colour)
+
+
+def show_checks(out: Console, checks: "list[Check]") -> None:
+    for check in checks:
+        word, colour = {True: ("fine ", None), False: ("FAULT", "red"), None: ("note ", "yellow")}[
+            check.ok
+        ]
+        _line(out, f"{word}  {check.subject}: {check.finding}", colour)
 
 
 def show_campaign(out: Console, campaign: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+import tomli_w
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -15,6 +16,7 @@ from pydantic import (
     NonNegativeInt,
     PositiveFloat,
     PrivateAttr,
+    StrictBool,
     StrictInt,
     ValidationError,
     field_validator,
@@ -22,6 +24,7 @@ from pydantic import (
 )
 
 from backbead.core.errors import InputError
+from backbead.core.secrets import redacted
 
 RIG_NAME = "rig.toml"
 MM_S_PER_SPEED_UNIT = {
@@ -44,7 +47,7 @@ class _Table(BaseModel):
 
 
 def _suggest(key: str, table: type[BaseModel]) -> str:
-    for name, section in Rig.model_fields.items():
+    for name, section in Rig.model_fields.items() if table is not JobRig else ():
         if key in getattr(section.annotation, "model_fields", ()):
             return f"It belongs under [{name}]."
     near = difflib.get_close_matches(key.casefold(), table.model_fields, n=1, cutoff=0.5)
@@ -75,6 +78,9 @@ class SignalRig(_Table):
     encoding: str | None = None
     arc_on_a: PositiveFloat = 10.0
     short_v: PositiveFloat | None = None
+    source: str | None = None
+    channels: Annotated[StrictInt, Field(ge=2, le=64)] = 2
+    """In each sample of a TCP stream."""
 
     @field_validator("time", "current", "voltage", "position", mode="before")
     @classmethod
@@ -97,6 +103,8 @@ _Extent = Annotated[int, Field(ge=16)]
 
 
 class CameraRig(_Table):
+    source: str | None = None
+    latency_s: Annotated[float, Field(ge=0, le=0.4)] = 0.0
     fps: PositiveFloat | None = None
     bits: Annotated[int, Field(ge=8, le=16)] | None = None
     mm_per_px: PositiveFloat | None = None
@@ -168,8 +176,30 @@ class JudgingRig(_Table):
     end_tolerance_mm: NonNegativeFloat = 3.0
 
 
+class CellRig(_Table):
+    weld_gap_s: Annotated[float, Field(ge=0.3, le=600)] = 2.0
+    ok_expires_s: PositiveFloat = 10.0
+
+
 class OutputsRig(_Table):
-    mqtt: str | None = None
+    mqtt: tuple[str, ...] = ()
+    opcua: tuple[str, ...] = ()
+    modbus: tuple[str, ...] = ()
+    mqtt_ca_file: str | None = None
+
+    @field_validator("mqtt", "opcua", "modbus", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
+
+
+class JobRig(ProcessRig):
+    """What it leaves out is as under [process]."""
+
+    model: str | None = None
+    record_only: StrictBool = False
+    trust_simulated: StrictBool = False
+    trust_similarity: StrictBool = False
 
 
 class Rig(_Table):
@@ -180,7 +210,9 @@ class Rig(_Table):
     process: ProcessRig = ProcessRig()
     scan: ScanRig = ScanRig()
     judging: JudgingRig = JudgingRig()
+    cell: CellRig = CellRig()
     outputs: OutputsRig = OutputsRig()
+    jobs: dict[Annotated[int, Field(ge=0, le=65535)], JobRig] = {}
     states: dict[str, str] = {}
     _source: str | None = PrivateAttr(None)
 
@@ -188,6 +220,30 @@ class Rig(_Table):
     def source(self) -> str | None:
         """The file that this rig was read from."""
         return self._source
+
+    @property
+    def folder(self) -> Path:
+        """What its paths are relative to."""
+        return Path(self._source).parent if self._source else Path()
+
+    def for_job(self, job: JobRig) -> "Rig":
+        given = {
+            key: getattr(job, key) for key in job.model_fields_set & {"weave_hz", "efficiency"}
+        }
+        rig = self.model_copy(update={"process": self.process.model_copy(update=given)})
+        return rig.for_seam(job.speed_mm_s, job.seam_length_mm)
+
+    def to_toml(self) -> str:
+        """What differs from the defaults, without passwords."""
+
+        def plain(value: Any) -> Any:
+            if isinstance(value, dict):
+                return {key: plain(inner) for key, inner in value.items()}
+            if isinstance(value, list):
+                return [plain(inner) for inner in value]
+            return redacted(value) if isinstance(value, str) else value
+
+        return tomli_w.dumps(plain(self.model_dump(mode="json", exclude_defaults=True)))
 
     def for_seam(self, speed_mm_s: float | None, seam_length_mm: float | None) -> "Rig":
         """This rig with one weld's own speed and length, where those are given."""

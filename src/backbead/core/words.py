@@ -10,7 +10,7 @@ SPLITS = {
     "random": "split at random, which is optimistic",
     "held_out": "all new to the model",
 }
-RESULTS = {"ok": "OK", "not_ok": "NOT OK", "undecided": "UNDECIDED"}
+RESULTS = {"ok": "OK", "not_ok": "NOT OK", "undecided": "UNDECIDED", "not_judged": "NOT JUDGED"}
 REASONS = {
     "no_arc": "no arc",
     "settling": "ignition or crater",

@@ -6,7 +6,19 @@ TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
 SIGNAL_SUFFIXES = (*TEXT_SUFFIXES, ".mat", ".tdms")
 TIFF_SUFFIXES = (".tif", ".tiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".dat", *TIFF_SUFFIXES)
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".mts", ".wmv", ".mpg")
+VIDEO_SUFFIXES = (
+    ".mp4",
+    ".m4v",
+    ".mov",
+    ".mkv",
+    ".webm",
+    ".avi",
+    ".ts",
+    ".mts",
+    ".wmv",
+    ".mpg",
+    ".nut",
+)
 REPORT_MARK = ".report"
 
 

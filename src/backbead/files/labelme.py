@@ -4,6 +4,7 @@ import base64
 import json
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from backbead.core.arrays import Array
@@ -46,14 +47,16 @@ def is_simulated_outline(path: Path) -> bool:
     return bool((json.loads(path.read_bytes()).get("flags") or {}).get("simulated"))
 
 
-def write_simulated_outline(
-    path: Path, picture_name: str, shape: tuple[int, ...], outline: Array
-) -> None:
+def write_outline(path: Path, image: Array, outline: Array, *, simulated: bool) -> None:
+    """With its grey picture beside it, as PNG."""
+    picture, shape = path.with_suffix(".png"), image.shape
+    path.parent.mkdir(parents=True, exist_ok=True)
+    picture.write_bytes(cv2.imencode(".png", image)[1].tobytes())
     pool = {"label": "pool", "points": outline.round(1).tolist(), "shape_type": "polygon"}
     stored: dict[str, object] = {
         "shapes": [pool | {"group_id": None, "flags": {}}],
-        "flags": {"simulated": True},
+        "flags": {"simulated": simulated},
         "imageData": None,
     }
-    sizes = {"imagePath": picture_name, "imageHeight": shape[0], "imageWidth": shape[1]}
+    sizes = {"imagePath": picture.name, "imageHeight": shape[0], "imageWidth": shape[1]}
     path.write_text(json.dumps({"version": "5.4.1", **stored, **sizes}), encoding="utf-8")

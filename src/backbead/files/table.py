@@ -1,14 +1,16 @@
 """The small tables that people type: the trial log, labels and scans."""
 
+import csv
 import io
 import math
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from backbead.core.errors import InputError
+from backbead.core.words import spreadsheet_text
 from backbead.files.text import find_separator, read_text, split_rows
 
 _TITLE_ROWS = 50
@@ -98,3 +100,10 @@ def _sheet_rows(path: Path) -> list[list[str]]:
         [f"{cell:.15g}" if isinstance(cell, float) else str(cell).strip() for cell in row]
         for row in rows
     ]
+
+
+def table_bytes(rows: Iterable[Sequence[object]]) -> bytes:
+    """CSV for a spreadsheet. With a byte order mark, Excel reads it as UTF-8."""
+    sheet = io.StringIO()
+    csv.writer(sheet).writerows([spreadsheet_text(cell) for cell in row] for row in rows)
+    return sheet.getvalue().encode("utf-8-sig", "replace")

@@ -1,7 +1,7 @@
 """Video, read by its timestamps and at its full depth, and written."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from backbead.core.errors import InputError
 
 SIMULATED_COMMENT = "simulated by backbead"
 # Containers alone: a text playlist under a video's name would open other files.
-_FORMATS = "mov,mp4,matroska,webm,avi,mpegts,asf,mpeg"
+_FORMATS = "mov,mp4,matroska,webm,avi,mpegts,asf,mpeg,nut"
 _TICKS_PER_S = 90_000
 _LOST_S = 0.25
 
@@ -49,14 +49,32 @@ def read_video(path: Path) -> Iterator[tuple[Array, float]]:
                     raise InputError(f"it is damaged, or has no timestamps, after {time_s:.2f} s.")
                 first_s = frame.time if first_s is None else first_s
                 step_s, time_s = frame.time - first_s - time_s, frame.time - first_s
-                # Plain 'gray' would crush 12 bits in a 16-bit stream to 0 to 16.
-                deep = frame.format.components[0].bits > 8
-                yield frame.to_ndarray(format="gray16le" if deep else "gray"), time_s
+                yield grey(frame), time_s
         except av.FFmpegError:
             raise InputError(f"it is damaged after {time_s:.2f} s.") from None
         declared_s = _declared_s(container, first_s or 0.0)
         if declared_s > time_s + max(2 * step_s, _LOST_S):
             raise InputError(f"it is cut off at {time_s:.2f} of {declared_s:.2f} s.")
+
+
+def grey(frame: av.VideoFrame) -> Array:
+    # Plain 'gray' would crush 12 bits in a 16-bit stream to 0 to 16.
+    return frame.to_ndarray(format="gray16le" if frame.format.components[0].bits > 8 else "gray")
+
+
+def frame_at(path: Path, time_s: float) -> tuple[Array, float]:
+    """The frame on show at this time, and its own time, of a video that starts at 0."""
+    with _open(path) as container, suppress(av.FFmpegError):
+        container.seek(round(max(time_s, 0) * av.time_base))
+        shown = None
+        with suppress(av.FFmpegError):  # a cut-off file's last frames
+            for frame in container.decode(video=0):
+                if shown and frame.time > time_s + 1e-3:
+                    break
+                shown = frame
+        if shown:
+            return grey(shown), shown.time
+    raise InputError(f"it has no frame at {time_s:.2f} s.")
 
 
 def _declared_s(container: av.container.InputContainer, first_s: float) -> float:

@@ -9,11 +9,10 @@ from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Reading, Step
 from backbead.judge.card import CameraCard
 from backbead.judge.network import Network
-from backbead.pool.health import blank
+from backbead.pool.health import Blank, blank
 from backbead.pool.reduce import Reduced, network_input, thumbnail
 from backbead.pool.timeline import Timeline
 
-_ASPECT_TOLERANCE = 1.1
 _WHAT_IS_OFF = (
     "the picture's detail is {:.1f} times as far from the training frames as is normal: "
     "another rig, or a fouled lens?",
@@ -27,6 +26,12 @@ class Look(NamedTuple):
     unfamiliar: str | None
 
 
+class Seen(NamedTuple):
+    picture: Array
+    fault: Blank | None
+    look: Look | None
+
+
 def embed(backbone: Network, picture: Array) -> Array:
     """A frame as numbers: the network's features, and then its thumbnail."""
     return np.concatenate([backbone.run(network_input(picture))[0], thumbnail(picture)])
@@ -38,11 +43,8 @@ class CameraReader:
 
     def look(self, embedding: Array, aspect_ratio: float) -> Look:
         probabilities, distances = self._head.run(embedding)
-        low, high = self._card.aspect_ratios
-        if not low / _ASPECT_TOLERANCE <= aspect_ratio <= high * _ASPECT_TOLERANCE:
-            return Look(
-                probabilities, f"the picture's shape is {aspect_ratio:.2f}:1, not {high:.2f}:1"
-            )
+        if misshapen := self._card.misshapen(aspect_ratio):
+            return Look(probabilities, misshapen)
         # To pass, a frame has to be like the complete frames, not merely like any.
         own = slice(2, 4) if probabilities.argmax() == self._complete else slice(0, 2)
         excess = (distances / self._card.limits)[own]
@@ -66,11 +68,14 @@ class CameraSensor:
         self._backbone, self._reader = backbone, reader
         self._timeline = Timeline[Look | None](rig)
 
-    def push(self, frame: Reduced, time_s: float | None, name: str | None) -> None:
-        fault, look = blank(frame, min_contrast=self._min_contrast), None
-        if fault is None:
-            look = self._reader.look(embed(self._backbone, frame.picture), frame.aspect_ratio)
-        self._timeline.push(frame.picture, time_s, fault, name, look)
+    def see(self, frame: Reduced) -> Seen:
+        if fault := blank(frame, min_contrast=self._min_contrast):
+            return Seen(frame.picture, fault, None)
+        look = self._reader.look(embed(self._backbone, frame.picture), frame.aspect_ratio)
+        return Seen(frame.picture, None, look)
+
+    def push(self, seen: Seen, time_s: float | None, name: str | None = None) -> None:
+        self._timeline.push(seen.picture, time_s, seen.fault, name, seen.look)
 
     def take(self, *, final: bool) -> list[Reading]:
         return [self._reader.reading(step, look) for step, look in self._timeline.take(final=final)]

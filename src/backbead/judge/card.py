@@ -12,6 +12,7 @@ from backbead.judge.familiarity import Limit
 
 CameraNet = Literal["compact", "se-inception-resnet", "inception-resnet"]
 LeftOut = Literal["welds", "time_blocks", "random_windows"]
+_ASPECT_TOLERANCE = 1.1
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,12 @@ class CameraCard:
     """What the frames of 50 ms count for in smoothing."""
     fine_tuned: bool = False
     validation: Validation | None = None
+
+    def misshapen(self, aspect_ratio: float) -> str | None:
+        low, high = self.aspect_ratios
+        if low / _ASPECT_TOLERANCE <= aspect_ratio <= high * _ASPECT_TOLERANCE:
+            return None
+        return f"the picture's shape is {aspect_ratio:.2f}:1, not {high:.2f}:1"
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from backbead.core.states import Reason
 Views = tuple[Reading, ...]
 """One step, as each sensor in use sees it. The first sensor's step gives time and position."""
 
-_ABSENT: dict[SensorName, tuple[Reason, str]] = {
+ABSENT: dict[SensorName, tuple[Reason, str]] = {
     "arc": ("gap", "there is no current and voltage"),
     "camera": ("no_picture", "there are no frames"),
 }
@@ -21,7 +21,7 @@ _OUTLASTS_S, _AFTERGLOW_S = 0.5, 2.0
 
 
 def _absent(step: Step, sensor: SensorName) -> Reading:
-    reason, detail = _ABSENT[sensor]
+    reason, detail = ABSENT[sensor]
     return Reading(replace(step, reason=reason, detail=detail), None, sensor)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
@@ -24,20 +25,37 @@ from backbead.judge.stream import Stream
 _RECORDINGS = {"arc": "current and voltage", "camera": "camera frames"}
 
 
+class _File(NamedTuple):
+    data: bytes
+    identity: Identity
+
+    @classmethod
+    def of(cls, data: bytes, name: str | None) -> "_File":
+        return cls(data, Identity(name, hashlib.sha256(data).hexdigest()))
+
+
 class Model:
     """From `train` or `load_model`. `card` holds its preprocessing, guards and training data."""
 
-    def __init__(
-        self, card: Card, networks: dict[str, Network], identity: Identity | None = None
-    ) -> None:
-        self.card, self.networks, self._identity = card, networks, identity
+    def __init__(self, card: Card, networks: dict[str, Network], file: _File | None = None) -> None:
+        self.card, self.networks, self._file = card, networks, file
 
     @property
     def identity(self) -> Identity:
         """The name and SHA-256 of its file. Until it is saved, it has no name."""
-        if self._identity is None:
-            self._identity = Identity(None, hashlib.sha256(self.to_bytes()).hexdigest())
-        return self._identity
+        return self._whole().identity
+
+    @property
+    def file_bytes(self) -> bytes:
+        """Of the whole model, also if only one of its sensors is in use."""
+        return self._whole().data
+
+    def named(self, name: str | None) -> "Model":
+        return Model(self.card, self.networks, _File.of(self.file_bytes, name))
+
+    def _whole(self) -> _File:
+        self._file = self._file or _File.of(self._packed(), None)
+        return self._file
 
     @property
     def classes(self) -> list[str]:
@@ -62,10 +80,10 @@ class Model:
 
     def save(self, path: str | Path) -> None:
         require_model_path(path := Path(path))
-        write_atomically(path, data := self.to_bytes())
-        self._identity = Identity(path.name, hashlib.sha256(data).hexdigest())
+        write_atomically(path, data := self._packed())
+        self._file = _File.of(data, path.name)
 
-    def to_bytes(self) -> bytes:
+    def _packed(self) -> bytes:
         return pack_model(self.card, {name: net.onnx for name, net in self.networks.items()})
 
     def stream(
@@ -108,7 +126,7 @@ class Model:
                 f"this model has no sensor '{sensor}'; it has {', '.join(self.sensors)}."
             )
         card = replace(self.card, camera=None) if sensor == "arc" else replace(self.card, arc=None)
-        return Model(card, {name: self.networks[name] for name in card.networks}, self.identity)
+        return Model(card, {name: self.networks[name] for name in card.networks}, self._whole())
 
     def camera_reader(self) -> CameraReader:
         assert self.card.camera
@@ -116,36 +134,41 @@ class Model:
             self.card.camera, self.networks["camera_head"], self.classes.index(COMPLETE)
         )
 
+    def arc_sensor(self, rate_hz: float | None, rig: Rig) -> ArcSensor | None:
+        card = self.card.arc
+        if card is None or rate_hz is None:
+            return None
+        return ArcSensor(card, self.networks.get("arc"), rate_hz, rig)
+
+    def camera_sensor(self, rig: Rig) -> CameraSensor | None:
+        card = self.card.camera
+        if card is None:
+            return None
+        return CameraSensor(card, self.networks["camera"], self.camera_reader(), rig)
+
     def _stream(
-        self,
-        rate_hz: float | None,
-        has_frames: bool,
-        rig: Rig,
-        weld: str,
-        simulated: bool,
+        self, rate_hz: float | None, has_frames: bool, rig: Rig, weld: str, simulated: bool
     ) -> Stream:
-        card, arc, camera = self.card, None, None
-        if card.arc and rate_hz is not None:
-            arc = ArcSensor(card.arc, self.networks.get("arc"), rate_hz, rig)
-        if card.camera and has_frames:
-            camera = CameraSensor(card.camera, self.networks["camera"], self.camera_reader(), rig)
-        return Stream(
-            card, rig, arc=arc, camera=camera, wanted=self.sensors, weld=weld, simulated=simulated
-        )
+        arc, camera = self.arc_sensor(rate_hz, rig), self.camera_sensor(rig) if has_frames else None
+        return Stream(self.card, rig, arc=arc, camera=camera, weld=weld, simulated=simulated)
+
+    def require_recording(self, weld: Weld) -> None:
+        wanted = self.sensors
+        if not (weld.signal and "arc" in wanted) and not (weld.camera and "camera" in wanted):
+            raise InputError(
+                f"{weld.signal or weld.camera}: judging needs {_RECORDINGS[wanted[0]]}, and weld "
+                f"'{weld.name}' has none."
+            )
 
     def judge(self, weld: Weld) -> Result:
         """Judge one weld of a campaign."""
+        self.require_recording(weld)
         wanted = self.sensors
         signal = read_signal(weld.signal, rig=weld.rig) if weld.signal and "arc" in wanted else None
         footage = (
             read_frames(weld.camera, rig=weld.rig) if weld.camera and "camera" in wanted else None
         )
         sources = [source for source in (signal, footage) if source]
-        if not sources:
-            raise InputError(
-                f"{weld.signal or weld.camera}: judging needs {_RECORDINGS[wanted[0]]}, and weld "
-                f"'{weld.name}' has none."
-            )
         simulated = weld.simulated or any(source.simulated for source in sources)
         with about(weld.signal):
             rate_hz = signal.rate_hz if signal else None
@@ -155,13 +178,13 @@ class Model:
         with about(weld.camera):
             for frame in footage or ():
                 stream.push_frame(frame.image, weld.signal_time_s(frame), name=frame.label)
-        return stream.finish(damage="; ".join(filter(None, (source.damage for source in sources))))
+        damage = weld.broke_off, *(source.damage for source in sources)
+        return stream.finish(damage="; ".join(filter(None, damage)))
 
 
 def load_model(path: str | Path) -> Model:
     """Open a model file. It runs no code from the file, and needs no torch."""
     with about(path):
         card, onnx = read_model(Path(path))
-        with Path(path).open("rb") as file:
-            identity = Identity(Path(path).name, hashlib.file_digest(file, "sha256").hexdigest())
-        return Model(card, {name: Network(graph) for name, graph in onnx.items()}, identity)
+        file = _File.of(Path(path).read_bytes(), Path(path).name)
+        return Model(card, {name: Network(graph) for name, graph in onnx.items()}, file)

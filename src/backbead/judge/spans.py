@@ -45,22 +45,13 @@ class SpanBuilder:
         known = self.spans[0].start_mm is not None
         return self._outcome(), round(sum(filter(None, lengths_mm), 0.0), 3) if known else None
 
+    def so_far(self) -> list[Span]:
+        return self.spans + ([_span(self._run)] if self._run else [])
+
     def _close(self) -> None:
-        run, self._run = self._run, []
-        if not run:
-            return
-        first, last = run[0].step, run[-1].step
-        # In the middle, a disturbance fills the window, and is described best.
-        middle = next((verdict for verdict in run if verdict.suspect), run[len(run) // 2])
-        confidences = [verdict.confidence for verdict in run if verdict.confidence is not None]
-        confidence = round(sum(confidences) / len(confidences), 3) if confidences else None
-        # How the picture went tells a dead camera from the end of the arc.
-        detail = first.detail if first.reason == "no_picture" else middle.step.detail
-        ends = first.start_s, last.end_s, first.start_mm, last.end_mm
-        span = Span(*ends, middle.state, confidence, first.reason, detail, middle.sensors)
-        if first.still is not None:
-            span = replace(span, start_s=None, end_s=None, frame=first.still or None)
-        self.spans.append(span)
+        if self._run:
+            self.spans.append(_span(self._run))
+        self._run = []
 
     def _check_length(self) -> None:
         seam_mm, end_mm = self._rig.process.seam_length_mm, self.spans[-1].end_mm
@@ -112,6 +103,21 @@ class SpanBuilder:
             and not self._suspect
         )
         return "ok" if is_ok else "undecided"
+
+
+def _span(run: list[Verdict]) -> Span:
+    first, last = run[0].step, run[-1].step
+    # In the middle, a disturbance fills the window, and is described best.
+    middle = next((verdict for verdict in run if verdict.suspect), run[len(run) // 2])
+    confidences = [verdict.confidence for verdict in run if verdict.confidence is not None]
+    confidence = round(sum(confidences) / len(confidences), 3) if confidences else None
+    # How the picture went tells a dead camera from the end of the arc.
+    detail = first.detail if first.reason == "no_picture" else middle.step.detail
+    ends = first.start_s, last.end_s, first.start_mm, last.end_mm
+    span = Span(*ends, middle.state, confidence, first.reason, detail, middle.sensors)
+    if first.still is not None:
+        return replace(span, start_s=None, end_s=None, frame=first.still or None)
+    return span
 
 
 def _kind(verdict: Verdict) -> tuple[object, ...]:

@@ -1,14 +1,12 @@
 """The streaming engine. A file is a stream that arrives at once."""
 
-from collections.abc import Sequence
-
-import numpy as np
 from numpy.typing import ArrayLike
 
 from backbead.core.errors import InputError, UsageError
 from backbead.core.results import Result, Span
 from backbead.core.rig import Rig
 from backbead.core.sensor import Sensor, SensorName
+from backbead.core.signal import as_samples
 from backbead.judge.arc_sensor import ArcSensor
 from backbead.judge.camera_sensor import CameraSensor
 from backbead.judge.card import Card
@@ -28,7 +26,6 @@ class Stream:
         *,
         arc: ArcSensor | None,
         camera: CameraSensor | None,
-        wanted: Sequence[SensorName],
         weld: str,
         simulated: bool,
     ) -> None:
@@ -36,7 +33,7 @@ class Stream:
         self._weld, self._simulated = weld, simulated
         given: dict[SensorName, Sensor | None] = {"arc": arc, "camera": camera}
         self._sensors = {name: sensor for name, sensor in given.items() if sensor}
-        self._fusion = Fusion(wanted, list(self._sensors))
+        self._fusion = Fusion(list(card.sensors), list(self._sensors))
         self._verdicts = Verdicts(card.classes, hold_s=rig.judging.hold_s)
         self._spans = SpanBuilder(rig)
         self._channels: int | None = None
@@ -51,16 +48,10 @@ class Stream:
             raise UsageError(
                 "this stream takes no signal. That needs `rate_hz`, and a model of it."
             )
-        given = [current_a, voltage_v] + ([] if position_mm is None else [position_mm])
-        shapes = [np.shape(np.atleast_1d(values)) for values in given]
-        if len(set(shapes)) > 1 or len(shapes[0]) > 1:
-            raise InputError(f"expected flat arrays of one length; found the shapes {shapes}.")
-        if self._channels not in (None, len(given)):
-            raise InputError("give the position with every chunk of a weld, or with none.")
-        self._channels = len(given)
-        # A copy: acquisition loops reuse their buffers.
-        self._arc.push(np.array(given, dtype=float).reshape(len(given), -1))
-        return self._advance(final=False)
+        samples = as_samples(current_a, voltage_v, position_mm, channels=self._channels)
+        self._channels = len(samples)
+        self._arc.push(samples)
+        return self.advance()
 
     def push_frame(
         self, image: ArrayLike, time_s: float | None, *, name: str | None = None
@@ -77,13 +68,13 @@ class Stream:
                 "frames without times cannot be lined up with the signal. Give `fps` under "
                 "[camera] in rig.toml, or judge by one sensor."
             )
-        self._camera.push(reduce_frame(image, self._rig.camera), time_s, name)
-        return self._advance(final=False)
+        self._camera.push(self._camera.see(reduce_frame(image, self._rig.camera)), time_s, name)
+        return self.advance()
 
     def finish(self, *, damage: str | None = None) -> Result:
         """End the weld. With `damage`, the reason why the recording broke off, it is never ok."""
         if self._result is None:
-            self._advance(final=True)
+            self.advance(final=True)
             outcome, unjudged_mm = self._spans.finish(damage)
             self._result = Result(
                 weld=self._weld,
@@ -100,7 +91,13 @@ class Stream:
         if self._result is not None:
             raise UsageError("this stream is finished. Start a new one for the next weld.")
 
-    def _advance(self, *, final: bool) -> list[Span]:
+    @property
+    def spans(self) -> list[Span]:
+        """Those that are final, and the one that is still growing."""
+        return self._spans.so_far()
+
+    def advance(self, *, final: bool = False) -> list[Span]:
+        """Judge what the sensors have been given. Returns the newly final spans."""
         readings = [one for sensor in self._sensors.values() for one in sensor.take(final=final)]
         views = self._fusion.push(readings, final=final)
         return self._spans.push(self._verdicts.push(views, final=final))

@@ -2,12 +2,22 @@
 
 from typing import Literal
 
+import numpy as np
+
+from backbead.core.arrays import Array
 from backbead.pool.reduce import Reduced
 
 Blank = Literal["the arc is off", "the picture is black", "the picture is washed out"]
 ARC_OFF: Blank = "the arc is off"
 BLACK: Blank = "the picture is black"
 MIN_CONTRAST = 0.05
+FROZEN = "the picture stands still"
+_SAME_PICTURE = 1.5e-4
+"""Compression leaves a frozen picture changing by less, and real footage changes by more."""
+
+
+def repeats(picture: Array, previous: Array | None) -> bool:
+    return previous is not None and bool(np.abs(picture - previous).mean() < _SAME_PICTURE)
 
 
 def blank(frame: Reduced, *, min_contrast: float = MIN_CONTRAST) -> Blank | None:

@@ -13,17 +13,15 @@ from backbead.core.errors import InputError
 from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Step
 from backbead.core.states import Reason
-from backbead.pool.health import ARC_OFF, BLACK, Blank
+from backbead.pool.health import ARC_OFF, BLACK, FROZEN, Blank, repeats
 
 T = TypeVar("T")
 
 CLOSE_S = 0.2
 """Frames farther apart are not neighbours, and a shorter burst of frames is no sequence."""
-_FLICKER_S = 0.11
+FLICKER_S = 0.11
 """A short circuit darkens the picture for less than this."""
 _LONGEST_INTERVAL_S = 1.0
-_SAME_PICTURE = 1.5e-4
-"""Compression leaves a frozen picture changing by less, and real footage changes by more."""
 
 
 @dataclass
@@ -75,12 +73,9 @@ class Timeline(Generic[T]):
             last.end_s = last.time_s + usual_s if is_gap else time_s
             if interval_s <= _LONGEST_INTERVAL_S:
                 self._intervals_s.append(interval_s)
-        repeats = (
-            self._previous is not None and np.abs(picture - self._previous).mean() < _SAME_PICTURE
-        )
-        self._previous = picture
+        is_repeat, self._previous = repeats(picture, self._previous), picture
         end_s = time_s + self._usual_s(STEP_S)
-        self._seen.append(_Seen(time_s, end_s, blank, bool(repeats) and not blank, payload))
+        self._seen.append(_Seen(time_s, end_s, blank, is_repeat and not blank, payload))
 
     def _usual_s(self, otherwise_s: float) -> float:
         if self._rig.camera.fps:
@@ -108,7 +103,7 @@ class Timeline(Generic[T]):
         at_ends = [
             (a, b) for a, b in true_runs(dark) if (a == 0 and not self._trimmed) or b == len(seen)
         ]
-        for first, after in [*lasting(dark, _FLICKER_S), *at_ends]:
+        for first, after in [*lasting(dark, FLICKER_S), *at_ends]:
             off[first:after] = True
             settling[:first] |= starts_s[:first] >= starts_s[first] - times.crater_s - 1e-6
             settling[after:] |= ends_s[after:] <= ends_s[after - 1] + times.settle_s + 1e-6
@@ -127,7 +122,7 @@ class Timeline(Generic[T]):
             elif settling[n]:
                 fault = "settling", None
             elif frozen[n]:
-                fault = "frozen", "the picture stands still"
+                fault = "frozen", FROZEN
             elif frame.blank and not linked[n]:
                 fault = "no_picture", frame.blank
             settled, burning = not (off[n] or settling[n]), not off[n]

@@ -8,7 +8,8 @@ from backbead.report.folder import ReportFolder
 from backbead.report.looks import looks_of
 from backbead.report.pages import render
 from backbead.report.strip import Strip, strip_of
-from backbead.report.weld_page import WeldReport, summary
+from backbead.report.summary import summary
+from backbead.report.weld_page import WeldReport
 
 _RANKS = {"not_ok": 0, None: 1, "undecided": 2, "ok": 3}
 
@@ -42,7 +43,7 @@ class Batch:
         entry = Entry(
             weld=result.weld,
             result=result.result,
-            summary=summary(result),
+            summary=summary(result.result, result.spans),
             indications=len(lengths_mm),
             indicated_mm=None if result.unjudged_mm is None else round(sum(lengths_mm), 3),
             unjudged_mm=result.unjudged_mm,

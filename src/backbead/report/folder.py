@@ -1,16 +1,14 @@
 """The folder that reports go into, and their file names."""
 
-import csv
-import io
 import json
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from backbead.core.errors import about
-from backbead.core.words import spreadsheet_text
 from backbead.files.atomic import write_atomically
 from backbead.files.kinds import REPORT_MARK
+from backbead.files.table import table_bytes
 
 _OWN_PAGES = ("batch", "campaign", "model")
 # Windows keeps these names for devices, whatever follows the first dot.
@@ -52,11 +50,8 @@ class ReportFolder:
         return self.path / f"{name}{REPORT_MARK}.html"
 
     def write(self, name: str, html: str, rows: Iterable[Sequence[object]], record: object) -> None:
-        sheet = io.StringIO()
-        csv.writer(sheet).writerows([spreadsheet_text(cell) for cell in row] for row in rows)
         page = self.page(name)
-        # With a byte order mark, Excel reads it as UTF-8.
-        write_atomically(page.with_suffix(".csv"), sheet.getvalue().encode("utf-8-sig", "replace"))
+        write_atomically(page.with_suffix(".csv"), table_bytes(rows))
         write_atomically(page.with_suffix(".json"), json.dumps(record, allow_nan=False).encode())
         write_atomically(page, html.encode(errors="replace"))
 

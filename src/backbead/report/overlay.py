@@ -10,7 +10,9 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
+from backbead.core.rig import CameraRig
 from backbead.files.video import video_writer
+from backbead.pool.reduce import white_level
 
 VIDEO_SUFFIXES = (".mp4", ".mkv")
 _STILLS_PER_S = 2
@@ -19,16 +21,29 @@ _COLOUR = (255, 200, 0)
 Draw = Callable[[Frame, Array | None, str], None]
 
 
-def drawn(frame: Frame, outline_px: Array | None, caption: str) -> Array:
-    """Eight-bit RGB, with dark parts lifted, since the pool is far dimmer than the arc."""
-    level = np.nan_to_num(frame.image.astype(np.float32)).clip(0)
+def lifted(image: Array, *, darkest_peak: float = 1e-9) -> Array:
+    """Eight bits, with dark parts lifted, since the pool is far dimmer than the arc."""
+    level = np.nan_to_num(image.astype(np.float32), copy=False).clip(0)
     level = (
-        level[..., :3]
-        if level.ndim == 3 and level.shape[2] >= 3
-        else np.atleast_3d(level)[..., [0] * 3]
+        level[..., :3] if level.ndim == 3 and level.shape[2] >= 3 else np.atleast_3d(level)[..., 0]
     )
-    lifted = (level / max(float(level.max()), 1e-9)) ** 0.7
-    image = np.ascontiguousarray(255 * lifted, dtype=np.uint8)
+    return np.asarray(255 * (level / max(float(level.max()), darkest_peak)) ** 0.7, np.uint8)
+
+
+def screen_jpeg(image: Array, camera: CameraRig, width_px: int) -> bytes:
+    """For a page. A dark frame stays dark."""
+    stride = -(-image.shape[1] // width_px)
+    small = image[::stride, ::stride]
+    white = white_level(image, float(np.nanmax(small)), camera)
+    shown = lifted(small, darkest_peak=0.2 * white)
+    shown = shown[..., ::-1] if shown.ndim == 3 else shown
+    return cv2.imencode(".jpg", shown, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+
+
+def drawn(frame: Frame, outline_px: Array | None, caption: str) -> Array:
+    """In RGB."""
+    image = lifted(frame.image)
+    image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
     thickness = max(image.shape[1] // 400, 1)
     if outline_px is not None:
         points = np.round(outline_px * 16).astype(np.int32)

@@ -1,6 +1,5 @@
 """One weld's report."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 
@@ -8,12 +7,12 @@ import backbead
 from backbead.campaign.log import Weld
 from backbead.core.results import Result, Span
 from backbead.core.states import ISO_6520, UNDECIDED
-from backbead.core.words import REASONS
 from backbead.judge.model import Model
 from backbead.report.evidence import Evidence, gather
-from backbead.report.looks import kind, looks_of
+from backbead.report.looks import looks_of
 from backbead.report.pages import render
 from backbead.report.strip import restarts, strip_of
+from backbead.report.summary import summary, why
 from backbead.report.weld_chart import weld_chart
 
 
@@ -35,7 +34,7 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         "weld.html",
         weld=weld,
         result=result,
-        summary=summary(result),
+        summary=summary(result.result, spans),
         model=model,
         looks=looks,
         strip=strip_of(spans, truth),
@@ -66,29 +65,6 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
     return WeldReport(html, rows, record, evidence)
 
 
-def summary(result: Result) -> str:
-    """Why the result is what it is."""
-    if defects := [span for span in result.spans if span.is_defect]:
-        kinds = []
-        for state, count in Counter(span.state for span in defects).items():
-            lengths_mm = [s.length_mm for s in defects if s.state == state and s.length_mm]
-            extent = f", {sum(lengths_mm):.1f} mm" if lengths_mm else ""
-            kinds.append(f"{count} indication{'s' * (count > 1)} of {kind(state)}{extent}")
-        return "; ".join(kinds) + "."
-    if result.result == "ok":
-        return "No indication in the part that was judged."
-    doubts = [span for span in result.spans if span.reason not in (None, "no_arc", "settling")]
-    worst = max(
-        doubts or result.spans,
-        key=lambda span: (span.reason != "no_arc", (span.end_s or 0.0) - (span.start_s or 0.0)),
-    )
-    return f"No indication, but not passed: {_why(worst)}."
-
-
-def _why(span: Span) -> str:
-    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], span.detail)))
-
-
 def _unjudged(spans: Sequence[Span]) -> list[tuple[Span, str]]:
     pauses, listed = restarts(spans), []
     for place, span in enumerate(spans):
@@ -98,7 +74,7 @@ def _unjudged(spans: Sequence[Span]) -> list[tuple[Span, str]]:
         elif span.reason == "settling" and before in pauses:
             listed.append((span, "the arc is settling after the restart"))
         elif span.state == UNDECIDED and (span.reason != "no_arc" or len(spans) == 1):
-            listed.append((span, _why(span)))
+            listed.append((span, why(span)))
     return listed
 
 

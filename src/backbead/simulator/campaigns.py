@@ -3,13 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from backbead.core.arrays import Array, equal_runs
+from backbead.core.arrays import equal_runs
 from backbead.core.progress import Progress, track
 from backbead.core.states import PENETRATION_STATES
-from backbead.files.labelme import write_simulated_outline
+from backbead.files.labelme import write_outline
 from backbead.files.video import video_writer
 from backbead.simulator import aluminium_cmt as cmt
 from backbead.simulator.camera import FIELD_MM, TILT_DEG, Camera
@@ -94,9 +93,8 @@ def _write_filmed(
         for number, time_s in enumerate(times_s):
             write(image := camera.frame(since_s[number]), time_s)
             if number == len(times_s) // 2:
-                _write_outline(
-                    folder / "outlines" / name, image, camera.outline_px(since_s[number])
-                )
+                outline_px = camera.outline_px(since_s[number])
+                write_outline(folder / f"outlines/{name}.json", image, outline_px, simulated=True)
     lit = np.flatnonzero((since_s >= 0) & (since_s < arc_s))
     width_mm, length_mm = np.array([camera.size_mm(time_s) for time_s in since_s[lit]]).round(3).T
     write_columns(
@@ -104,9 +102,3 @@ def _write_filmed(
     )
     seam = {"travel_speed_m_min": speed_m_min, "seam_length_mm": round(speed_mm_s * arc_s, 1)}
     return {"weld": name, **files, "camera_offset_s": offset_s, **seam}
-
-
-def _write_outline(stem: Path, image: Array, outline_px: Array) -> None:
-    stem.parent.mkdir(exist_ok=True)
-    stem.with_suffix(".png").write_bytes(cv2.imencode(".png", image)[1].tobytes())
-    write_simulated_outline(stem.with_suffix(".json"), f"{stem.name}.png", image.shape, outline_px)

@@ -25,6 +25,11 @@ class Demo:
     """Of an unseen weld whose wire feed rises through all three states."""
     folder: Path
 
+    @property
+    def replay(self) -> list[Path]:
+        """For the monitor: that weld, and then the other unseen ones."""
+        return [self.folder / "unseen/ramp", self.folder / "unseen"]
+
 
 def demo(
     folder: str | Path | None = None,

@@ -52,7 +52,8 @@ class Recorded:
 
 
 def read_weld(weld: Weld, *, arc: bool, camera: bool) -> Recorded:
-    recorded = Recorded(weld, weld.simulated)
+    damage = (f"Weld '{weld.name}': {weld.broke_off}",) if weld.broke_off else ()
+    recorded = Recorded(weld, weld.simulated, damage=damage)
     if not (weld.signal and arc) and not (weld.camera and camera):
         raise InputError(f"weld '{weld.name}' has no recording of the model's sensor.")
     if weld.signal and arc:
@@ -85,7 +86,7 @@ def _with_signal(recorded: Recorded, signal: Signal) -> Recorded:
         short_v=wiring.short_v or short_threshold_v(voltage_v),
         marks=frozenset(signal_marks(signal, burning)),
         levels=Levels(float(current_a.mean()), float(voltage_v.mean())),
-        damage=(f"{weld.signal}: {signal.damage}",) if signal.damage else (),
+        damage=recorded.damage + ((f"{weld.signal}: {signal.damage}",) if signal.damage else ()),
     )
 
 

@@ -1,0 +1,171 @@
+"""Trying a rig's sources and outputs for a few seconds, and saying what was found."""
+
+import statistics
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from backbead.arc.windows import reach_steps
+from backbead.core.arrays import Array
+from backbead.core.results import Span
+from backbead.core.sensor import STEP_S
+from backbead.judge.model import Model
+from backbead.judge.watch import Watch
+from backbead.live.events import Setup
+from backbead.live.gate import Block, Shot
+from backbead.live.monitor import Monitor
+from backbead.live.status import Status
+from backbead.pool.health import blank
+
+_RATE_TOLERANCE = 0.05
+_SHARE_THAT_MATTERS = 0.1
+
+
+@dataclass(frozen=True)
+class Check:
+    subject: str
+    ok: bool | None
+    """None where it could not be tried."""
+    finding: str
+
+
+def check_up(monitor: Monitor, seconds: float) -> list[Check]:
+    blocks: dict[int, Block] = {}
+    deadline_s, brightest = time.monotonic() + seconds, None
+    while time.monotonic() < deadline_s:
+        time.sleep(0.05)
+        blocks |= {block.first: block for block in monitor.intake.blocks.copy()}
+        shots = filter(None, (brightest, monitor.intake.shot))
+        brightest = max(shots, key=lambda shot: shot.reduced.contrast, default=None)
+    status, signal = monitor.status(), [b for b in blocks.values() if b.values.strides[1]]
+    spans = [span for weld in (status.last, status.weld) if weld for span in weld.spans]
+    checks = [*_signal(status, signal, spans), *_camera(monitor, status, brightest)]
+    checks += [
+        Check(name, not fault, fault or "open") for name, fault in status.health.outputs.items()
+    ]
+    for number, setup in monitor.plan.setups.items():
+        if setup.model:
+            subject = f"Job {number}" if monitor.plan.rig.jobs else "Model"
+            own = spans if setup.model is monitor.intake.gate.setup.model else []
+            checks += [
+                _fit(subject, setup.model, own, brightest),
+                _delay(subject, setup, signal, brightest),
+            ]
+    return checks
+
+
+def _signal(status: Status, blocks: list[Block], spans: list[Span]) -> Iterator[Check]:
+    if not (source := status.health.sources.get("arc")):
+        return
+    if source.condition != "live" or len(blocks) < 5:
+        yield Check("Signal", False, f"{source.source}: {source.problem or 'nothing arrives'}")
+        return
+    rate_hz, later = blocks[0].rate_hz, blocks[len(blocks) // 5 :]
+    counts = np.cumsum([block.values.shape[1] for block in later])
+    lasted_s = later[-1].arrived_s - later[0].arrived_s
+    true_hz = (counts[-1] - counts[0]) / max(lasted_s, 1e-3)
+    is_right = bool(abs(true_hz / rate_hz - 1) < _RATE_TOLERANCE + 0.1 / max(lasted_s, 0.5))
+    hint = "" if is_right else ". Check `rate_hz` and `channels`"
+    yield Check(
+        "Signal",
+        is_right,
+        f"{source.source}: {true_hz:,.0f} Hz arrive, and {rate_hz:,.6g} Hz are expected{hint}",
+    )
+    values = np.hstack([block.values for block in blocks])
+    for name, unit, row in zip(
+        ("Current", "Voltage", "Position"), ("A", "V", "mm"), values, strict=False
+    ):
+        yield _levels(name, unit, row[np.isfinite(row)])
+    clipped = next((span.detail for span in spans if span.reason == "clipped"), None)
+    if clipped or _settled_s(spans):
+        yield Check("Clipping", not clipped, clipped or "none")
+    else:
+        yield Check("Clipping", None, "it takes an arc of 3 s to tell")
+
+
+def _levels(name: str, unit: str, values: Array) -> Check:
+    if not len(values):
+        return Check(name, False, "no value is a number")
+    found = f"{values.min():.4g} to {values.max():.4g} {unit}, mean {values.mean():.4g} {unit}"
+    if name != "Position" and values.mean() < -5:
+        return Check(name, False, f"{found}. Is the probe reversed? Use a negative `scale`")
+    if name != "Position" and np.abs(values).max() > (5000 if name == "Current" else 500):
+        return Check(name, False, f"{found}. No arc has that: check `scale` and the byte order")
+    return Check(name, True, found)
+
+
+def _camera(monitor: Monitor, status: Status, shot: Shot | None) -> Iterator[Check]:
+    if not (source := status.health.sources.get("camera")):
+        return
+    if source.condition != "live" or shot is None or shot.image is None:
+        yield Check("Camera", False, f"{source.source}: {source.problem or 'nothing arrives'}")
+        return
+    fps, expected = source.rate_hz or 0.0, monitor.plan.rig.camera.fps
+    found = (
+        f"{source.source}: {fps:.1f} frames a second, {shot.image.shape[1]} × {shot.image.shape[0]}"
+    )
+    is_right = fps >= 5 and (expected is None or abs(fps / expected - 1) < 0.15)
+    yield Check(
+        "Camera", is_right, found + ("" if is_right else f". Expected: {expected or 'at least 5'}")
+    )
+    frame, fault = shot.reduced, blank(shot.reduced)
+    levels = f"brightest parts at {frame.peak:.0%} of white, {frame.white_share:.0%} saturated"
+    is_fine = {None: True, "the arc is off": None}.get(fault, False)
+    yield Check("Picture", is_fine, f"{levels}: {fault}" if fault else levels)
+
+
+def _settled_s(spans: list[Span], reason: str | None = None) -> float:
+    settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
+    chosen = [span for span in settled if reason in (None, span.reason)]
+    return sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in chosen)
+
+
+def _fit(subject: str, model: Model, spans: list[Span], shot: Shot | None) -> Check:
+    subject = f"{subject} fits the rig"
+    if (card := model.card.camera) and shot and (why := card.misshapen(shot.reduced.aspect_ratio)):
+        return Check(subject, False, f"{why}. Check `roi`")
+    if not (settled_s := _settled_s(spans)):
+        return Check(
+            subject, None, "weld for 3 s during the check, to compare with its training welds"
+        )
+    share = _settled_s(spans, "unfamiliar") / settled_s
+    details = [span.detail for span in spans if span.reason == "unfamiliar"]
+    found = f"{share:.0%} of {settled_s:.1f} s of arc was unfamiliar"
+    return Check(
+        subject, share < _SHARE_THAT_MATTERS, f"{found}: {details[0]}" if details else found
+    )
+
+
+def _delay(subject: str, setup: Setup, blocks: list[Block], shot: Shot | None) -> Check:
+    """The sensor that shows a defect first raises the alarm, and the slower one is given."""
+    model, rig = setup.model, setup.rig
+    assert model
+    rate_hz = blocks[0].rate_hz if blocks else model.rate_hz
+    if rate_hz and model.rate_hz and rate_hz < 0.995 * model.rate_hz:
+        return Check(
+            f"{subject} latency", False, f"the model needs {model.rate_hz:,.6g} Hz or more"
+        )
+    arc = model.card.arc
+    window_s = STEP_S * (reach_steps(arc.preprocessing, rig) + 0.5) if arc else rig.camera.latency_s
+    watch = Watch(model, rig, rate_hz=rate_hz, has_frames=False, weld="", simulated=True)
+    camera, rng, times_s = model.camera_sensor(rig), np.random.default_rng(0), []
+    for _ in range(40):  # a made-up arc: the work is the same
+        start_s = time.perf_counter()
+        watch.push_signal(rng.normal([[200], [25]], 2, (2, round(STEP_S * (rate_hz or 0)))))
+        watch.look()
+        if camera and shot:
+            camera.see(replace(shot.reduced, contrast=1.0, white_share=0.0))
+        times_s.append(time.perf_counter() - start_s)
+    work_s, hold_s = statistics.median(times_s[-10:]), rig.judging.hold_s
+    total_s, speed_mm_s = window_s + hold_s + work_s, rig.process.speed_mm_s
+    in_mm = f", or {total_s * speed_mm_s:.1f} mm" if speed_mm_s else ""
+    parts = (
+        f"{1000 * window_s:.0f} ms window, {1000 * hold_s:.0f} ms hold, {1000 * work_s:.0f} ms work"
+    )
+    return Check(
+        f"{subject} latency",
+        True,
+        f"from a clear defect to the alarm, about {1000 * total_s:.0f} ms{in_mm}: {parts}",
+    )

@@ -1,0 +1,104 @@
+"""What acquisition hands to judging and to recording."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.rig import Rig
+from backbead.judge.model import Model
+from backbead.pool.reduce import Reduced
+
+_PIECE_SAMPLES = 50_000
+
+
+def utc_text(when: datetime | None = None) -> str:
+    """ISO 8601 in UTC, which sorts as text."""
+    when = (when or datetime.now(UTC)).astimezone(UTC)
+    return when.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a weld is to be judged, and what it is called."""
+
+    model: Model | None
+    """None for a job that is only recorded, or unknown."""
+    rig: Rig
+    name: str | None = None
+    part: str | None = None
+    seam: str | None = None
+    job: int | None = None
+    record_only: bool = False
+    simulated: bool = False
+    """Of the data."""
+    distrust: str | None = None
+    """Why the outputs may not say OK, whatever the result."""
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulated or bool(self.model and self.model.simulated)
+
+
+@dataclass(eq=False)
+class LiveWeld:
+    id: int
+    setup: Setup
+    rate_hz: float | None
+    has_frames: bool
+    by_handshake: bool = False
+    started: str = field(default_factory=utc_text)
+    frames_skipped: int = 0
+    samples_lost: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.setup.name or f"weld-{self.id}"
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    weld: LiveWeld
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    weld: LiveWeld
+    values: Array
+    """Current, voltage and perhaps position. They follow on from the weld's samples so far."""
+    arrived_s: float
+
+    def pieces(self) -> Iterator[Array]:
+        """A gap may be long, and takes no memory until it is copied."""
+        for start in range(0, self.values.shape[1], _PIECE_SAMPLES):
+            yield self.values[:, start : start + _PIECE_SAMPLES]
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    weld: LiveWeld
+    image: Array | None
+    """None for a frame from well before the arc, which is not recorded."""
+    reduced: Reduced
+    time_s: float
+    """From the start of the weld's recording."""
+    arrived_s: float | None
+    """None for a frame from before the weld opened."""
+    frozen: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Closed:
+    weld: LiveWeld
+    damage: str | None
+    had_arc: bool
+    interrupted: bool
+
+
+Event = Opened | Samples | Picture | Closed
+
+
+def missing(channels: int, samples: int) -> Array:
+    return np.broadcast_to(np.nan, (channels, samples))

@@ -1,0 +1,230 @@
+"""The thread that judges."""
+
+import logging
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from backbead.arc.activity import burns
+from backbead.core.errors import InputError
+from backbead.core.results import Outcome, Span
+from backbead.core.states import UNDECIDED
+from backbead.judge.watch import Now, Raised, Watch
+from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
+from backbead.live.gate import Block
+from backbead.live.worker import Inbox, start_thread
+
+LiveOutcome = Outcome | Literal["not_judged"]
+News = Literal["started", "progress", "alarm", "result"]
+
+_WAKE_S = 0.05
+_SETTLE_EVERY_S, _TELL_EVERY_S = 0.1, 0.4
+_STALLED_S = 0.3
+_TIMED_FRAMES = 1000
+
+log = logging.getLogger("backbead")
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Means over arc-on time."""
+
+    current_a: float | None = None
+    voltage_v: float | None = None
+    arc_energy_kj_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of one weld, so far. It has a result once the weld has ended."""
+
+    weld: LiveWeld
+    now: Now = field(default_factory=Now)
+    alarm: Raised | None = None
+    spans: Sequence[Span] = ()
+    levels: Levels = field(default_factory=Levels)
+    result: LiveOutcome | None = None
+    unjudged_mm: float | None = None
+    problem: str | None = None
+    interrupted: bool = False
+    ended_s: float | None = None
+    """On the monotonic clock."""
+
+
+Listener = Callable[[News, Judgement], None]
+"""Runs on the judging thread, and must return at once."""
+
+
+class Judge:
+    def __init__(self, listeners: list[Listener]) -> None:
+        self.inbox = Inbox(1, self._count_dropped)
+        self.current: Judgement | None = None
+        self.last: Judgement | None = None
+        self.heartbeat = self.frames = self.frames_skipped = self.samples_lost = 0
+        self.latencies_s: deque[float] = deque(maxlen=_TIMED_FRAMES)
+        """From the arrival of a frame, or without frames of a step's samples, to its verdict."""
+        self.results: Counter[str] = Counter()
+        self._listeners = listeners
+        self._watch: Watch | None = None
+        self._sums = np.zeros(4)
+        self._caught_up_s = self._settled_s = self._told_s = time.monotonic()
+        self.thread = start_thread("judge", self._run)
+
+    @property
+    def is_keeping_up(self) -> bool:
+        return time.monotonic() - self._caught_up_s < _STALLED_S
+
+    def _count_dropped(self, event: Picture | Samples) -> None:
+        model = event.weld.setup.model
+        if isinstance(event, Samples):
+            event.weld.samples_lost += event.values.shape[1]
+            self.samples_lost += event.values.shape[1]
+        elif model and model.card.camera:
+            event.weld.frames_skipped += 1
+            self.frames_skipped += 1
+
+    def _run(self) -> None:
+        while (events := self.inbox.take(_WAKE_S)) is not None:
+            taken_s = time.monotonic()
+            for event in events:
+                self._guarded(self._take, event)
+            self._guarded(self._conclude, events)
+            self._caught_up_s = taken_s
+            self.heartbeat += 1
+
+    def _guarded(self, work: Callable[..., None], *arguments: object) -> None:
+        """Whatever goes wrong costs this weld its verdict, and never the shift its monitor."""
+        try:
+            work(*arguments)
+        except Exception as error:
+            problem = str(error) if isinstance(error, InputError) else f"judging failed: {error!r}"
+            self._watch = None
+            if current := self.current:
+                log.warning(f"Weld '{current.weld.name}' cannot be judged: {problem}")
+                now = Now(reason="gap", detail=problem, time_s=current.now.time_s)
+                self.current = replace(current, now=now, problem=problem)
+                if isinstance(arguments[0], Closed):
+                    self._close(current, arguments[0])
+
+    def _take(self, event: Event) -> None:
+        if isinstance(event, Opened):
+            self._open(event.weld)
+        elif self.current is None:
+            return
+        elif isinstance(event, Closed):
+            self._close(self.current, event)
+        elif isinstance(event, Samples):
+            self._add_up(event)
+            for piece in event.pieces() if self._watch else ():
+                assert self._watch
+                self._watch.push_signal(piece)
+        elif self._watch and (model := event.weld.setup.model) and model.card.camera:
+            self._watch.push_frame(event.reduced, event.time_s, frozen=event.frozen)
+            self._publish()
+            if event.arrived_s is not None:
+                self.frames += 1
+                self.latencies_s.append(time.monotonic() - event.arrived_s)
+
+    def _open(self, weld: LiveWeld) -> None:
+        setup, self._watch, self._sums = weld.setup, None, np.zeros(4)
+        self.current = Judgement(weld)
+        if setup.model is None:
+            problem = None if setup.record_only else f"job {setup.job} is not in the rig"
+            now = Now(reason=None, detail=problem or "this job is only recorded")
+            self.current = Judgement(weld, now, problem=problem)
+        self._tell("started", self.current)
+        if setup.model:
+            self._watch = Watch(
+                setup.model,
+                setup.rig,
+                rate_hz=weld.rate_hz,
+                has_frames=weld.has_frames,
+                weld=weld.name,
+                simulated=setup.simulated,
+            )
+
+    def _add_up(self, event: Samples) -> None:
+        means = Block(0, next(event.pieces()), event.weld.rate_hz or 1.0, 0.0).tick_means()
+        lit = burns(means[0], means[1], event.weld.setup.rig.signal.arc_on_a)
+        lit &= np.isfinite(means).all(axis=0)
+        self._sums += [*means[:, lit].sum(axis=1), lit.sum()]
+
+    def _conclude(self, events: list[Event]) -> None:
+        watch, now_s = self._watch, time.monotonic()
+        if not (watch and self.current):
+            return
+        model, kinds = self.current.weld.setup.model, {type(event) for event in events}
+        has_frames = bool(model and model.card.camera and self.current.weld.has_frames)
+        if Samples in kinds:
+            watch.look()
+            self._publish()
+            if not has_frames and isinstance(last := events[-1], Samples):
+                self.latencies_s.append(time.monotonic() - last.arrived_s)
+        # Just after a frame is when the next one is least likely to have to wait.
+        patience = 2 if has_frames and Picture not in kinds else 1
+        if now_s - self._settled_s >= patience * _SETTLE_EVERY_S:
+            watch.settle()
+            self._settled_s = now_s
+            self._publish()
+        if now_s - self._told_s >= _TELL_EVERY_S:
+            self._tell("progress", self.current)
+
+    def _publish(self) -> None:
+        watch, before = self._watch, self.current
+        assert watch and before
+        self.current = replace(before, now=watch.now, alarm=watch.raised, spans=watch.spans)
+        if watch.raised != before.alarm:
+            self._tell("alarm", self.current)
+
+    def _close(self, current: Judgement, event: Closed) -> None:
+        current = self.current or current
+        problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")
+        if watch := self._watch:
+            result = watch.finish(event.damage)
+            outcome: LiveOutcome = result.result
+            done = replace(current, spans=result.spans, unjudged_mm=result.unjudged_mm)
+            if watch.raised != done.alarm:
+                self._tell("alarm", done := replace(done, alarm=watch.raised))
+        elif current.weld.setup.record_only and event.had_arc:
+            done, outcome = current, "not_judged"
+        else:
+            done = replace(current, spans=broken_off(current.spans, problem))
+            outcome = "not_ok" if any(span.is_defect for span in done.spans) else "undecided"
+        self.last = replace(
+            done,
+            levels=self._levels(done),
+            result=outcome,
+            problem=problem,
+            interrupted=event.interrupted,
+            ended_s=time.monotonic(),
+        )
+        self.current = self._watch = None
+        self.results[outcome] += 1
+        self._tell("result", self.last)
+
+    def _levels(self, done: Judgement) -> Levels:
+        *sums, ticks = self._sums.tolist()
+        if not ticks:
+            return Levels()
+        current_a, voltage_v, power_w = (total / ticks for total in sums)
+        speed_mm_s = done.weld.setup.rig.process.speed_mm_s
+        moving = [s for s in done.spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
+        if moving and not speed_mm_s:  # by the position channel
+            time_s = sum((s.end_s or 0.0) - (s.start_s or 0.0) for s in moving)
+            speed_mm_s = sum(s.length_mm or 0.0 for s in moving) / max(time_s, 1e-3)
+        return Levels(current_a, voltage_v, power_w / speed_mm_s / 1000 if speed_mm_s else None)
+
+    def _tell(self, news: News, judgement: Judgement) -> None:
+        self._told_s = time.monotonic()
+        for listener in self._listeners:
+            listener(news, judgement)
+
+
+def broken_off(spans: Sequence[Span], why: str | None) -> list[Span]:
+    """With a last span that says why there are no more."""
+    end_s, end_mm = (spans[-1].end_s, spans[-1].end_mm) if spans else (0.0, None)
+    return [*spans, Span(end_s, end_s, end_mm, end_mm, UNDECIDED, reason="gap", detail=why)]

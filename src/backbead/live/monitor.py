@@ -1,0 +1,258 @@
+"""The running monitor: its threads, and what Python users call."""
+
+import logging
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from backbead.core.errors import UsageError
+from backbead.core.rig import Rig
+from backbead.core.sensor import SensorName
+from backbead.core.signal import as_samples
+from backbead.judge.model import Model
+from backbead.live.cell import LONGEST_ID, Cell
+from backbead.live.events import Event, Setup
+from backbead.live.flow import Flow
+from backbead.live.gate import Gate
+from backbead.live.intake import Intake
+from backbead.live.judging import Judge, Judgement, Listener, News
+from backbead.live.outputs.opening import open_outputs
+from backbead.live.outputs.record import Board
+from backbead.live.preview import Preview
+from backbead.live.sources.opening import open_sources
+from backbead.live.sources.replay import Replay
+from backbead.live.sources.source import keep_reading
+from backbead.live.status import Health, Status, WeldStatus, latencies_ms, vitals, weld_status
+from backbead.live.store.database import own_store
+from backbead.live.store.recorder import Recorder
+from backbead.live.store.retention import Retention, make_room
+from backbead.live.store.scribe import Scribe, mark_interrupted
+from backbead.live.worker import join_by, start_thread
+
+_TICK_S = 0.05
+_TIDY_EVERY_S = 60.0
+_CLOSING_S = 4.0
+_PYTHON = "your own loop"
+
+log = logging.getLogger("backbead")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """With neither a replay nor hardware, the caller pushes the data."""
+
+    model: Model
+    rig: Rig
+    setups: dict[int, Setup] = field(default_factory=dict)
+    replay: Replay | None = None
+    from_hardware: bool = False
+    rate_hz: float | None = None
+    retention: Retention = field(default_factory=Retention)
+    raw_frames: bool = False
+    on_result: Callable[[WeldStatus], None] | None = None
+
+
+class Monitor:
+    """Runs until `close`. Use it in a `with` block."""
+
+    def __init__(self, plan: Plan, store: Path) -> None:
+        self.plan, self.url = plan, ""
+        self._stop, self._ended, self._untidy = (threading.Event() for _ in range(3))
+        self._untidy.set()
+        self._channels: int | None = None
+        self._threads: list[threading.Thread] = []
+        self._results: list[Judgement] = []
+        self.closing = ExitStack()
+        try:
+            self._assemble(store)
+        except BaseException:
+            self.close()
+            raise
+
+    def _assemble(self, store: Path) -> None:
+        plan, closing = self.plan, self.closing
+        self.store = closing.enter_context(own_store(store))
+        last_id = mark_interrupted(self.store)
+        # These close only after the last weld has been judged and told.
+        peers = closing.enter_context(ExitStack())
+        self._sources = (
+            open_sources(plan.rig, plan.model.rate_hz, peers) if plan.from_hardware else []
+        )
+        named: dict[SensorName, str] = {source.sensor: source.name for source in self._sources}
+        if not (plan.replay or plan.from_hardware):
+            wanted = {"arc": bool(plan.rate_hz), "camera": "camera" in plan.model.sensors}
+            named = {sensor: _PYTHON for sensor in ("arc", "camera") if wanted[sensor]}
+        first = Setup(plan.model, plan.rig)
+        gate = Gate(first, self._send, last_id=last_id, from_hardware=plan.from_hardware)
+        self.intake = Intake(gate, from_hardware=plan.from_hardware)
+        self.intake.begin(first, named, plan.rate_hz)
+        self.cell, self.preview = Cell(gate, plan.rig, plan.setups), Preview(self.intake)
+
+        self._scribe = Scribe(self.store)
+        self._recorder = Recorder(self.store, self._scribe, raw_frames=plan.raw_frames)
+        listeners: list[Listener] = [self._scribe.hear, self._hear]
+        self.judge = Judge(listeners)
+        closing.callback(self._drain)
+        self.board = Board(self.intake, self.judge, self.cell, is_replay=bool(plan.replay))
+        self._outputs = open_outputs(plan.rig, self.board, self.store, peers)
+        listeners[:0] = [output.hear for output in self._outputs]
+
+    def start(self) -> None:
+        """Begin to read the sources."""
+        self._threads = [start_thread("ticker", self._tick), start_thread("tidier", self._tidy)]
+        for source in self._sources:
+            reading = partial(keep_reading, source, self.intake, self._stop)
+            self._threads.append(start_thread(source.sensor, reading))
+        if self.plan.replay:
+            self._threads.append(start_thread("replay", self._replay))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def push_signal(
+        self, current_a: ArrayLike, voltage_v: ArrayLike, position_mm: ArrayLike | None = None
+    ) -> None:
+        """Take the next samples, with NaN for any that were lost. Returns at once."""
+        self._require_pushing()
+        if "arc" not in self.intake.flows:
+            raise UsageError("this monitor takes no signal. That needs `rate_hz`.")
+        samples = as_samples(current_a, voltage_v, position_mm, channels=self._channels)
+        self._channels = len(samples)
+        self.intake.push_signal(samples)
+
+    def push_frame(self, image: ArrayLike, time_s: float | None = None) -> None:
+        """Take a grey or RGB frame, timed from the first sample; without a time, by its arrival."""
+        self._require_pushing()
+        self.intake.flows.setdefault("camera", Flow(_PYTHON))
+        self.intake.push_frame(np.array(image), time_s)
+
+    def identify(self, *, part: str = "", seam: str = "") -> None:
+        """Name the part and the seam of the welds that start from now on."""
+        part, seam = str(part).strip(), str(seam).strip()
+        if max(len(part), len(seam)) > LONGEST_ID:
+            raise UsageError(f"an id has at most {LONGEST_ID} characters.")
+        self.cell.write(part=part, seam=seam)
+
+    def wait(self, timeout_s: float | None = None) -> bool:
+        """Until the replay has been judged to its end, or the monitor is closed."""
+        return self._ended.wait(timeout_s)
+
+    def status(self) -> Status:
+        now, judge, recorder = vitals(self.intake, self.judge), self.judge, self._recorder
+        setup = now.current.weld.setup if now.current else self.intake.gate.setup
+        replay, inputs = self.plan.replay, self.cell.inputs
+        problems = recorder.problem, self._scribe.problem, replay.problem if replay else None
+        median_ms, p99_ms = latencies_ms(judge)
+        health = Health(
+            sources={sensor: flow.health() for sensor, flow in list(self.intake.flows.items())},
+            outputs={output.name: output.problem for output in self._outputs},
+            heartbeat=judge.heartbeat,
+            frames_judged=judge.frames,
+            frames_skipped=judge.frames_skipped,
+            frames_unrecorded=recorder.frames_dropped,
+            samples_lost=judge.samples_lost,
+            latency_ms=median_ms,
+            latency_p99_ms=p99_ms,
+            disk_free_gb=round(recorder.free_bytes / 1e9, 1),
+            problems=[problem for problem in problems if problem],
+        )
+        has_ended = now.mode == "waiting" and self._ended.is_set()
+        return Status(
+            time_s=time.monotonic(),
+            mode="ended" if has_ended else now.mode,
+            fault=now.fault,
+            now=now.now,
+            weld=weld_status(now.current) if now.current else None,
+            last=weld_status(now.last) if now.last else None,
+            simulated=setup.is_simulated,
+            replay=bool(replay),
+            model=setup.model.identity.file if setup.model else None,
+            basis=setup.model.basis if setup.model else None,
+            distrust=setup.distrust if health.outputs else None,
+            part=inputs.part,
+            seam=inputs.seam,
+            health=health,
+        )
+
+    def close(self) -> None:
+        """Save the weld in progress, and stop. If its arc still burns, it is interrupted."""
+        self._stop.set()
+        self._untidy.set()
+        self.closing.close()
+        self._ended.set()
+
+    def _require_pushing(self) -> None:
+        if self._stop.is_set():
+            raise UsageError("this monitor is closed.")
+        if self.plan.replay or self.plan.from_hardware:
+            raise UsageError("this monitor has sources of its own, and takes no other data.")
+
+    def _send(self, event: Event) -> None:
+        self.judge.inbox.put(event)
+        self._recorder.inbox.put(event)
+
+    def _hear(self, news: News, judgement: Judgement) -> None:
+        if news == "result":
+            self._results.append(judgement)
+            self._untidy.set()
+
+    def _tick(self) -> None:
+        while not self._stop.wait(_TICK_S):
+            self.intake.tick()
+
+    def _tidy(self) -> None:
+        """What follows a weld, and may be slow."""
+        while not self._stop.is_set():
+            self._untidy.wait(_TIDY_EVERY_S)
+            self._untidy.clear()
+            self._hand_over()
+            try:
+                make_room(self.store, self.plan.retention)
+            except sqlite3.Error as error:
+                log.warning(f"Old recordings could not be removed: {error}")
+
+    def _hand_over(self) -> None:
+        while self._results:
+            done = self._results.pop(0)
+            try:
+                if self.plan.on_result:
+                    self.plan.on_result(weld_status(done))
+            except Exception as error:  # such as a console that has gone
+                log.warning(f"A result could not be handed over: {error!r}")
+
+    def _replay(self) -> None:
+        assert self.plan.replay
+        self.plan.replay.run(self.intake, self.cell, self._stop)
+        latest = self.intake.gate.latest
+        while not self._stop.wait(0.01):
+            last = self.judge.last
+            is_judged = latest is None or (last is not None and last.weld is latest)
+            if is_judged and self._recorder.is_idle and self._scribe.is_idle and not self._results:
+                break
+        for flow in self.intake.flows.values():
+            flow.resting = "ended"
+        self._ended.set()
+
+    def _drain(self) -> None:
+        deadline_s = time.monotonic() + _CLOSING_S
+        self.intake.flush()
+        self.intake.gate.stop()
+        self.judge.inbox.close()
+        self._recorder.inbox.close()
+        join_by(deadline_s - 1, self.judge.thread, self._recorder.thread)
+        self._scribe.close()
+        join_by(deadline_s, self._scribe.thread)
+        join_by(time.monotonic() + 0.5, *self._threads)
+        self._hand_over()

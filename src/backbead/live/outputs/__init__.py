@@ -1,0 +1,1 @@
+"""Telling the cell: MQTT, OPC UA and Modbus."""

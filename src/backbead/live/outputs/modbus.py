@@ -1,0 +1,96 @@
+"""A Modbus TCP server. All zeros mean 'not OK'."""
+
+import logging
+import struct
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pymodbus.constants import ExcCodes
+from pymodbus.server import ModbusTcpServer
+from pymodbus.simulator import DataType, SimData, SimDevice
+
+from backbead.live.cell import LONGEST_ID
+from backbead.live.outputs.record import RESULT_CODES, Record, state_code
+from backbead.live.outputs.server import Server
+
+_ID = LONGEST_ID // 2
+_INPUTS = {
+    "job": range(100, 101),
+    "seam_active": range(101, 102),
+    "ack": range(102, 103),
+    "part": range(103, 103 + _ID),
+    "seam": range(103 + _ID, 103 + 2 * _ID),
+}
+_WRITABLE = range(100, 103 + 2 * _ID)
+_REGISTER_FUNCTIONS = (3, 4, 6, 16, 22, 23)
+
+logging.getLogger("pymodbus").addHandler(logging.NullHandler())
+
+
+def registers_of(record: Record) -> list[int]:
+    packed = struct.pack(
+        f">11HIf{LONGEST_ID}s{LONGEST_ID}s",
+        record.result == "ok",
+        RESULT_CODES[record.result],
+        record.alarm,
+        state_code(record.alarm_state),
+        state_code(record.state),
+        record.ready,
+        record.heartbeat,
+        record.welding,
+        record.simulated,
+        record.replay,
+        record.job or 0,
+        record.weld_counter,
+        record.position_mm or 0.0,
+        *((text or "").encode("latin-1", "replace") for text in (record.part, record.seam)),
+    )
+    return list(struct.unpack(f">{len(packed) // 2}H", packed))
+
+
+def _input_of(name: str, registers: list[int]) -> int | str | bool:
+    if len(registers) == 1:
+        return registers[0] if name == "job" else bool(registers[0])
+    return struct.pack(f">{_ID}H", *registers).partition(b"\0")[0].decode("latin-1").strip()
+
+
+class ModbusOutput(Server):
+    kind, usual_port = "Modbus", 502
+
+    @asynccontextmanager
+    async def _serving(self) -> AsyncIterator[None]:
+        block = SimData(0, count=_WRITABLE.stop, values=0, datatype=DataType.REGISTERS)
+        device = SimDevice(0, [block], action=self._access)  # 0 answers to any unit id
+        server = ModbusTcpServer(device, address=(self._host, self._port))
+        await server.serve_forever(background=True)
+        try:
+            yield
+        finally:
+            await server.shutdown()  # type: ignore[no-untyped-call]
+
+    async def _access(
+        self,
+        function: int,
+        first: int,
+        address: int,
+        count: int,
+        registers: list[int],
+        written: list[int] | list[bool] | None,
+    ) -> ExcCodes | None:
+        if function not in _REGISTER_FUNCTIONS:
+            return ExcCodes.ILLEGAL_FUNCTION
+        if written is None:
+            shown = registers_of(self._board.record())
+            registers[: len(shown)] = shown
+            return None
+        touched = range(address, address + count)
+        if touched[0] not in _WRITABLE or touched[-1] not in _WRITABLE:
+            return ExcCodes.ILLEGAL_ADDRESS
+        registers[touched.start : touched.stop] = written
+        changes = {
+            name: _input_of(name, registers[own.start : own.stop])
+            for name, own in _INPUTS.items()
+            if set(own) & set(touched)
+        }
+        self._board.cell.write(**changes)
+        return None

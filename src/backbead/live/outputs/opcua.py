@@ -1,0 +1,102 @@
+"""An OPC UA server. Every node has an explicit type, since a PLC's REAL refuses a Double."""
+
+import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from asyncua import ua
+from asyncua.common.callback import CallbackType
+from asyncua.server.server import Server as UaServer
+
+from backbead.live.cell import LONGEST_ID
+from backbead.live.outputs.record import RESULT_CODES, Record, state_code
+from backbead.live.outputs.server import Server
+
+NAMESPACE = "urn:backbead"
+_Type = ua.VariantType
+_INPUTS = {
+    "SetJob": ("job", ua.Variant(0, _Type.UInt16)),
+    "SetPart": ("part", ua.Variant("", _Type.String)),
+    "SetSeam": ("seam", ua.Variant("", _Type.String)),
+    "SeamActive": ("seam_active", ua.Variant(False, _Type.Boolean)),
+    "Ack": ("ack", ua.Variant(False, _Type.Boolean)),
+}
+
+logging.getLogger("asyncua").addHandler(logging.NullHandler())
+
+
+def _nodes_of(record: Record) -> dict[str, ua.Variant]:
+    return {
+        "Job": ua.Variant(record.job or 0, _Type.UInt16),
+        "Part": ua.Variant(record.part or "", _Type.String),
+        "Seam": ua.Variant(record.seam or "", _Type.String),
+        "WeldCounter": ua.Variant(record.weld_counter, _Type.UInt32),
+        "Result": ua.Variant(RESULT_CODES[record.result], _Type.Int32),
+        "Ok": ua.Variant(record.result == "ok", _Type.Boolean),
+        "Detail": ua.Variant(record.detail or "", _Type.String),
+        "Alarm": ua.Variant(record.alarm, _Type.Boolean),
+        "AlarmState": ua.Variant(state_code(record.alarm_state), _Type.Int32),
+        "State": ua.Variant(state_code(record.state), _Type.Int32),
+        "StateName": ua.Variant(record.state, _Type.String),
+        "PositionMm": ua.Variant(record.position_mm or 0.0, _Type.Float),
+        "Welding": ua.Variant(record.welding, _Type.Boolean),
+        "Ready": ua.Variant(record.ready, _Type.Boolean),
+        "Heartbeat": ua.Variant(record.heartbeat, _Type.UInt16),
+        "Simulated": ua.Variant(record.simulated, _Type.Boolean),
+        "Replay": ua.Variant(record.replay, _Type.Boolean),
+    }
+
+
+class OpcUaOutput(Server):
+    kind, usual_port = "OPC UA", 4840
+
+    @asynccontextmanager
+    async def _serving(self) -> AsyncIterator[None]:
+        self._server = server = UaServer()
+        await server.init()
+        host = f"[{self._host}]" if ":" in self._host else self._host
+        server.set_endpoint(f"opc.tcp://{host}:{self._port}/")
+        server.set_server_name("backbead")
+        server.set_security_policy([ua.SecurityPolicyType.NoSecurity])
+        # By default, any client that calls itself admin may write every node.
+        server.set_identity_tokens([ua.AnonymousIdentityToken])
+        server.allow_remote_admin(False)
+        self._index = index = await server.register_namespace(NAMESPACE)
+        folder = await server.nodes.objects.add_object(self._node("Backbead"), f"{index}:Backbead")
+        self._shown = _nodes_of(Record())
+        for name, value in (self._shown | {n: v for n, (_, v) in _INPUTS.items()}).items():
+            node = await folder.add_variable(self._node(name), f"{index}:{name}", value)
+            await node.set_writable(name in _INPUTS)
+        server.subscribe_server_callback(CallbackType.PostWrite, self._written)
+        async with server:
+            yield
+
+    def _node(self, name: str) -> ua.NodeId:
+        return ua.NodeId(ua.String(name), ua.Int16(self._index))
+
+    async def _refresh(self) -> None:
+        for name, value in _nodes_of(self._board.record()).items():
+            if value != self._shown[name]:
+                self._shown[name] = value
+                await self._server.write_attribute_value(self._node(name), ua.DataValue(value))
+
+    async def _written(self, event: Any, _: object) -> None:
+        """Before the client gets its answer, so that its next read shows what followed."""
+        changes = {}
+        for write, status in zip(
+            event.request_params.NodesToWrite, event.response_params, strict=True
+        ):
+            node = write.NodeId
+            if (
+                status.is_good()
+                and node.NamespaceIndex == self._index
+                and node.Identifier in _INPUTS
+            ):
+                name, empty = _INPUTS[node.Identifier]
+                value = getattr(self._server.read_attribute_value(node).Value, "Value", None)
+                value = value if isinstance(value, type(empty.Value)) else empty.Value
+                changes[name] = value.strip()[:LONGEST_ID] if isinstance(value, str) else value
+        if changes:
+            self._board.cell.write(**changes)
+            await self._refresh()

@@ -1,0 +1,40 @@
+"""Opening the outputs that the rig names."""
+
+from contextlib import ExitStack
+from importlib.util import find_spec
+
+from backbead.core.errors import BackbeadError, about
+from backbead.core.rig import Rig
+from backbead.live.outputs.record import Board, Output
+from backbead.live.store.database import Store
+
+
+def open_outputs(rig: Rig, board: Board, store: Store, closing: ExitStack) -> list[Output]:
+    wanted, outputs = rig.outputs, list[Output]()
+    if (wanted.mqtt or wanted.opcua or wanted.modbus) and not all(
+        map(find_spec, ("paho", "asyncua", "pymodbus"))
+    ):
+        raise BackbeadError(
+            "The rig's outputs need more packages. In backbead's folder, run: "
+            'pip install -c constraints.txt ".[plc]"'
+        )
+
+    def add(output: Output) -> None:
+        outputs.append(output)
+        closing.callback(output.close)
+
+    with about(rig.source or "the rig"):
+        for address in wanted.modbus:
+            from backbead.live.outputs.modbus import ModbusOutput
+
+            add(ModbusOutput(address, board))
+        for address in wanted.opcua:
+            from backbead.live.outputs.opcua import OpcUaOutput
+
+            add(OpcUaOutput(address, board))
+        for address in wanted.mqtt:
+            from backbead.live.outputs.mqtt import MqttOutput
+
+            ca_file = rig.folder / wanted.mqtt_ca_file if wanted.mqtt_ca_file else None
+            add(MqttOutput(address, board, ca_file=ca_file, outbox=store.folder / "outbox"))
+    return outputs

@@ -1,0 +1,125 @@
+"""The one record that every output carries."""
+
+import threading
+import time
+from dataclasses import dataclass
+from typing import Protocol
+
+from backbead.core.states import UNDECIDED
+from backbead.live.cell import Cell
+from backbead.live.intake import Intake
+from backbead.live.judging import Judge, Judgement, LiveOutcome, News
+from backbead.live.status import vitals
+
+BEAT_S = 0.1
+RESULT_CODES = {None: 0, "ok": 1, "not_ok": 2, "undecided": 3, "not_judged": 4}
+"""0 to 3 are the result evaluations of OPC 40001-101."""
+_STATE_CODES = {None: 0, UNDECIDED: 0, "complete": 1, "incomplete": 2, "burn_through": 3}
+_OTHER_DEFECT = 4
+
+
+def state_code(state: str | None) -> int:
+    return _STATE_CODES.get(state, _OTHER_DEFECT)
+
+
+@dataclass(frozen=True)
+class Record:
+    """As it is made, it says 'not OK'."""
+
+    ready: bool = False
+    """The sources deliver, and judging keeps up."""
+    heartbeat: int = 0
+    welding: bool = False
+    state: str = UNDECIDED
+    reason: str | None = None
+    position_mm: float | None = None
+    alarm: bool = False
+    alarm_state: str | None = None
+    result: LiveOutcome | None = None
+    detail: str | None = None
+    weld_counter: int = 0
+    """The id of the last weld that ended."""
+    job: int | None = None
+    part: str | None = None
+    seam: str | None = None
+    """These three are those of the weld in progress, or of the result."""
+    simulated: bool = False
+    replay: bool = False
+
+
+def released(done: Judgement) -> tuple[LiveOutcome | None, str | None]:
+    """A weld's result as the cell may have it, and why that is not what was judged."""
+    distrust = done.weld.setup.distrust
+    return (
+        ("undecided", distrust) if done.result == "ok" and distrust else (done.result, done.problem)
+    )
+
+
+class Board:
+    """Makes the record at the moment of asking, so that it cannot go stale."""
+
+    def __init__(self, intake: Intake, judge: Judge, cell: Cell, *, is_replay: bool) -> None:
+        self._intake, self._judge, self.cell, self.is_replay = intake, judge, cell, is_replay
+        self._counter_before = intake.gate.last_id
+        self._lock = threading.Lock()
+        self._beats, self._beat_s, self._rounds = 0, 0.0, -1
+
+    def record(self) -> Record:
+        seen, gate = vitals(self._intake, self._judge), self._intake.gate
+        # The gate knows of a new weld before judging does, and from then the old result is void.
+        latest, last = gate.latest, seen.last
+        current = seen.current if seen.current and seen.current.weld is latest else None
+        result, detail = None, seen.fault
+        if last and last.weld is latest and self._stands(last):
+            result, detail = released(last)
+            if result == "ok" and seen.fault:
+                result, detail = "undecided", seen.fault
+        setup = latest.setup if latest else gate.setup
+        is_named = gate.is_open or current or result
+        return Record(
+            ready=seen.fault is None,
+            heartbeat=self._beat(is_well=seen.fault is None),
+            welding=bool(latest) and not (last and last.weld is latest),
+            state=seen.now.state if current else UNDECIDED,
+            reason=seen.now.reason if current or seen.fault else "no_arc",
+            position_mm=seen.now.position_mm if current else None,
+            alarm=bool(current and current.alarm),
+            alarm_state=current.alarm.state if current and current.alarm else None,
+            result=result,
+            detail=detail,
+            weld_counter=last.weld.id if last else self._counter_before,
+            job=setup.job if is_named else None,
+            part=setup.part if is_named else None,
+            seam=setup.seam if is_named else None,
+            simulated=(setup if is_named else gate.setup).is_simulated,
+            replay=self.is_replay,
+        )
+
+    def is_superseded(self, judgement: Judgement) -> bool:
+        return self._intake.gate.latest is not judgement.weld
+
+    def _stands(self, last: Judgement) -> bool:
+        """Without a handshake nothing marks the next part, so an OK must not wait for it."""
+        age_s, weld = time.monotonic() - (last.ended_s or 0.0), last.weld
+        expires = last.result == "ok" and not weld.by_handshake
+        has_expired = expires and age_s > weld.setup.rig.cell.ok_expires_s
+        return not has_expired and self.cell.acknowledged != weld.id
+
+    def _beat(self, *, is_well: bool) -> int:
+        with self._lock:
+            now_s, rounds = time.monotonic(), self._judge.heartbeat
+            if is_well and rounds != self._rounds and now_s - self._beat_s >= 0.9 * BEAT_S:
+                self._beats, self._beat_s, self._rounds = (self._beats + 1) % 2**15, now_s, rounds
+            return self._beats
+
+
+class Output(Protocol):
+    """Runs on a thread of its own from when it is made."""
+
+    name: str
+    problem: str | None
+
+    def hear(self, news: News, judgement: Judgement) -> None:
+        """Called from the judging thread, so it must return at once."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Where samples and frames come from."""

@@ -1,0 +1,106 @@
+"""Recordings, played at their true pace."""
+
+import heapq
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from backbead.campaign.log import Weld
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError, about
+from backbead.core.sensor import STEPS_PER_S, SensorName
+from backbead.core.signal import Signal
+from backbead.files.frames import Footage, read_frames
+from backbead.files.signal import read_signal
+from backbead.judge.model import Model
+from backbead.live.cell import Cell
+from backbead.live.events import Setup
+from backbead.live.intake import Intake
+
+_Item = tuple[float, SensorName, Array]
+
+
+class Replay:
+    def __init__(
+        self,
+        welds: Sequence[Weld],
+        model: Model,
+        speed: float,
+        on_error: Callable[[InputError], None],
+    ) -> None:
+        self._welds, self._model, self._speed, self._on_error = welds, model, speed, on_error
+        self.problem: str | None = None
+
+    def run(self, intake: Intake, cell: Cell, stop: threading.Event) -> None:
+        for weld in self._welds:
+            damage = None
+            try:
+                damage = self._play(weld, intake, cell, stop)
+            except InputError as error:
+                self.problem = damage = str(error)
+                self._on_error(error)
+            if stop.is_set():
+                return
+            intake.end(damage, "waiting")
+
+    def _play(self, weld: Weld, intake: Intake, cell: Cell, stop: threading.Event) -> str | None:
+        model = self._model
+        model.require_recording(weld)
+        signal = read_signal(weld.signal, rig=weld.rig) if weld.signal else None
+        footage = read_frames(weld.camera, rig=weld.rig) if weld.camera else None
+        if signal:
+            with about(weld.signal):
+                model.arc_sensor(signal.rate_hz, weld.rig)  # refuses a rate that is too slow
+        recordings = [one for one in (signal, footage) if one]
+        setup = Setup(
+            model,
+            weld.rig,
+            weld.name,
+            simulated=weld.simulated or any(r.simulated for r in recordings),
+        )
+        part, seam = (
+            weld.notes.get("part", cell.inputs.part),
+            weld.notes.get("seam", cell.inputs.seam),
+        )
+        paths: dict[SensorName, object] = {"arc": weld.signal, "camera": weld.camera}
+        intake.begin(
+            replace(setup, part=part or None, seam=seam or None),
+            {sensor: f"replay of {weld.name}" for sensor, path in paths.items() if path},
+            signal.rate_hz if signal else None,
+        )
+        start_s = time.monotonic()
+        items = heapq.merge(_chunks(signal), _frames(weld, footage), key=lambda item: item[0])
+        for time_s, sensor, data in items:
+            wait_s = start_s + time_s / self._speed - time.monotonic()
+            if stop.wait(max(wait_s, 0)):
+                return None
+            if sensor == "arc":
+                intake.push_signal(data)
+            else:
+                with about(weld.camera):
+                    intake.push_frame(data, time_s)
+        damage = weld.broke_off, *(one.damage for one in recordings)
+        return "; ".join(filter(None, damage)) or None
+
+
+def _chunks(signal: Signal | None) -> Iterator[_Item]:
+    if signal:
+        rows = [signal.current_a, signal.voltage_v]
+        rows += [] if signal.position_mm is None else [signal.position_mm]
+        step = round(signal.rate_hz / STEPS_PER_S)
+        for start in range(0, len(signal.current_a), step):
+            chunk = np.array([row[start : start + step] for row in rows], float)
+            yield (start + chunk.shape[1]) / signal.rate_hz, "arc", chunk
+
+
+def _frames(weld: Weld, footage: Footage | None) -> Iterator[_Item]:
+    for frame in footage or ():
+        if (time_s := weld.signal_time_s(frame)) is None:
+            raise InputError(
+                f"{weld.camera}: its frames have no times, so they cannot be replayed. Give `fps` "
+                "under [camera] in rig.toml, or judge stills with `predict`."
+            )
+        yield time_s, "camera", frame.image

@@ -1,0 +1,138 @@
+"""The monitor's state at one instant, as pages and outputs may show it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from backbead.core.results import Span
+from backbead.core.sensor import SensorName
+from backbead.core.states import COMPLETE, UNDECIDED
+from backbead.judge.watch import Now, Raised
+from backbead.live.flow import SourceHealth
+from backbead.live.intake import Intake
+from backbead.live.judging import Judge, Judgement, LiveOutcome
+from backbead.report.summary import summary
+
+Mode = Literal["waiting", "welding", "fault", "ended"]
+_NAMES: dict[SensorName, str] = {"arc": "current and voltage", "camera": "camera"}
+
+
+@dataclass(frozen=True)
+class Vitals:
+    """Worked out anew for each reader, so that a thread that hangs cannot leave it looking well."""
+
+    mode: Mode
+    fault: str | None
+    now: Now
+    current: Judgement | None
+    last: Judgement | None
+
+
+def vitals(intake: Intake, judge: Judge) -> Vitals:
+    current, last = judge.current, judge.last
+    model = (current.weld.setup if current else intake.gate.setup).model
+    sources = {sensor: flow.health() for sensor, flow in list(intake.flows.items())}
+    needed = {s: one for s, one in sources.items() if model is None or s in model.sensors}
+    faults = [] if judge.is_keeping_up else ["judging has stalled"]
+    for sensor, one in needed.items():
+        if one.condition == "lost" or (one.condition == "waiting" and intake.from_hardware):
+            faults.append(f"{_NAMES[sensor]} lost" + (f": {one.problem}" if one.problem else ""))
+    fault = "; ".join(faults) or None
+    now = current.now if current else Now()
+    if fault and (now.state in (COMPLETE, UNDECIDED) or not judge.is_keeping_up):
+        is_blind = "camera" in needed and needed["camera"].condition != "live"
+        now = Now(
+            UNDECIDED, None, "no_picture" if is_blind else "gap", fault, now.time_s, now.position_mm
+        )
+    has_ended = bool(sources) and all(one.condition == "ended" for one in sources.values())
+    mode: Mode = "fault" if fault else "welding" if current else "ended" if has_ended else "waiting"
+    return Vitals(mode, fault, now, current, last)
+
+
+@dataclass(frozen=True)
+class WeldStatus:
+    id: int
+    name: str
+    started: str
+    part: str | None
+    seam: str | None
+    job: int | None
+    seam_length_mm: float | None
+    alarm: Raised | None
+    spans: Sequence[Span]
+    result: LiveOutcome | None
+    summary: str | None
+    simulated: bool
+
+
+def weld_status(judgement: Judgement) -> WeldStatus:
+    weld, setup = judgement.weld, judgement.weld.setup
+    return WeldStatus(
+        id=weld.id,
+        name=weld.name,
+        started=weld.started,
+        part=setup.part,
+        seam=setup.seam,
+        job=setup.job,
+        seam_length_mm=setup.rig.process.seam_length_mm,
+        alarm=judgement.alarm,
+        spans=judgement.spans,
+        result=judgement.result,
+        summary=judgement.result and result_text(judgement),
+        simulated=setup.is_simulated,
+    )
+
+
+def result_text(done: Judgement) -> str:
+    if done.result == "not_judged":
+        return "This job is only recorded."
+    text = summary(done.result or UNDECIDED, done.spans)
+    if done.alarm and done.result != "not_ok":
+        text += " The early alarm was not borne out."
+    return text if not done.problem or done.problem in text else f"{text} Note: {done.problem}."
+
+
+@dataclass(frozen=True)
+class Health:
+    sources: dict[SensorName, SourceHealth]
+    outputs: dict[str, str | None]
+    """For each, what is wrong with it."""
+    heartbeat: int
+    frames_judged: int
+    frames_skipped: int
+    frames_unrecorded: int
+    samples_lost: int
+    latency_ms: float | None
+    latency_p99_ms: float | None
+    """From the arrival of a frame, or of samples where no frames are judged, to the verdict."""
+    disk_free_gb: float
+    problems: list[str]
+    """Of recording and the store. Judging goes on."""
+
+
+@dataclass(frozen=True)
+class Status:
+    time_s: float
+    """On the monitor's monotonic clock, so that a reader can tell an old message."""
+    mode: Mode
+    fault: str | None
+    now: Now
+    weld: WeldStatus | None
+    last: WeldStatus | None
+    simulated: bool
+    replay: bool
+    model: str | None
+    basis: str | None
+    distrust: str | None
+    """Why the outputs will not say OK."""
+    part: str
+    seam: str
+    health: Health
+
+
+def latencies_ms(judge: Judge) -> tuple[float | None, float | None]:
+    ordered = sorted(judge.latencies_s.copy())
+    if not ordered:
+        return None, None
+    median_ms, p99_ms = (round(1000 * ordered[int(p * len(ordered))], 1) for p in (0.5, 0.99))
+    return median_ms, p99_ms

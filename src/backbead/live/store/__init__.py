@@ -1,0 +1,1 @@
+"""The history on disk: results, labels and recordings."""

@@ -1,0 +1,154 @@
+"""Reading the store: lists, one weld, a part's record and trends."""
+
+import sqlite3
+from dataclasses import dataclass
+from datetime import datetime
+
+from pydantic import BaseModel
+
+from backbead.core.results import Basis, Span
+from backbead.live.events import utc_text
+from backbead.live.judging import LiveOutcome
+from backbead.live.store.database import Store
+from backbead.live.store.labels import Labelling, Outline, labels_of, outlines_of
+
+_WELDS = "SELECT *, EXISTS (SELECT 1 FROM labels WHERE weld = welds.id) AS labelled FROM welds"
+_TRENDS = ("current_a", "voltage_v", "arc_energy_kj_mm", "unfamiliar")
+
+
+class NotFoundError(LookupError):
+    pass
+
+
+class StoredWeld(BaseModel):
+    """Times are UTC. `model` and `rig` are the SHA-256 of the store's copies."""
+
+    id: int
+    name: str
+    started: str
+    part: str | None
+    seam: str | None
+    job: int | None
+    model: str | None
+    model_name: str | None
+    sensors: str | None
+    basis: Basis | None
+    rig: str
+    software: str
+    simulated: bool
+    result: LiveOutcome | None
+    interrupted: bool
+    problem: str | None
+    alarm: str | None
+    alarm_s: float | None
+    alarm_mm: float | None
+    duration_s: float | None
+    unjudged_mm: float | None
+    unfamiliar: float | None
+    current_a: float | None
+    voltage_v: float | None
+    arc_energy_kj_mm: float | None
+    frames_skipped: int
+    samples_lost: int
+    folder: str | None
+    bytes: int
+    recording_note: str | None
+    labelled: bool
+
+
+class WeldDetail(StoredWeld):
+    spans: list[Span]
+    labels: list[Labelling]
+    """The oldest first. The last is in force."""
+    outlines: list[Outline]
+
+
+@dataclass(frozen=True)
+class Filter:
+    since: datetime | None = None
+    until: datetime | None = None
+    result: LiveOutcome | None = None
+    part: str | None = None
+    seam: str | None = None
+
+    def where(self) -> tuple[str, list[object]]:
+        terms = {
+            "started >= ?": self.since and utc_text(self.since),
+            "started < ?": self.until and utc_text(self.until),
+            "result = ?": self.result,
+            "part = ?": self.part,
+            "seam = ?": self.seam,
+        }
+        given = {term: value for term, value in terms.items() if value}
+        return " AND ".join(["1", *given]), list(given.values())
+
+
+class TrendPoint(BaseModel):
+    """Means of the welds that started in one stretch of time."""
+
+    time_s: float
+    """Since 1970, in UTC."""
+    welds: int
+    not_ok: int
+    simulated: bool
+    current_a: float | None
+    voltage_v: float | None
+    arc_energy_kj_mm: float | None
+    unfamiliar: float | None
+
+
+def find_welds(store: Store, wanted: Filter, *, before: int | None, limit: int) -> list[StoredWeld]:
+    """The newest first. `before` is the id of the last weld of the previous page."""
+    where, values = wanted.where()
+    if before is not None:
+        where += " AND (started, id) < (SELECT started, id FROM welds WHERE id = ?)"
+        values.append(before)
+    with store.transaction() as db:
+        query = f"{_WELDS} WHERE {where} ORDER BY started DESC, id DESC LIMIT ?"
+        return [StoredWeld(**row) for row in db.execute(query, [*values, limit])]
+
+
+def get_weld(store: Store, weld: int) -> WeldDetail:
+    with store.transaction() as db:
+        row = db.execute(f"{_WELDS} WHERE id = ?", [weld]).fetchone()
+        if row is None:
+            raise NotFoundError(f"there is no weld {weld}.")
+        return _detail(db, row)
+
+
+def part_record(store: Store, part: str) -> list[WeldDetail]:
+    with store.transaction() as db:
+        rows = db.execute(f"{_WELDS} WHERE part = ? ORDER BY started", [part]).fetchall()
+        return [_detail(db, row) for row in rows]
+
+
+def _detail(db: sqlite3.Connection, row: sqlite3.Row) -> WeldDetail:
+    weld = row["id"]
+    return WeldDetail(
+        **row, spans=spans_of(db, weld), labels=labels_of(db, weld), outlines=outlines_of(db, weld)
+    )
+
+
+def spans_of(db: sqlite3.Connection, weld: int) -> list[Span]:
+    rows = db.execute("SELECT * FROM spans WHERE weld = ? ORDER BY number", [weld])
+    return [Span(*row[2:-1], sensors=tuple(row["sensors"].split())) for row in rows]  # type: ignore[misc]
+
+
+def trends(store: Store, wanted: Filter, *, points: int) -> list[TrendPoint]:
+    """Up to about `points`, spread over the time that the welds cover."""
+    where, values = wanted.where()
+    seconds = "(julianday(started) - 2440587.5) * 86400"
+    with store.transaction() as db:
+        first_s, last_s = db.execute(
+            f"SELECT min({seconds}), max({seconds}) FROM welds WHERE {where}", values
+        ).fetchone()
+        if first_s is None:
+            return []
+        means = ", ".join(f"avg({name}) AS {name}" for name in _TRENDS)
+        rows = db.execute(
+            f"SELECT avg({seconds}) AS time_s, count(*) AS welds, {means}, "
+            "total(result = 'not_ok') AS not_ok, max(simulated) AS simulated "
+            f"FROM welds WHERE {where} GROUP BY CAST({seconds} / ? AS INTEGER) ORDER BY 1",
+            [*values, max((last_s - first_s) / points, 1e-3)],
+        )
+        return [TrendPoint(**row) for row in rows]

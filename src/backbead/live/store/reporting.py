@@ -1,0 +1,83 @@
+"""A stored weld's report. It is drawn in a process of its own, so that judging never waits."""
+
+import os
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from backbead.campaign.log import Weld
+from backbead.core.errors import BackbeadError, InputError
+from backbead.core.results import Result, Span
+from backbead.core.rig import read_rig
+from backbead.core.states import IGNORE
+from backbead.judge.model import load_model
+from backbead.live.store.database import Store
+from backbead.live.store.history import NotFoundError, WeldDetail, get_weld
+from backbead.live.store.playback import recorded_weld
+
+
+def report_html(store: Store, stored: WeldDetail) -> bytes:
+    if stored.result in (None, "not_judged") or stored.model is None:
+        raise NotFoundError(f"weld {stored.id} has no result to report on.")
+    command = [sys.executable, "-P", "-m", __name__, str(store.folder), str(stored.id)]
+    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    if done.returncode:
+        cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise InputError(f"the report could not be made: {cause}")
+    return done.stdout
+
+
+def _draw(store: Store, stored: WeldDetail) -> str:
+    from backbead.report.weld_page import weld_report
+
+    assert stored.model and stored.basis and stored.result and stored.result != "not_judged"
+    model = load_model(store.model_path(stored.model)).named(stored.model_name)
+    model = model.only(next((name for name in model.sensors if name == stored.sensors), None))
+    try:
+        weld = recorded_weld(store, stored)
+    except NotFoundError:
+        weld = Weld(stored.name, read_rig(store.rig_path(stored.rig)))
+    notes = {"started": stored.started, "part": stored.part, "seam": stored.seam, "job": stored.job}
+    notes |= {"labelled by": stored.labels[-1].name if stored.labels else None}
+    notes |= {"frames skipped": stored.frames_skipped or None, "note:": stored.recording_note}
+    weld = replace(
+        weld, notes={name: str(text) for name, text in notes.items() if text is not None}
+    )
+    result = Result(
+        weld=stored.name,
+        result=stored.result,
+        simulated=stored.simulated,
+        basis=stored.basis,
+        unjudged_mm=stored.unjudged_mm,
+        spans=stored.spans,
+        rig=f"the store's copy {stored.rig[:12]}",
+    )
+    return weld_report(weld, result, model, _truth(stored)).html
+
+
+def _truth(stored: WeldDetail) -> list[Span]:
+    if not stored.labels:
+        return []
+    edges = [[(s.start_s, s.start_mm), (s.end_s, s.end_mm)] for s in stored.spans]
+    times_s, places_mm = np.array(edges, float).reshape(-1, 2).T
+    labelling, spans = stored.labels[-1], []
+    for true in labelling.spans:
+        ends = np.array([true.start, true.end])
+        known = times_s if labelling.unit == "s" else places_mm
+        in_s, in_mm = (np.interp(ends, known, axis).tolist() for axis in (times_s, places_mm))
+        start_mm, end_mm = (None, None) if np.isnan(in_mm).any() else in_mm
+        spans.append(Span(in_s[0], in_s[1], start_mm, end_mm, true.state))
+    return [span for span in spans if span.state != IGNORE]
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(5)
+    try:
+        opened = Store(Path(sys.argv[1]))
+        sys.stdout.buffer.write(_draw(opened, get_weld(opened, int(sys.argv[2]))).encode())
+    except BackbeadError as error:
+        sys.exit(str(error))

@@ -1,0 +1,100 @@
+"""The API of what is happening now."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Annotated
+
+from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
+from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import BaseModel, Field
+from pydantic_core import to_json
+
+import backbead
+from backbead.core.states import EXCESS, IGNORE, PENETRATION_STATES, UNDECIDED
+from backbead.core.words import REASONS, RESULTS, SIMILARITY
+from backbead.live.cell import LONGEST_ID
+from backbead.live.monitor import Monitor
+from backbead.live.preview import EVERY_S
+from backbead.live.status import Health, Status
+from backbead.live.web.metrics import metrics_text
+from backbead.report.looks import looks_of, spoken
+
+_DEAF_S = 5.0
+
+
+class Ids(BaseModel):
+    part: Annotated[str, Field(max_length=LONGEST_ID)] = ""
+    seam: Annotated[str, Field(max_length=LONGEST_ID)] = ""
+
+
+@dataclass(frozen=True)
+class Checkup:
+    ok: bool
+    fault: str | None
+    health: Health
+
+
+def live_router(monitor: Monitor) -> APIRouter:
+    router = APIRouter(tags=["live"])
+
+    @router.get("/api/status")
+    def status() -> Status:
+        """The state now, the weld in progress, the last result and the monitor's health."""
+        return monitor.status()
+
+    @router.get("/health", responses={503: {"model": Checkup}})
+    def health(response: Response) -> Checkup:
+        """503 while a source is lost or judging has stalled."""
+        now = monitor.status()
+        response.status_code = 503 if now.fault else 200
+        return Checkup(not now.fault, now.fault, now.health)
+
+    @router.get("/metrics", response_class=Response)
+    def metrics() -> Response:
+        """For Prometheus."""
+        text = metrics_text(monitor.status(), dict(monitor.judge.results))
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    @router.put("/api/ids")
+    def identify(ids: Ids) -> Ids:
+        """Name the part and the seam of the welds that start from now on."""
+        monitor.identify(part=ids.part, seam=ids.seam)
+        return ids
+
+    @router.get("/api/words")
+    def words() -> dict[str, object]:
+        """How states, results and reasons are worded and drawn."""
+        models = [monitor.plan.model, *(setup.model for setup in monitor.plan.setups.values())]
+        classes = [state for model in models if model for state in model.classes]
+        looks = looks_of([*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE])
+        return {
+            "states": {
+                state: {"name": spoken(state), **look._asdict()} for state, look in looks.items()
+            },
+            "results": RESULTS,
+            "reasons": REASONS,
+            "similarity": SIMILARITY,
+            "version": backbead.__version__,
+        }
+
+    @router.websocket("/ws")
+    async def feed(socket: WebSocket) -> None:
+        """Each message is made when it can be sent, so nothing piles up for a slow page."""
+        await socket.accept()
+        number = 0
+
+        def message() -> str:
+            nonlocal number
+            columns, pool = monitor.preview.since(number)
+            number = columns[-1].number if columns else number
+            return to_json(
+                {"status": monitor.status(), "columns": columns, "pool": pool}, inf_nan_mode="null"
+            ).decode()
+
+        with suppress(WebSocketDisconnect, TimeoutError, RuntimeError):
+            while True:
+                await asyncio.wait_for(socket.send_text(await asyncio.to_thread(message)), _DEAF_S)
+                await asyncio.sleep(EVERY_S)
+
+    return router

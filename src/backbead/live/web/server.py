@@ -1,0 +1,101 @@
+"""The web server, on a thread of its own."""
+
+import mimetypes
+import os
+import secrets
+import socket
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+import backbead
+from backbead.core.errors import BackbeadError, UsageError
+from backbead.live.monitor import Monitor
+from backbead.live.sockets import listen
+from backbead.live.store.history import NotFoundError
+from backbead.live.web.access import Guard, is_loopback
+from backbead.live.web.history_api import history_router
+from backbead.live.web.live_api import live_router
+from backbead.live.worker import start_thread
+
+TOKEN_VARIABLE = "BACKBEAD_TOKEN"
+_SHORTEST_TOKEN = 16
+_STATUSES = {
+    NotFoundError: 404,
+    BackbeadError: 422,
+    OverflowError: 422,
+    sqlite3.OperationalError: 507,
+}
+
+
+def make_app(monitor: Monitor) -> FastAPI:
+    # FastAPI's own pages of docs come from a CDN.
+    app = FastAPI(
+        title="backbead monitor", version=backbead.__version__, docs_url=None, redoc_url=None
+    )
+    app.include_router(live_router(monitor))
+    app.include_router(history_router(monitor.store))
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise
+    app.mount("/", StaticFiles(packages=[("backbead.live.web", "static")], html=True))
+    for kind in (*_STATUSES, RequestValidationError):
+        app.add_exception_handler(kind, _explain)
+    return app
+
+
+def _explain(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        where = " ".join(map(str, fault["loc"][1:]))
+        text = f"{where}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        return JSONResponse({"detail": text.encode(errors="replace").decode()}, 422)
+    status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
+    return JSONResponse({"detail": str(error)}, status)
+
+
+@contextmanager
+def serving(monitor: Monitor, host: str, port: int) -> Iterator[str]:
+    """Gives the page's address, with the token that any host but loopback needs."""
+    token = (
+        None if is_loopback(host) else os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(18)
+    )
+    if token and not (
+        len(token) >= _SHORTEST_TOKEN and token.replace("-", "").replace("_", "").isalnum()
+    ):
+        raise UsageError(f"{TOKEN_VARIABLE} needs {_SHORTEST_TOKEN} or more letters and digits.")
+    with listen(host, port, "the page (--port)") as listener:
+        port = listener.getsockname()[1]
+        config = uvicorn.Config(
+            Guard(make_app(monitor), host=host, port=port, token=token),
+            log_config=None,
+            log_level="critical",
+            access_log=False,
+            lifespan="off",
+            proxy_headers=False,
+            ws="websockets-sansio",
+            ws_per_message_deflate=False,
+            ws_max_size=1024,
+            timeout_graceful_shutdown=1,
+        )
+        server = uvicorn.Server(config)
+        thread = start_thread("web", lambda: server.run([listener]))
+        while not server.started and thread.is_alive():
+            time.sleep(0.01)
+        name = (
+            socket.gethostname()
+            if host in ("0.0.0.0", "::")
+            else f"[{host}]"
+            if ":" in host
+            else host
+        )
+        try:
+            yield f"http://{name}:{port}/" + (f"?token={token}" if token else "")
+        finally:
+            server.should_exit = True
+            thread.join(2)

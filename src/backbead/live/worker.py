@@ -1,0 +1,71 @@
+"""A thread with a queue that never makes its sender wait."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+
+from backbead.live.events import Event, Picture, Samples, missing
+
+_MOST_WAITING_S = 60.0
+
+
+class Inbox:
+    """Keeps the newest `most_frames`. Past a minute's backlog, samples turn into a gap."""
+
+    def __init__(self, most_frames: int, on_drop: Callable[[Picture | Samples], None]) -> None:
+        self._most_frames, self._on_drop = most_frames, on_drop
+        self._ready = threading.Condition()
+        self._events: dict[int, Event] = {}
+        self._frames: deque[int] = deque()
+        self._count, self._waiting_s, self._closed = 0, 0.0, False
+
+    def put(self, event: Event) -> None:
+        with self._ready:
+            self._count += 1
+            if isinstance(event, Picture) and event.arrived_s is not None:
+                self._frames.append(self._count)
+                if len(self._frames) > self._most_frames:
+                    oldest = self._events.pop(self._frames.popleft())
+                    assert isinstance(oldest, Picture)
+                    self._on_drop(oldest)
+            elif isinstance(event, Picture) and self._waiting_s > _MOST_WAITING_S:
+                return
+            elif isinstance(event, Samples) and event.values.strides[1]:
+                self._waiting_s += event.values.shape[1] / (event.weld.rate_hz or 1.0)
+                if self._waiting_s > _MOST_WAITING_S:
+                    self._on_drop(event)
+                    event = replace(event, values=missing(*event.values.shape))
+            self._events[self._count] = event
+            self._ready.notify()
+
+    def take(self, timeout_s: float) -> list[Event] | None:
+        """All that waits. None once it is closed and empty."""
+        with self._ready:
+            self._ready.wait_for(lambda: self._events or self._closed, timeout_s)
+            events = list(self._events.values())
+            self._events, self._waiting_s = {}, 0.0
+            self._frames.clear()
+            return None if self._closed and not events else events
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._events
+
+    def close(self) -> None:
+        with self._ready:
+            self._closed = True
+            self._ready.notify()
+
+
+def start_thread(name: str, work: Callable[[], object]) -> threading.Thread:
+    """A daemon, so that one that hangs cannot hold up the exit."""
+    thread = threading.Thread(target=work, name=f"backbead-{name}", daemon=True)
+    thread.start()
+    return thread
+
+
+def join_by(deadline_s: float, *threads: threading.Thread) -> None:
+    for thread in threads:
+        thread.join(max(deadline_s - time.monotonic(), 0.05))
