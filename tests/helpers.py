@@ -1,6 +1,3 @@
-import socket
-import time
-
 import numpy as np
 import pandas as pd
 
@@ -9,6 +6,7 @@ from backbead.simulator import aluminium_cmt
 from backbead.simulator.camera import Camera
 from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial, simulate_weld
+from peers import until
 
 
 def held_weld(state, *, number=0, **trial):
@@ -68,20 +66,6 @@ def relog(folder, source, change):
     folder.mkdir(exist_ok=True)
     change(log).to_csv(folder / "welds.csv", index=False)
     return folder
-
-
-def until(condition, timeout_s=20):
-    """Waits for something true, and gives it."""
-    deadline_s = time.monotonic() + timeout_s
-    while not (found := condition()):
-        assert time.monotonic() < deadline_s, "it did not happen in time"
-        time.sleep(0.01)
-    return found
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def push(monitor, signal, start_s=0, end_s=None, *, idle_s=0):

@@ -18,8 +18,8 @@ import backbead
 from backbead.judge.watch import Watch
 from backbead.live.outputs.modbus import registers_of
 from backbead.live.outputs.record import Record
-from cell import Broker, Logger, ModbusPlc, MqttPlc, OpcUaPlc
-from helpers import free_port, held_weld, push, stored, until, write_signal
+from helpers import held_weld, push, stored, write_signal
+from peers import Broker, Logger, ModbusPlc, MqttPlc, OpcUaPlc, free_port, until
 
 GOOD, BURNT = (held_weld(state, duration_s=2.5) for state in ("complete", "burn_through"))
 LONG = held_weld("complete", duration_s=6)
@@ -45,8 +45,8 @@ def cell(start, peers, model_path, mosquitto, tmp_path):
         rig = tmp_path / "rig.toml"
         rig.write_text(
             f'[signal]\nsource = "tcp://:{ports["signal"]}"\nrate_hz = 10000\n'
-            f"[process]\ntravel_speed_mm_s = 5\n[cell]\nweld_gap_s = 0.6\n{more}\n{jobs}\n[outputs]\n"
-            + "".join(f"{name} = {addresses[name]}\n" for name in outputs)
+            f"[process]\ntravel_speed_mm_s = 5\n[cell]\nweld_gap_s = 0.6\n{more}\n"
+            f"{jobs}\n[outputs]\n" + "".join(f"{name} = {addresses[name]}\n" for name in outputs)
         )
         monitor, logger = start(model_path, rig=rig), peers(Logger(ports["signal"]))
         kinds = {"modbus": ModbusPlc, "opcua": OpcUaPlc, "mqtt": MqttPlc}
@@ -107,10 +107,8 @@ def test_a_plc_runs_three_parts_through_root_and_cap(cell):
         all_show(cell, result=None)
         plc.write(ack=False)
     welds = stored(cell.monitor, 6)
-    told = [
-        (one["part"], one["result"])
-        for one in until(lambda: len(r := cell.mqtt.on("result")) == 6 and r)
-    ]
+    until(lambda: len(cell.mqtt.on("result")) == 6)
+    told = [(one["part"], one["result"]) for one in cell.mqtt.on("result")]
     assert told == [(weld.part, weld.result) for weld in welds]
     assert (welds[1].bytes > 100_000, welds[3].problem) == (True, "job 7 is not in the rig")
     (alarm,) = cell.mqtt.on("alarm")
@@ -247,7 +245,7 @@ def test_the_last_will_and_a_retained_input(peers, model_path, mosquitto, tmp_pa
             (result,) = until(lambda: plc.on("result"), 60)
         finally:
             run.kill()
-    assert (result["part"], result["replay"], result["result"]) == (None, True, "undecided")
+    assert (result["part"], result["replay"], result["result"]) == (None, True, "ok")
     until(lambda: not plc.read()["online"])
     assert peers(MqttPlc(broker.port)).read()["result"] is None
 

@@ -9,7 +9,8 @@ from backbead.judge.watch import Watch
 from backbead.live import worker
 from backbead.live.flow import SampleClock
 from backbead.live.store.weld_files import WeldFiles
-from helpers import filmed_weld, held_weld, judge, push, stored, until, write_signal
+from helpers import filmed_weld, held_weld, judge, push, stored, write_signal
+from peers import until
 
 RIG = backbead.Rig(process={"travel_speed_mm_s": 5})
 

@@ -16,8 +16,8 @@ from scipy.signal import resample_poly
 
 import backbead
 from backbead.live.sources.camera import opening
-from cell import FolderCamera, Logger, MjpegCamera, RtspCamera
-from helpers import filmed_weld, free_port, held_weld, stored, until
+from helpers import filmed_weld, held_weld, stored
+from peers import FolderCamera, Logger, MjpegCamera, RtspCamera, free_port, until
 
 
 @pytest.fixture(scope="module")

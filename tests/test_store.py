@@ -19,7 +19,8 @@ from backbead.live.store import labels, weld_files
 from backbead.live.store.database import Store
 from backbead.live.store.retention import Retention, make_room
 from backbead.pool.reduce import reduce_frame
-from helpers import filmed_weld, held_weld, push, stored, until
+from helpers import filmed_weld, held_weld, push, stored
+from peers import until
 
 GOOD = labels.NewLabelling(name="A", unit="s", spans=[{"start": 0, "end": 9, "state": "good"}])
 

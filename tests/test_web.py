@@ -16,7 +16,8 @@ from websockets.sync.client import connect
 import backbead
 from backbead.live.web import live_api, server
 from backbead.live.web.access import Guard
-from helpers import held_weld, push, stored, until
+from helpers import held_weld, push, stored
+from peers import until
 
 HOSTILE = "=1+1 <b>'; DROP TABLE welds;--"
 

@@ -1,7 +1,6 @@
 """Keeping a monitor running from the command line."""
 
 import signal
-import sys
 import time
 import webbrowser
 from contextlib import suppress
@@ -12,13 +11,9 @@ from backbead.cli.session import Session
 if TYPE_CHECKING:
     from backbead.live.monitor import Monitor
 
-_SWITCH_S = 0.001
-"""Python's 5 ms between threads would be a third of a frame's time."""
-
 
 def serve(run: Session, monitor: "Monitor", *, browse: bool = False) -> None:
     """Until Ctrl-C, or until a service manager asks it to stop."""
-    sys.setswitchinterval(_SWITCH_S)
     with monitor, suppress(KeyboardInterrupt):
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         run.hide_bars()

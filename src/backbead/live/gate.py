@@ -151,11 +151,7 @@ class Gate:
     def _start(self, damage: str | None, *, by_handshake: bool = False) -> _Open:
         self.last_id += 1
         weld = LiveWeld(self.last_id, self.setup, self.rate_hz, self.has_frames, by_handshake)
-        origin_s = max(self._now_s - _LEAD_S, 0.0)
-        if self._blocks and self._blocks[-1].end_s >= origin_s:
-            origin_s = self._blocks[0].first / self._blocks[0].rate_hz
-        elif self._shots and origin_s:
-            origin_s = math.floor(self._shots[0].time_s * STEPS_PER_S) / STEPS_PER_S
+        origin_s = self._origin_s()
         self._open, self.latest = _Open(weld, origin_s, damage), weld
         self._send(Opened(weld))
         for block in self._blocks:
@@ -166,6 +162,15 @@ class Gate:
         self._blocks.clear()
         self._shots.clear()
         return self._open
+
+    def _origin_s(self) -> float:
+        """Where a new weld's recording starts: on a step of the signal, so that none is missing."""
+        if self._now_s - self._signal_s < _SIGNAL_BEHIND_S:
+            return (
+                self._blocks[0].first / self._blocks[0].rate_hz if self._blocks else self._signal_s
+            )
+        first_s = self._shots[0].time_s if self._shots else self._now_s
+        return math.floor(first_s * STEPS_PER_S) / STEPS_PER_S if self._now_s > _LEAD_S else 0.0
 
     def _pass_block(self, now: _Open, block: Block) -> None:
         values = block.values[:, max(now.next_sample - block.first, 0) :]

@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -41,6 +42,8 @@ from backbead.live.worker import join_by, start_thread
 _TICK_S = 0.05
 _TIDY_EVERY_S = 60.0
 _CLOSING_S = 4.0
+_SWITCH_S = 0.001
+"""Python's usual 5 ms between threads would be a third of a frame's time."""
 _PYTHON = "your own loop"
 
 log = logging.getLogger("backbead")
@@ -108,6 +111,8 @@ class Monitor:
 
     def start(self) -> None:
         """Begin to read the sources."""
+        self.closing.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_S)
         self._threads = [start_thread("ticker", self._tick), start_thread("tidier", self._tidy)]
         for source in self._sources:
             reading = partial(keep_reading, source, self.intake, self._stop)

@@ -74,14 +74,14 @@ class Replay:
         start_s = time.monotonic()
         items = heapq.merge(_chunks(signal), _frames(weld, footage), key=lambda item: item[0])
         for time_s, sensor, data in items:
-            wait_s = start_s + time_s / self._speed - time.monotonic()
-            if stop.wait(max(wait_s, 0)):
+            due_s = start_s + max(time_s, 0) / self._speed
+            if stop.wait(max(due_s - time.monotonic(), 0)):
                 return None
             if sensor == "arc":
                 intake.push_signal(data)
             else:
                 with about(weld.camera):
-                    intake.push_frame(data, time_s)
+                    intake.push_frame(data, time_s, arrived_s=due_s if self._speed <= 1 else None)
         damage = weld.broke_off, *(one.damage for one in recordings)
         return "; ".join(filter(None, damage)) or None
 

@@ -19,9 +19,21 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from pymodbus.client import ModbusTcpClient
 
-from helpers import free_port, until
-
 RESULTS = [None, "ok", "not_ok", "undecided", "not_judged"]
+
+
+def until(condition, timeout_s=20):
+    """Waits for something true, and gives it."""
+    deadline_s = time.monotonic() + timeout_s
+    while not (found := condition()):
+        assert time.monotonic() < deadline_s, "it did not happen in time"
+        time.sleep(0.01)
+    return found
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def is_open(port):
@@ -49,9 +61,10 @@ class Paced:
 
 
 class Logger(Paced):
-    """Streams an idle power source, and the welds that it is given. It cuts samples in two."""
+    """Streams an idle power source, and the welds that it is given. It may cut samples in two."""
 
-    def __init__(self, port, rate_hz=10_000):
+    def __init__(self, port, rate_hz=10_000, *, held_bytes=3):
+        self._held_bytes = held_bytes
         self.port, self._count = port, round(rate_hz / 100)
         self._waiting, self._rest, self._socket = deque(), b"", None
         self.sent_s = []
@@ -71,6 +84,7 @@ class Logger(Paced):
         data = self._rest + (
             self._waiting.popleft().tobytes() if is_welding else bytes(8 * self._count)
         )
+        self.sent_s += [time.monotonic()] * is_welding
         try:
             if self._socket is None:
                 self._socket, data = (
@@ -78,12 +92,11 @@ class Logger(Paced):
                     data[len(self._rest) :],
                 )
                 self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            cut = len(data) - (0 if self._rest else 3)
+            cut = len(data) - (0 if self._rest else self._held_bytes)
             self._rest = data[cut:]
             self._socket.sendall(data[:cut])
         except OSError:
             self.hang_up()
-        self.sent_s += [time.monotonic()] * is_welding
 
     def hang_up(self):
         with suppress(AttributeError):
@@ -177,7 +190,7 @@ class RtspCamera(Camera):
     def __init__(self, images, folder, mediamtx):
         port = free_port()
         others = "".join(
-            f"{name}: no\n"
+            f"{name}: false\n"
             for name in ("rtmp", "hls", "webrtc", "srt", "api", "metrics", "pprof", "playback")
         )
         config = folder / "mediamtx.yml"
