@@ -41,6 +41,10 @@ class Windows:
     """What the network takes, a row a window."""
 
 
+Described = dict[int, tuple[Features, Array]]
+"""Single windows, by the step that each is centred on."""
+
+
 class _Block(NamedTuple):
     """One step's samples as recorded."""
 
@@ -59,14 +63,17 @@ def reach_steps(how: ArcPreprocessing, rig: Rig) -> int:
 class WindowCutter:
     """Each step depends on the samples alone, never on the chunks that they came in."""
 
-    def __init__(self, rate_hz: float, how: ArcPreprocessing, rig: Rig) -> None:
+    def __init__(
+        self, rate_hz: float, how: ArcPreprocessing, rig: Rig, shared: Described | None = None
+    ) -> None:
+        """Two cutters of one signal describe each window once, if the quicker fills `shared`."""
         if not how.rate_hz * (1 - RATE_TOLERANCE) <= rate_hz < math.inf:
             raise InputError(
                 f"its sample rate is {rate_hz:,.6g} Hz, and the model needs {how.rate_hz:,.6g} Hz "
                 "or more. Record faster, or train a model on recordings at this rate."
             )
         self._how = how = replace(how, weave_hz=rig.process.weave_hz or how.weave_hz)
-        self._rate_hz = rate_hz
+        self._rate_hz, self._shared = rate_hz, shared
         self._resampler = Resampler(rate_hz, how.working_rate_hz, band=how.band)
         self._tracker = ArcTracker(rig.signal.arc_on_a)
         self._seam = Seam(rig.process.speed_mm_s)
@@ -153,7 +160,7 @@ class WindowCutter:
         has_window = np.array(centres) >= 0
         chosen = np.array(centres)[has_window]
         groups = np.split(chosen, np.flatnonzero(np.diff(chosen // _BATCH_STEPS)) + 1)
-        batches = [self._describe(samples, group) for group in groups if len(group)]
+        batches = [one for group in groups if len(group) for one in self._windows(samples, group)]
         if not batches:
             return Windows(steps, has_window, {}, np.zeros((0, 0)))
         features = {name: np.concatenate([f[name] for f, _ in batches]) for name in batches[0][0]}
@@ -196,6 +203,19 @@ class WindowCutter:
             and max(means_v) - min(means_v) < 0.15 * arc.mean_v
             and all(block.swing_v > 0.3 * arc.swing_v for block in recent)
         )
+
+    def _windows(self, samples: Array, centres: Array) -> list[tuple[Features, Array]]:
+        shared = self._shared
+        if shared is not None and all(centre in shared for centre in centres):
+            return [shared[centre] for centre in centres]
+        features, inputs = self._describe(samples, centres)
+        if shared is not None:
+            for n, centre in enumerate(centres.tolist()):
+                own = {name: values[n : n + 1] for name, values in features.items()}
+                shared[centre] = own, inputs[n : n + 1]
+            for centre in list(shared)[:-_BATCH_STEPS]:
+                del shared[centre]
+        return [(features, inputs)]
 
     def _describe(self, samples: Array, centres: Array) -> tuple[Features, Array]:
         how = self._how

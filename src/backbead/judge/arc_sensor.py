@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from backbead.arc.windows import WindowCutter, Windows
+from backbead.arc.windows import Described, WindowCutter, Windows
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
 from backbead.core.sensor import Reading
@@ -30,9 +30,16 @@ class ArcReader:
 
 
 class ArcSensor:
-    def __init__(self, card: ArcCard, network: Network | None, rate_hz: float, rig: Rig) -> None:
+    def __init__(
+        self,
+        card: ArcCard,
+        network: Network | None,
+        rate_hz: float,
+        rig: Rig,
+        shared: Described | None = None,
+    ) -> None:
         self._reader = ArcReader(card, network)
-        self._cutter = WindowCutter(rate_hz, card.preprocessing, rig)
+        self._cutter = WindowCutter(rate_hz, card.preprocessing, rig, shared)
 
     def push(self, samples: Array) -> None:
         self._cutter.push(samples)

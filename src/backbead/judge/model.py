@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from backbead.arc.windows import Described
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about, each
@@ -134,11 +135,13 @@ class Model:
             self.card.camera, self.networks["camera_head"], self.classes.index(COMPLETE)
         )
 
-    def arc_sensor(self, rate_hz: float | None, rig: Rig) -> ArcSensor | None:
+    def arc_sensor(
+        self, rate_hz: float | None, rig: Rig, shared: Described | None = None
+    ) -> ArcSensor | None:
         card = self.card.arc
         if card is None or rate_hz is None:
             return None
-        return ArcSensor(card, self.networks.get("arc"), rate_hz, rig)
+        return ArcSensor(card, self.networks.get("arc"), rate_hz, rig, shared)
 
     def camera_sensor(self, rig: Rig) -> CameraSensor | None:
         card = self.card.camera

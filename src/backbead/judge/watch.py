@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from backbead.arc.windows import Described
 from backbead.core.arrays import Array
 from backbead.core.results import Result, Span
 from backbead.core.rig import Rig
@@ -51,7 +52,8 @@ class Watch:
         simulated: bool,
     ) -> None:
         self._rig, self._rate_hz, self._wanted = rig, rate_hz, model.sensors
-        self._arc = model.arc_sensor(rate_hz, rig)
+        shared: Described = {}
+        self._arc = model.arc_sensor(rate_hz, rig, shared)
         self._camera = model.camera_sensor(rig) if has_frames else None
         self._reader = model.camera_reader() if self._camera else None
         self._stream = Stream(
@@ -59,7 +61,7 @@ class Watch:
         )
         # The same windows, without the wait that rules out the crater.
         hasty = rig.model_copy(update={"judging": rig.judging.model_copy(update={"crater_s": 0.0})})
-        self._early_arc = model.arc_sensor(rate_hz, hasty)
+        self._early_arc = model.arc_sensor(rate_hz, hasty, shared)
         self._alarm = Alarm(model.classes, hold_s=rig.judging.hold_s)
         self._outlook = Outlook(UNDECIDED)
         self._latest: dict[SensorName, Step] = {}

@@ -23,6 +23,7 @@ News = Literal["started", "progress", "alarm", "result"]
 
 _WAKE_S = 0.05
 _SETTLE_EVERY_S, _TELL_EVERY_S = 0.1, 0.4
+_CHORE_S, _LONGEST_WAIT_S = 0.004, 0.02
 _STALLED_S = 0.3
 _TIMED_FRAMES = 1000
 
@@ -72,6 +73,9 @@ class Judge:
         self._watch: Watch | None = None
         self._sums = np.zeros(4)
         self._caught_up_s = self._settled_s = self._told_s = time.monotonic()
+        self._unlooked_s: float | None = None
+        self._frame_s: float | None = None
+        self._frame_interval_s = 0.0
         self.thread = start_thread("judge", self._run)
 
     @property
@@ -88,11 +92,13 @@ class Judge:
             self.frames_skipped += 1
 
     def _run(self) -> None:
-        while (events := self.inbox.take(_WAKE_S)) is not None:
+        while (
+            events := self.inbox.take(_WAKE_S if self._unlooked_s is None else _CHORE_S)
+        ) is not None:
             taken_s = time.monotonic()
             for event in events:
                 self._guarded(self._take, event)
-            self._guarded(self._conclude, events)
+            self._guarded(self._conclude)
             self._caught_up_s = taken_s
             self.heartbeat += 1
 
@@ -107,7 +113,7 @@ class Judge:
                 log.warning(f"Weld '{current.weld.name}' cannot be judged: {problem}")
                 now = Now(reason="gap", detail=problem, time_s=current.now.time_s)
                 self.current = replace(current, now=now, problem=problem)
-                if isinstance(arguments[0], Closed):
+                if arguments and isinstance(arguments[0], Closed):
                     self._close(current, arguments[0])
 
     def _take(self, event: Event) -> None:
@@ -122,16 +128,20 @@ class Judge:
             for piece in event.pieces() if self._watch else ():
                 assert self._watch
                 self._watch.push_signal(piece)
+                self._unlooked_s = self._unlooked_s or event.arrived_s
         elif self._watch and (model := event.weld.setup.model) and model.card.camera:
             self._watch.push_frame(event.reduced, event.time_s, frozen=event.frozen)
             self._publish()
             if event.arrived_s is not None:
                 self.frames += 1
                 self.latencies_s.append(time.monotonic() - event.arrived_s)
+                interval_s = min(event.arrived_s - (self._frame_s or event.arrived_s), 0.2)
+                self._frame_interval_s += 0.2 * (interval_s - self._frame_interval_s)
+                self._frame_s = event.arrived_s
 
     def _open(self, weld: LiveWeld) -> None:
         setup, self._watch, self._sums = weld.setup, None, np.zeros(4)
-        self.current = Judgement(weld)
+        self.current, self._frame_s = Judgement(weld), None
         if setup.model is None:
             problem = None if setup.record_only else f"job {setup.job} is not in the rig"
             now = Now(reason=None, detail=problem or "this job is only recorded")
@@ -153,25 +163,35 @@ class Judge:
         lit &= np.isfinite(means).all(axis=0)
         self._sums += [*means[:, lit].sum(axis=1), lit.sum()]
 
-    def _conclude(self, events: list[Event]) -> None:
-        watch, now_s = self._watch, time.monotonic()
+    def _conclude(self) -> None:
+        """The signal and the final spans, in the pauses between frames."""
+        watch = self._watch
         if not (watch and self.current):
+            self._unlooked_s = None
             return
-        model, kinds = self.current.weld.setup.model, {type(event) for event in events}
-        has_frames = bool(model and model.card.camera and self.current.weld.has_frames)
-        if Samples in kinds:
+        if self._unlooked_s is not None and self._is_free(waiting_since_s=self._unlooked_s):
+            arrived_s, self._unlooked_s = self._unlooked_s, None
             watch.look()
             self._publish()
-            if not has_frames and isinstance(last := events[-1], Samples):
-                self.latencies_s.append(time.monotonic() - last.arrived_s)
-        # Just after a frame is when the next one is least likely to have to wait.
-        patience = 2 if has_frames and Picture not in kinds else 1
-        if now_s - self._settled_s >= patience * _SETTLE_EVERY_S:
+            if self._frame_s is None:
+                self.latencies_s.append(time.monotonic() - arrived_s)
+        due_s = self._settled_s + _SETTLE_EVERY_S
+        if time.monotonic() >= due_s and self._is_free(waiting_since_s=due_s + _SETTLE_EVERY_S):
+            watch.look()
             watch.settle()
-            self._settled_s = now_s
+            self._settled_s = time.monotonic()
             self._publish()
-        if now_s - self._told_s >= _TELL_EVERY_S:
+        if time.monotonic() - self._told_s >= _TELL_EVERY_S:
             self._tell("progress", self.current)
+
+    def _is_free(self, *, waiting_since_s: float) -> bool:
+        """Whether a chore would not keep a frame waiting, or has itself waited too long."""
+        now_s = time.monotonic()
+        if self._frame_s is None or now_s - waiting_since_s > _LONGEST_WAIT_S:
+            return True
+        next_s = self._frame_s + self._frame_interval_s
+        is_in_the_way = next_s - _CHORE_S < now_s < next_s + _CHORE_S
+        return self.inbox.is_empty and not is_in_the_way
 
     def _publish(self) -> None:
         watch, before = self._watch, self.current

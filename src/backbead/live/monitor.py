@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -113,6 +114,9 @@ class Monitor:
         """Begin to read the sources."""
         self.closing.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(_SWITCH_S)
+        # Its pool of threads would only compete with ours.
+        self.closing.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
         self._threads = [start_thread("ticker", self._tick), start_thread("tidier", self._tidy)]
         for source in self._sources:
             reading = partial(keep_reading, source, self.intake, self._stop)

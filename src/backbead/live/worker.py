@@ -1,14 +1,18 @@
 """A thread with a queue that never makes its sender wait."""
 
+import os
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 from backbead.live.events import Event, Picture, Samples, missing
 
 _MOST_WAITING_S = 60.0
+_NICE = 5
 
 
 class Inbox:
@@ -59,9 +63,18 @@ class Inbox:
             self._ready.notify()
 
 
-def start_thread(name: str, work: Callable[[], object]) -> threading.Thread:
-    """A daemon, so that one that hangs cannot hold up the exit."""
-    thread = threading.Thread(target=work, name=f"backbead-{name}", daemon=True)
+def start_thread(
+    name: str, work: Callable[[], object], *, yields: bool = False
+) -> threading.Thread:
+    """A daemon, so that one that hangs cannot hold up the exit. It may yield the processor."""
+
+    def run() -> None:
+        if yields and sys.platform == "linux":  # elsewhere this would slow the whole process
+            with suppress(OSError):
+                os.nice(_NICE)
+        work()
+
+    thread = threading.Thread(target=run, name=f"backbead-{name}", daemon=True)
     thread.start()
     return thread
 

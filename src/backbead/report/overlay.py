@@ -17,23 +17,25 @@ from backbead.pool.reduce import white_level
 VIDEO_SUFFIXES = (".mp4", ".mkv")
 _STILLS_PER_S = 2
 _COLOUR = (255, 200, 0)
+_LIFT = np.round(255 * np.linspace(0, 1, 256) ** 0.7).astype(np.uint8)
 
 Draw = Callable[[Frame, Array | None, str], None]
 
 
 def lifted(image: Array, *, darkest_peak: float = 1e-9) -> Array:
     """Eight bits, with dark parts lifted, since the pool is far dimmer than the arc."""
-    level = np.nan_to_num(image.astype(np.float32), copy=False).clip(0)
-    level = (
-        level[..., :3] if level.ndim == 3 and level.shape[2] >= 3 else np.atleast_3d(level)[..., 0]
-    )
-    return np.asarray(255 * (level / max(float(level.max()), darkest_peak)) ** 0.7, np.uint8)
+    has_colour = image.ndim == 3 and image.shape[2] >= 3
+    level = image[..., :3] if has_colour else np.atleast_3d(image)[..., 0]
+    if level.dtype not in (np.uint8, np.uint16):
+        level = np.nan_to_num(level.astype(np.float32)).clip(0)
+    scale = 255 / max(float(level.max()), darkest_peak)
+    return np.asarray(cv2.LUT(cv2.convertScaleAbs(level, alpha=scale), _LIFT))
 
 
 def screen_jpeg(image: Array, camera: CameraRig, width_px: int) -> bytes:
     """For a page. A dark frame stays dark."""
     stride = -(-image.shape[1] // width_px)
-    small = image[::stride, ::stride]
+    small = np.ascontiguousarray(image[::stride, ::stride])
     white = white_level(image, float(np.nanmax(small)), camera)
     shown = lifted(small, darkest_peak=0.2 * white)
     shown = shown[..., ::-1] if shown.ndim == 3 else shown

@@ -34,7 +34,7 @@ class Recorder:
         self._files: WeldFiles | None = None
         self._dropped_before, self._saved_s = 0, 0.0
         self._lost_samples = self._is_busy = False
-        self.thread = start_thread("recorder", self._run)
+        self.thread = start_thread("recorder", self._run, yields=True)
 
     @property
     def is_idle(self) -> bool:

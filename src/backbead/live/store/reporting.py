@@ -1,6 +1,5 @@
 """A stored weld's report. It is drawn in a process of its own, so that judging never waits."""
 
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -74,8 +73,6 @@ def _truth(stored: WeldDetail) -> list[Span]:
 
 
 if __name__ == "__main__":
-    if hasattr(os, "nice"):
-        os.nice(5)
     try:
         opened = Store(Path(sys.argv[1]))
         sys.stdout.buffer.write(_draw(opened, get_weld(opened, int(sys.argv[2]))).encode())

@@ -186,8 +186,9 @@ class _Video:
         factor = top / white_level(image, float(np.nanmax(grey)), self._rig)
         if factor == 1 and grey.dtype == np.uint8:
             return grey
-        level = np.nan_to_num(grey * np.float32(factor) + np.float32(0.5), copy=False).clip(0, top)
-        return np.asarray(level, np.uint16 if self._is_deep else np.uint8)
+        depth = cv2.CV_16U if self._is_deep else cv2.CV_8U
+        level = cv2.addWeighted(grey, factor, grey, 0, 0, dtype=depth)  # rounds and saturates
+        return np.asarray(np.minimum(level, top, out=level))
 
     def close(self) -> None:
         self._container.mux(self._stream.encode())

@@ -84,7 +84,7 @@ def serving(monitor: Monitor, host: str, port: int) -> Iterator[str]:
             timeout_graceful_shutdown=1,
         )
         server = uvicorn.Server(config)
-        thread = start_thread("web", lambda: server.run([listener]))
+        thread = start_thread("web", lambda: server.run([listener]), yields=True)
         while not server.started and thread.is_alive():
             time.sleep(0.01)
         name = (

@@ -60,6 +60,7 @@ function lastPanel() {
 
 function seamPanel() {
   const title = el("h2"), bar = el("div.bar"), ruler = el("div.ruler"), scale = lane("mm", ruler), key = el("div");
+  let listed;
   return [el("section.panel", { id: "seam" }, title, lane("", bar), scale, key), (message) => {
     if (!message) return;
     const { weld, last, now } = message.status, shown = weld ?? last, spans = shown?.spans ?? [];
@@ -73,8 +74,8 @@ function seamPanel() {
     setText(scale.firstChild, unit);
     paint(bar, pieces, length);
     paintRuler(ruler, length);
-    const states = legend(spans.map((span) => span.state).filter(isDefect));
-    if (states.textContent !== key.textContent) key.replaceChildren(states);
+    const states = [...new Set(spans.map((span) => span.state).filter(isDefect))];
+    if (listed !== (listed = states.join())) key.replaceChildren(legend(states));
   }];
 }
 
@@ -99,7 +100,9 @@ function tracesPanel() {
   const heat = el("canvas"), axes = { x: [-COLUMNS * STEP_S, 0], unit: "s" };
   let drawn;
   return [el("section.panel", { id: "traces" }, charts.map((chart) => chart.node)), () => {
-    if (!columns.length || drawn === (drawn = columns.at(-1))) return;
+    // Every other message is enough for the eye, and spares the processor.
+    if (!columns.length || Math.abs(columns.at(-1).number - drawn?.number) < 4) return;
+    drawn = columns.at(-1);
     const times = columns.map((_, n) => (n - columns.length) * STEP_S), row = (n) => columns.map((column) => column.levels[n]);
     [[0, 100, "A"], [3, 20, "V"]].forEach(([first, least, unit], n) => {
       const recent = row(first + 1).slice(-8), mean = recent.includes(null) ? null : recent.reduce((a, b) => a + b) / recent.length;
