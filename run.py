@@ -46,7 +46,7 @@ def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("backbead needs Python 3.11 or newer.")
     command = words[0] if words else None
-    install("train,dev" if command in ("test", "lint") else "train")
+    install("train,plc,ni,dev" if command in ("test", "lint") else "train,plc,ni")
     if command == "test":
         return subprocess.call([SCRIPTS / "python", "-m", "pytest", *words[1:]], cwd=ROOT)
     if command == "lint":

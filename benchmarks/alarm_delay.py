@@ -1,6 +1,6 @@
 """From the onset of burn-through to the alarm at each output. It needs mosquitto.
 
-python benchmarks/alarm_delay.py
+python benchmarks/alarm_delay.py [delay] [early]
 
 A logger streams simulated welds over TCP at their true pace. Ours is the time from when the sample
 that raised the alarm was sent until a client has the alarm; the Modbus and OPC UA clients poll.
@@ -9,6 +9,7 @@ that raised the alarm was sent until a client has the alarm; the Modbus and OPC 
 import shutil
 import threading
 import time
+from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -139,5 +140,21 @@ def delay(home):
         )
 
 
+def early(home):
+    """The alarm comes before the spans are final. How often is it not borne out?"""
+    model = backbead.train(backbead.simulate(home / "trials").folder)
+    counts = Counter()
+    for number, hold in enumerate((None, "complete"), 1):
+        new = backbead.simulate(home / f"new-{number}", hold=hold, seed=number).folder
+        count = lambda weld: counts.update([(weld.result, bool(weld.alarm))])  # noqa: E731
+        with backbead.monitor(
+            model, replay=new, speed=30, store=home / "store", port=0, on_result=count
+        ) as monitor:
+            monitor.wait()
+    row("Result", "Welds", "With an alarm")
+    for result in ("ok", "undecided", "not_ok"):
+        row(result, counts[result, False] + counts[result, True], counts[result, True])
+
+
 if __name__ == "__main__":
-    run(delay)
+    run(delay, early)

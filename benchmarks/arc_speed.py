@@ -33,6 +33,15 @@ if __name__ == "__main__":
         train_s = seconds(subprocess.run, command, check=True, capture_output=True)
         print(f"train, 36 welds: {train_s:.0f} s; model {path.stat().st_size / 1000:.0f} kB")
         model, signal = backbead.load_model(path), backbead.read_signal(campaign.welds[0].signal)
+        reports = Path(scratch, "reports")
+        reported_s = [
+            seconds(backbead.predict, model, weld.signal, report=reports)
+            for weld in campaign.welds[:5]
+        ]
+        largest_kb = max(path.stat().st_size for path in reports.iterdir()) / 1000
+        print(
+            f"CSV file to report: {statistics.median(reported_s):.1f} s, at most {largest_kb:.0f} kB"
+        )
         for name, times_s in {
             "CSV file to spans": [seconds(model.predict, weld.signal) for weld in campaign.welds],
             "stream, in chunks of 50 ms": [

@@ -174,7 +174,8 @@ def history(home):
             db.executemany(f"INSERT INTO welds VALUES (:{', :'.join(weld)})", copies)
             db.execute(
                 "INSERT INTO spans SELECT id, number, start_s, end_s, start_mm, end_mm, state, "
-                "confidence, reason, detail, spans.sensors FROM welds, spans WHERE weld = 1 AND id > 3"
+                "confidence, reason, detail, spans.sensors FROM welds, spans "
+                "WHERE weld = 1 AND id > 3"
             )
         month = utc_text(first + timedelta(70))
         row("Request", "Time")
@@ -191,10 +192,8 @@ def history(home):
                 f"trends?since={month}",
                 "trends",
             ):
-                row(
-                    path,
-                    f"{1000 * min(web.get(path).raise_for_status().elapsed.total_seconds() for _ in range(3)):.0f} ms",
-                )
+                answers = [web.get(path).raise_for_status() for _ in range(3)]
+                row(path, f"{1000 * min(one.elapsed.total_seconds() for one in answers):.0f} ms")
         start_s = time.perf_counter()
         make_room(monitor.store, Retention(keep_gb=1000))
         row("the retention check after a weld", f"{1000 * (time.perf_counter() - start_s):.0f} ms")

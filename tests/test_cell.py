@@ -142,6 +142,14 @@ def test_the_next_part_never_inherits_an_ok(cell):
     plc.write(seam_active=False)
     all_show(cell, result="undecided", part="4712", weld_counter=5)
 
+    plc.write(part="4713", seam_active=True)
+    cell.logger.weld(GOOD)
+    cell.logger.wait()
+    cell.logger.paused = True  # a second arc would go unseen
+    until(lambda: not plc.read()["ready"])
+    plc.write(seam_active=False)
+    assert stored(cell.monitor, 6)[5].result == "undecided"
+
 
 def test_without_a_handshake_an_ok_expires_and_needs_trust(cell):
     cell = cell(f"{TRUSTED}[jobs.1]\n", outputs=["modbus"], more="ok_expires_s = 1")

@@ -62,7 +62,7 @@ def demo(
     ] = None,
     no_monitor: Annotated[bool, Option("--no-monitor", help="End with the reports.")] = False,
     weights: Weights = None,
-    port: Port = 8765,
+    port: Port = 0,
 ) -> None:
     """Simulate a campaign, train, score, report, and open the monitor."""
     with session() as run:

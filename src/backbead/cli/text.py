@@ -165,7 +165,7 @@ def show_model(out: Console, model: dict[str, Any]) -> None:
                 out,
                 f"The {name} is {sensor['validation_accuracy']:.1%} right on the "
                 f"{sensor['validation_left_out'].replace('_', ' ')} left out for validation. "
-                "These also tuned it: `evaluate` gives a fair score.",
+                "That is optimistic: `evaluate` gives a fair score.",
             )
         if sensor["limits_left_out"] == "time_blocks":
             _line(

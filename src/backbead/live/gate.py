@@ -19,8 +19,10 @@ from backbead.pool.reduce import Reduced
 _LEAD_S, _FILMED_LEAD_S = 2.0, 0.25
 """A weld's recording starts this long before its arc. Whole frames are too large for as long."""
 _ARC_TICKS = 3
-_OUT_S = 0.25
+_OUT_S = 0.15
 """An arc is out once it has been for this long."""
+_PLC_LAG_S = 0.25
+"""How far seam_active and the samples may be apart."""
 _SIGNAL_BEHIND_S = 0.5
 
 
@@ -210,6 +212,14 @@ class Gate:
             else:
                 self.close("the input was lost" if self._from_hardware else None)
 
+    def miss(self, sensor: SensorName) -> None:
+        """A seam might end before its source is back, and an arc of it go unseen."""
+        with self._lock:
+            now = self._open
+            model = now.weld.setup.model if now else None
+            if now and now.weld.by_handshake and model and sensor in model.sensors:
+                now.damage = now.damage or f"the {sensor}'s source was lost during the seam"
+
     def stop(self) -> None:
         """For good."""
         with self._lock:
@@ -224,7 +234,7 @@ class Gate:
         with self._lock:
             now, damage = self._open, None
             if now and now.ignition_s is not None and self._is_burning():
-                is_late = self._now_s - now.ignition_s > _OUT_S or now.damage
+                is_late = self._now_s - now.ignition_s > _PLC_LAG_S or now.damage
                 damage = "the arc was burning before seam_active rose" if is_late else None
                 self.close("seam_active rose while it burned")
             self.close(None)
@@ -243,7 +253,7 @@ class Gate:
         with self._lock:
             if (now := self._open) and now.released_s is not None:
                 waited_s = time.monotonic() - now.released_s
-                if waited_s >= _OUT_S and not self._is_burning():
+                if waited_s >= _PLC_LAG_S and not self._is_burning():
                     self.close(None)
                 elif waited_s >= now.weld.setup.rig.cell.weld_gap_s:
                     self.close("seam_active fell while the arc burned on")

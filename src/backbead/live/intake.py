@@ -18,6 +18,7 @@ from backbead.pool.reduce import reduce_frame
 from backbead.pool.timeline import CLOSE_S
 
 _SHOWN_BLOCKS = 60
+_MOST_PATIENCE_S = 0.8
 
 
 class Intake:
@@ -66,7 +67,8 @@ class Intake:
                 self._skip_to(
                     round(self._clock.time_s(now_s) * rate_hz) - count, step, len(samples)
                 )
-            flow.patience_s = max(SILENT_S, 1.5 * count / rate_hz)
+            if not self.from_hardware:  # a caller's loop may read long blocks
+                flow.patience_s = min(max(SILENT_S, 1.5 * count / rate_hz), _MOST_PATIENCE_S)
             flow.arrive(count, now_s)
             samples = np.hstack([self._rest, samples]) if self._rest.size else samples
             self._clock.observe((self._next_sample + samples.shape[1]) / rate_hz, now_s)
@@ -134,4 +136,7 @@ class Intake:
         if silent_s > gap_s + max((flow.patience_s for flow in flows), default=0.0):
             self.flush()
             self.gate.lose_input()
+        for sensor, flow in list(self.flows.items()):
+            if self.from_hardware and flow.health().condition != "live":
+                self.gate.miss(sensor)
         self.gate.tick()

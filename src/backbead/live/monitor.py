@@ -16,7 +16,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backbead.core.errors import UsageError
+from backbead.core.errors import InputError, UsageError
 from backbead.core.rig import Rig
 from backbead.core.sensor import SensorName
 from backbead.core.signal import as_samples
@@ -85,7 +85,10 @@ class Monitor:
     def _assemble(self, store: Path) -> None:
         plan, closing = self.plan, self.closing
         self.store = closing.enter_context(own_store(store))
-        last_id = mark_interrupted(self.store)
+        try:
+            last_id = mark_interrupted(self.store)
+        except sqlite3.Error as error:
+            raise InputError(f"{store}: the store cannot be used: {error}.") from None
         # These close only after the last weld has been judged and told.
         peers = closing.enter_context(ExitStack())
         self._sources = (

@@ -26,11 +26,12 @@ def host_and_port(address: str, usual_port: int | None) -> tuple[str, int]:
 
 def listen(host: str, port: int, purpose: str) -> socket.socket:
     try:
-        return socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-        )
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family)
     except (OSError, OverflowError, UnicodeError) as error:
         raise cannot_listen(host, port, purpose, error) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+    return listener
 
 
 def cannot_listen(host: str, port: int, purpose: str, error: Exception) -> InputError:

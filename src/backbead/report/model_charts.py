@@ -52,7 +52,8 @@ def learning_chart(sensor: str, runs: Sequence[Validation]) -> Figure:
     else:
         for run in runs:
             axes.plot(*np.transpose(run.accuracy_by_welds), ".-", color=VERMILION, lw=1, alpha=0.7)
-        axes.set(xlabel="Welds learnt from", ylabel="Right on the others", ylim=(0, 1.03))
+        kind = "Welds" if runs[0].left_out == "welds" else "Random shares"
+        axes.set(xlabel=f"{kind} learnt from", ylabel="Right on the others", ylim=(0, 1.03))
         axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_title(sensor.capitalize())

@@ -1,6 +1,7 @@
 """Looking into each model that `evaluate` scores, for its report."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,6 +45,8 @@ class ModelReport:
         for weld in self._welds:
             truth = weld.lead.truth
             self._insight.welds.append((weld.weld.settings, Counter(truth[truth != IGNORE])))
+        for runs in self._insight.learning.values() if scores.optimistic else ():
+            runs[:] = [replace(run, left_out="random_windows") for run in runs]
         self._size_pools()
         write_model_page(folder, scores, self._insight, self._trained)
 

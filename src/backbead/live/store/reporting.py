@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,12 +18,15 @@ from backbead.live.store.database import Store
 from backbead.live.store.history import NotFoundError, WeldDetail, get_weld
 from backbead.live.store.playback import recorded_weld
 
+_ONE_AT_A_TIME = threading.Lock()
+
 
 def report_html(store: Store, stored: WeldDetail) -> bytes:
     if stored.result in (None, "not_judged") or stored.model is None:
         raise NotFoundError(f"weld {stored.id} has no result to report on.")
     command = [sys.executable, "-P", "-m", __name__, str(store.folder), str(stored.id)]
-    done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+    with _ONE_AT_A_TIME:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise InputError(f"the report could not be made: {cause}")
