@@ -39,9 +39,7 @@ if __name__ == "__main__":
             for weld in campaign.welds[:5]
         ]
         largest_kb = max(path.stat().st_size for path in reports.iterdir()) / 1000
-        print(
-            f"CSV file to report: {statistics.median(reported_s):.1f} s, at most {largest_kb:.0f} kB"
-        )
+        print(f"file to report: {statistics.median(reported_s):.1f} s, at most {largest_kb:.0f} kB")
         for name, times_s in {
             "CSV file to spans": [seconds(model.predict, weld.signal) for weld in campaign.welds],
             "stream, in chunks of 50 ms": [

@@ -7,7 +7,6 @@ the papers; the few real frames are all scored, in three folds. This takes hours
 """
 
 import os
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -29,11 +28,11 @@ CAMERA = {"compact": Options(only="camera")} | {
 def compare(folder, methods, *, folds=None):
     """Without `folds`, one fifth is scored. All methods are scored on the same steps."""
     figures = "Each alone", "Accuracy", "Defects passed", "Settings alone", "Chance"
-    row("Network", "Split", *figures, "Labelled", "Scored", "Minutes")
+    row("Network", "Split", *figures, "Labelled", "Scored")
     for name, options in methods.items():
         welds = scorable(load_dataset(folder, options, rig=None, on_error=None, progress=silent))
         for split in ("random", "weld"):
-            start_s, dealt = time.monotonic(), deal_steps(welds, split, folds or 5, seed=0)
+            dealt = deal_steps(welds, split, folds or 5, seed=0)
             fitter = Fitter(replace(options, at_random=split == "random"), silent)
             dealt = dealt if folds else only_first(dealt)
             s = cross_validate(welds, dealt, fitter, Tally(split), silent)
@@ -47,7 +46,6 @@ def compare(folder, methods, *, folds=None):
                 s.chance_accuracy,
                 sum(weld.lead.learnable.sum() for weld in welds),
                 sum(one.support for one in s.classes.values()),
-                round((time.monotonic() - start_s) / 60),
             )
 
 

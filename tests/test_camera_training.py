@@ -54,6 +54,12 @@ def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp
     assert scores.defects_passed < 0.25
 
 
+def test_the_se_gates_start_open_enough_to_learn():
+    pictures = torch.rand(2, 1, 96, 96, generator=torch.Generator().manual_seed(0))
+    with_se, without = (InceptionResNet(se=se)(pictures).mean() for se in (True, False))
+    assert with_se > 0.5 * without
+
+
 def test_the_papers_networks_have_their_size():
     with_se, without = (
         sum(p.numel() for p in InceptionResNet(se=se).parameters()) for se in (1, 0)

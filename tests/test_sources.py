@@ -92,6 +92,21 @@ def test_a_dead_camera_holds_up_no_alarm_and_passes_no_weld(start, fused, tmp_pa
         assert stored(monitor, 2)[1].result == "not_ok"
 
 
+def test_a_weld_whose_start_the_camera_missed_is_not_ok(start, fused, lit, tmp_path):
+    dark = [image for image, _ in filmed_weld("complete")[2][:4]]
+    with closing(FolderCamera(dark, tmp_path / "frames")) as camera:
+        rig = backbead.Rig(camera={"source": camera.source}, cell={"weld_gap_s": 0.5})
+        monitor = start(fused, sensors="camera", rig=rig)
+        until(lambda: monitor.board.record().ready)
+        camera.fault = "dead"
+        time.sleep(0.6)
+        camera.images, camera.fault = lit, None
+        until(lambda: monitor.board.record().state == "complete")
+        camera.images = dark
+        (weld,) = stored(monitor, 1)
+    assert (weld.result, weld.problem) == ("undecided", "its start was not recorded")
+
+
 def test_a_usb_camera_is_named_as_each_system_wants(monkeypatch):
     for system, source, wanted in (
         ("linux", "usb://0", ("/dev/video0", "v4l2")),

@@ -1,5 +1,6 @@
 """What judging a weld gives. Attribute names are the JSON keys."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -50,3 +51,9 @@ class Result:
     spans: list[Span]
     rig: str | None = None
     """The rig file that was used."""
+
+
+def mean_speed_mm_s(spans: Sequence[Span]) -> float | None:
+    moving = [s for s in spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
+    time_s = sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in moving)
+    return sum(span.length_mm or 0.0 for span in moving) / time_s if time_s else None

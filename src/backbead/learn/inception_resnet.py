@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 _Size = int | tuple[int, int]
 _SE_REDUCTION = 16
+_OPEN_GATE = 3.0
 
 
 def _conv(
@@ -34,9 +35,10 @@ class _Excitation(nn.Module):
     def __init__(self, channels: int) -> None:
         super().__init__()
         narrow = channels // _SE_REDUCTION
-        self.gate = nn.Sequential(
-            nn.Linear(channels, narrow), nn.ReLU(), nn.Linear(narrow, channels), nn.Sigmoid()
-        )
+        widen = nn.Linear(narrow, channels)
+        # Half-closed gates in a row would shrink the features 32-fold, and stall the learning.
+        nn.init.constant_(widen.bias, _OPEN_GATE)
+        self.gate = nn.Sequential(nn.Linear(channels, narrow), nn.ReLU(), widen, nn.Sigmoid())
 
     def forward(self, x: Tensor) -> Tensor:
         weights: Tensor = self.gate(x.mean(dim=(2, 3)))

@@ -28,7 +28,7 @@ class Flow:
         self.resting: Condition | None = "waiting"
         """Why nothing is expected just now."""
         self.last_s = time.monotonic()
-        self.patience_s = SILENT_S
+        self.patience_s, self.slowness = SILENT_S, 1.0
         self._arrivals: deque[tuple[float, int]] = deque()
         self._rate_hz: float | None = None
         self._total = 0
@@ -46,7 +46,7 @@ class Flow:
         self.last_s, self.resting, self.problem = now_s, None, problem
 
     def is_silent(self, now_s: float) -> bool:
-        return not self.resting and now_s - self.last_s > self.patience_s
+        return not self.resting and now_s - self.last_s > self.patience_s * self.slowness
 
     def health(self) -> SourceHealth:
         is_lost = self.problem or self.is_silent(time.monotonic())

@@ -213,10 +213,12 @@ class Gate:
                 self.close("the input was lost" if self._from_hardware else None)
 
     def miss(self, sensor: SensorName) -> None:
-        """A seam might end before its source is back, and an arc of it go unseen."""
+        """While a source is lost, an arc may start unseen, or a seam end without it."""
         with self._lock:
             now = self._open
-            model = now.weld.setup.model if now else None
+            model = (now.weld.setup if now else self.setup).model
+            if model and sensor == model.sensors[0]:
+                self._saw_idle = False
             if now and now.weld.by_handshake and model and sensor in model.sensors:
                 now.damage = now.damage or f"the {sensor}'s source was lost during the seam"
 

@@ -133,7 +133,7 @@ class Intake:
         """Called often, to end what the passing of time alone ends."""
         flows, gap_s = list(self.flows.values()), self.gate.setup.rig.cell.weld_gap_s
         silent_s = time.monotonic() - max((flow.last_s for flow in flows), default=0.0)
-        if silent_s > gap_s + max((flow.patience_s for flow in flows), default=0.0):
+        if silent_s > gap_s + max((flow.patience_s * flow.slowness for flow in flows), default=0.0):
             self.flush()
             self.gate.lose_input()
         for sensor, flow in list(self.flows.items()):

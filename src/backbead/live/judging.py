@@ -3,23 +3,19 @@
 import logging
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from backbead.arc.activity import burns
 from backbead.core.errors import InputError
-from backbead.core.results import Outcome, Span
-from backbead.core.states import UNDECIDED
-from backbead.judge.watch import Now, Raised, Watch
+from backbead.core.results import mean_speed_mm_s
+from backbead.judge.watch import Now, Watch
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
 from backbead.live.gate import Block
+from backbead.live.judgement import Judgement, Levels, Listener, LiveOutcome, News, broken_off
 from backbead.live.worker import Inbox, start_thread
-
-LiveOutcome = Outcome | Literal["not_judged"]
-News = Literal["started", "progress", "alarm", "result"]
 
 _WAKE_S = 0.05
 _SETTLE_EVERY_S, _TELL_EVERY_S = 0.1, 0.4
@@ -28,36 +24,6 @@ _STALLED_S = 0.3
 _TIMED_FRAMES = 1000
 
 log = logging.getLogger("backbead")
-
-
-@dataclass(frozen=True)
-class Levels:
-    """Means over arc-on time."""
-
-    current_a: float | None = None
-    voltage_v: float | None = None
-    arc_energy_kj_mm: float | None = None
-
-
-@dataclass(frozen=True)
-class Judgement:
-    """Of one weld, so far. It has a result once the weld has ended."""
-
-    weld: LiveWeld
-    now: Now = field(default_factory=Now)
-    alarm: Raised | None = None
-    spans: Sequence[Span] = ()
-    levels: Levels = field(default_factory=Levels)
-    result: LiveOutcome | None = None
-    unjudged_mm: float | None = None
-    problem: str | None = None
-    interrupted: bool = False
-    ended_s: float | None = None
-    """On the monotonic clock."""
-
-
-Listener = Callable[[News, Judgement], None]
-"""Runs on the judging thread, and must return at once."""
 
 
 class Judge:
@@ -92,9 +58,7 @@ class Judge:
             self.frames_skipped += 1
 
     def _run(self) -> None:
-        while (
-            events := self.inbox.take(_WAKE_S if self._unlooked_s is None else _CHORE_S)
-        ) is not None:
+        while (events := self.inbox.take(_CHORE_S if self._unlooked_s else _WAKE_S)) is not None:
             taken_s = time.monotonic()
             for event in events:
                 self._guarded(self._take, event)
@@ -201,7 +165,6 @@ class Judge:
             self._tell("alarm", self.current)
 
     def _close(self, current: Judgement, event: Closed) -> None:
-        current = self.current or current
         problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")
         if watch := self._watch:
             result = watch.finish(event.damage)
@@ -231,20 +194,10 @@ class Judge:
         if not ticks:
             return Levels()
         current_a, voltage_v, power_w = (total / ticks for total in sums)
-        speed_mm_s = done.weld.setup.rig.process.speed_mm_s
-        moving = [s for s in done.spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
-        if moving and not speed_mm_s:  # by the position channel
-            time_s = sum((s.end_s or 0.0) - (s.start_s or 0.0) for s in moving)
-            speed_mm_s = sum(s.length_mm or 0.0 for s in moving) / max(time_s, 1e-3)
+        speed_mm_s = mean_speed_mm_s(done.spans) or done.weld.setup.rig.process.speed_mm_s
         return Levels(current_a, voltage_v, power_w / speed_mm_s / 1000 if speed_mm_s else None)
 
     def _tell(self, news: News, judgement: Judgement) -> None:
         self._told_s = time.monotonic()
         for listener in self._listeners:
             listener(news, judgement)
-
-
-def broken_off(spans: Sequence[Span], why: str | None) -> list[Span]:
-    """With a last span that says why there are no more."""
-    end_s, end_mm = (spans[-1].end_s, spans[-1].end_mm) if spans else (0.0, None)
-    return [*spans, Span(end_s, end_s, end_mm, end_mm, UNDECIDED, reason="gap", detail=why)]

@@ -26,7 +26,8 @@ from backbead.live.events import Event, Setup
 from backbead.live.flow import Flow
 from backbead.live.gate import Gate
 from backbead.live.intake import Intake
-from backbead.live.judging import Judge, Judgement, Listener, News
+from backbead.live.judgement import Judgement, Listener, News
+from backbead.live.judging import Judge
 from backbead.live.outputs.opening import open_outputs
 from backbead.live.outputs.record import Board
 from backbead.live.preview import Preview

@@ -10,7 +10,8 @@ from backbead.core.states import COMPLETE, UNDECIDED
 from backbead.judge.watch import Now, Raised
 from backbead.live.flow import SourceHealth
 from backbead.live.intake import Intake
-from backbead.live.judging import Judge, Judgement, LiveOutcome
+from backbead.live.judgement import Judgement, LiveOutcome
+from backbead.live.judging import Judge
 from backbead.report.summary import summary
 
 Mode = Literal["waiting", "welding", "fault", "ended"]

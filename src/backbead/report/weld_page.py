@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 
 import backbead
 from backbead.campaign.log import Weld
-from backbead.core.results import Result, Span
+from backbead.core.results import Result, Span, mean_speed_mm_s
 from backbead.core.states import ISO_6520, UNDECIDED
 from backbead.judge.model import Model
 from backbead.report.evidence import Evidence, gather
@@ -43,7 +43,7 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         unjudged=_unjudged(spans),
         evidence=evidence,
         chart=weld_chart(spans, evidence, looks, size_unit) if has_traces else None,
-        speed_mm_s=_speed_mm_s(spans),
+        speed_mm_s=mean_speed_mm_s(spans),
     )
     keys = [field.name for field in fields(Span)]
     rows: list[list[object]] = [["weld", "result", *keys, "length_mm", "iso_6520", "simulated"]]
@@ -80,9 +80,3 @@ def _unjudged(spans: Sequence[Span]) -> list[tuple[Span, str]]:
 
 def _length_mm(span: Span) -> float | None:
     return None if span.length_mm is None else round(span.length_mm, 3)
-
-
-def _speed_mm_s(spans: Sequence[Span]) -> float | None:
-    moving = [s for s in spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
-    time_s = sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in moving)
-    return sum(span.length_mm or 0.0 for span in moving) / time_s if time_s else None

@@ -23,7 +23,7 @@ from backbead.core.secrets import redacted
 from backbead.files.atomic import write_atomically
 from backbead.live.cell import LONGEST_ID
 from backbead.live.events import utc_text
-from backbead.live.judging import Judgement, News
+from backbead.live.judgement import Judgement, News
 from backbead.live.outputs.record import BEAT_S, Board, Record, released
 from backbead.live.sockets import host_and_port
 from backbead.live.worker import start_thread

@@ -8,7 +8,8 @@ from typing import Protocol
 from backbead.core.states import UNDECIDED
 from backbead.live.cell import Cell
 from backbead.live.intake import Intake
-from backbead.live.judging import Judge, Judgement, LiveOutcome, News
+from backbead.live.judgement import Judgement, LiveOutcome, News
+from backbead.live.judging import Judge
 from backbead.live.status import vitals
 
 BEAT_S = 0.1

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, suppress
 
-from backbead.live.judging import Judgement, News
+from backbead.live.judgement import Judgement, News
 from backbead.live.outputs.record import BEAT_S, Board
 from backbead.live.sockets import cannot_listen, host_and_port, listen
 from backbead.live.worker import start_thread

@@ -71,6 +71,8 @@ class Replay:
             {sensor: f"replay of {weld.name}" for sensor, path in paths.items() if path},
             signal.rate_hz if signal else None,
         )
+        for flow in intake.flows.values():
+            flow.slowness = max(1 / self._speed, 1)
         start_s = time.monotonic()
         items = heapq.merge(_chunks(signal), _frames(weld, footage), key=lambda item: item[0])
         for time_s, sensor, data in items:

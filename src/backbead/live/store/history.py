@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from backbead.core.results import Basis, Span
 from backbead.live.events import utc_text
-from backbead.live.judging import LiveOutcome
+from backbead.live.judgement import LiveOutcome
 from backbead.live.store.database import Store
 from backbead.live.store.labels import Labelling, Outline, labels_of, outlines_of
 

@@ -12,7 +12,7 @@ from backbead.core.errors import InputError
 from backbead.core.results import Span
 from backbead.files.atomic import write_atomically
 from backbead.live.events import LiveWeld
-from backbead.live.judging import Judgement, News, broken_off
+from backbead.live.judgement import Judgement, News, broken_off
 from backbead.live.store.database import Store
 from backbead.live.store.history import spans_of
 from backbead.live.worker import start_thread

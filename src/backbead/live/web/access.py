@@ -14,7 +14,7 @@ _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'",
     "x-frame-options": "DENY",
     "x-content-type-options": "nosniff",
-    "referrer-policy": "no-referrer",
+    "referrer-policy": "same-origin",
     "cache-control": "no-cache",
 }
 
@@ -76,6 +76,8 @@ class Guard:
             name = urlsplit(f"//{host}").hostname or ""
             if is_loopback(name) or self._token is None:
                 return is_loopback(name)
-            return name.removesuffix(".local") in self._names or bool(ipaddress.ip_address(name))
+            return bool({name, name.partition(".")[0]} & self._names) or bool(
+                ipaddress.ip_address(name)
+            )
         except ValueError:
             return False

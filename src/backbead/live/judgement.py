@@ -1,0 +1,49 @@
+"""What judging says of a live weld, and to whom."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from backbead.core.results import Outcome, Span
+from backbead.core.states import UNDECIDED
+from backbead.judge.watch import Now, Raised
+from backbead.live.events import LiveWeld
+
+LiveOutcome = Outcome | Literal["not_judged"]
+News = Literal["started", "progress", "alarm", "result"]
+
+
+@dataclass(frozen=True)
+class Levels:
+    """Means over arc-on time."""
+
+    current_a: float | None = None
+    voltage_v: float | None = None
+    arc_energy_kj_mm: float | None = None
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of one weld, so far. It has a result once the weld has ended."""
+
+    weld: LiveWeld
+    now: Now = field(default_factory=Now)
+    alarm: Raised | None = None
+    spans: Sequence[Span] = ()
+    levels: Levels = field(default_factory=Levels)
+    result: LiveOutcome | None = None
+    unjudged_mm: float | None = None
+    problem: str | None = None
+    interrupted: bool = False
+    ended_s: float | None = None
+    """On the monotonic clock."""
+
+
+Listener = Callable[[News, Judgement], None]
+"""Runs on the judging thread, and must return at once."""
+
+
+def broken_off(spans: Sequence[Span], why: str | None) -> list[Span]:
+    """With a last span that says why there are no more."""
+    end_s, end_mm = (spans[-1].end_s, spans[-1].end_mm) if spans else (0.0, None)
+    return [*spans, Span(end_s, end_s, end_mm, end_mm, UNDECIDED, reason="gap", detail=why)]
