@@ -226,6 +226,11 @@ class Rig(_Table):
         """What its paths are relative to."""
         return Path(self._source).parent if self._source else Path()
 
+    @property
+    def fixed_speed_mm_s(self) -> float | None:
+        """None where a position channel overrides it."""
+        return None if self.signal.position else self.process.speed_mm_s
+
     def for_job(self, job: JobRig) -> "Rig":
         given = {
             key: getattr(job, key) for key in job.model_fields_set & {"weave_hz", "efficiency"}

@@ -194,7 +194,7 @@ class Judge:
         if not ticks:
             return Levels()
         current_a, voltage_v, power_w = (total / ticks for total in sums)
-        speed_mm_s = mean_speed_mm_s(done.spans) or done.weld.setup.rig.process.speed_mm_s
+        speed_mm_s = done.weld.setup.rig.fixed_speed_mm_s or mean_speed_mm_s(done.spans)
         return Levels(current_a, voltage_v, power_w / speed_mm_s / 1000 if speed_mm_s else None)
 
     def _tell(self, news: News, judgement: Judgement) -> None:

@@ -43,7 +43,7 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         unjudged=_unjudged(spans),
         evidence=evidence,
         chart=weld_chart(spans, evidence, looks, size_unit) if has_traces else None,
-        speed_mm_s=mean_speed_mm_s(spans),
+        speed_mm_s=weld.rig.fixed_speed_mm_s or mean_speed_mm_s(spans),
     )
     keys = [field.name for field in fields(Span)]
     rows: list[list[object]] = [["weld", "result", *keys, "length_mm", "iso_6520", "simulated"]]
