@@ -51,6 +51,16 @@ def test_a_replay_gives_the_spans_of_predict_restarts_included(start, model, tmp
     assert monitor.status().mode == "ended"
 
 
+def test_a_replay_keeps_the_times_of_a_file_with_a_long_lead_in(
+    start, model, good, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(worker, "_MOST_WAITING_S", 8)
+    samples = np.pad([good.current_a, good.voltage_v], ((0, 0), (100_000, 0)))
+    path = write_signal(tmp_path / "late.csv", backbead.Signal(*samples, 10_000))
+    (weld,) = stored(start(model, replay=path, speed=20), 1)
+    assert (weld.result, weld.spans) == ("ok", model.predict(path)[0].spans)
+
+
 @pytest.mark.parametrize("sensors", [None, "camera"])
 def test_pushed_frames_give_the_spans_of_a_stream(start, fused, sensors):
     signal, _, frames = filmed_weld("burn_through")

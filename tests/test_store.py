@@ -84,7 +84,7 @@ def test_closing_mid_arc_never_gives_ok_nor_does_its_recording(start, model, goo
     assert model.predict(monitor.store.folder / weld.folder)[0].result == "undecided"
 
 
-@pytest.mark.parametrize("how", ["reserve", "write"])
+@pytest.mark.parametrize("how", ["reserve", "write", "sync"])
 def test_a_full_disk_stops_recording_and_not_judging(start, model, good, monkeypatch, how):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
@@ -94,6 +94,8 @@ def test_a_full_disk_stops_recording_and_not_judging(start, model, good, monkeyp
         if how == "reserve":
             usage = shutil.disk_usage(monitor.store.folder)._replace(free=10**6)
             patch.setattr(shutil, "disk_usage", lambda _: usage)
+        elif how == "write":
+            patch.setattr("nptdms.writer.to_file", full)
         else:
             patch.setattr(weld_files, "_to_disk", full)
         push(monitor, good, idle_s=2.1)

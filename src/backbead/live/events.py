@@ -68,7 +68,8 @@ class Samples:
     weld: LiveWeld
     values: Array
     """Current, voltage and perhaps position. They follow on from the weld's samples so far."""
-    arrived_s: float
+    arrived_s: float | None
+    """None for samples from before the weld opened."""
 
     def pieces(self) -> Iterator[Array]:
         """A gap may be long, and takes no memory until it is copied."""

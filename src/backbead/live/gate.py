@@ -79,11 +79,15 @@ class Gate:
         """The weld that was opened last."""
         self.begin(setup, None, has_frames=False)
 
-    def begin(self, setup: Setup, rate_hz: float | None, *, has_frames: bool) -> None:
+    def begin(
+        self, setup: Setup, rate_hz: float | None, *, has_frames: bool, is_file: bool = False
+    ) -> None:
+        """The first weld of a file starts with that file, so that its times are the file's."""
         with self._lock:
             self.setup, self.rate_hz, self.has_frames = setup, rate_hz, has_frames
             self._blocks, self._shots = deque[Block](), deque[Shot]()
             self._now_s = self._signal_s = -math.inf
+            self._lead_s = math.inf if is_file else _LEAD_S
             self._saw_idle, self._saw_dark = not self._from_hardware, True
 
     @property
@@ -97,12 +101,12 @@ class Gate:
             self._signal_s = block.end_s
             is_known = lit or not np.isnan(current_a).any()
             if self._open:
-                self._pass_block(self._open, block)
+                self._pass_block(self._open, block, block.arrived_s)
             elif self._from_hardware and not is_known:
                 self._blocks.clear()  # a gap before the arc is no fault of the weld
             else:
                 self._blocks.append(block)
-                while self._blocks[0].end_s < block.end_s - _LEAD_S:
+                while self._blocks[0].end_s < block.end_s - self._lead_s:
                     self._blocks.popleft()
             self._vote("arc", bool(lit) if is_known else None, block.end_s)
 
@@ -153,11 +157,11 @@ class Gate:
     def _start(self, damage: str | None, *, by_handshake: bool = False) -> _Open:
         self.last_id += 1
         weld = LiveWeld(self.last_id, self.setup, self.rate_hz, self.has_frames, by_handshake)
-        origin_s = self._origin_s()
+        origin_s, self._lead_s = self._origin_s(), _LEAD_S
         self._open, self.latest = _Open(weld, origin_s, damage), weld
         self._send(Opened(weld))
         for block in self._blocks:
-            self._pass_block(self._open, block)
+            self._pass_block(self._open, block, None)
         for shot in self._shots:
             if shot.time_s >= origin_s or not origin_s:
                 self._pass_shot(self._open, shot, None)
@@ -172,17 +176,19 @@ class Gate:
                 self._blocks[0].first / self._blocks[0].rate_hz if self._blocks else self._signal_s
             )
         first_s = self._shots[0].time_s if self._shots else self._now_s
-        return math.floor(first_s * STEPS_PER_S) / STEPS_PER_S if self._now_s > _LEAD_S else 0.0
+        return (
+            math.floor(first_s * STEPS_PER_S) / STEPS_PER_S if self._now_s > self._lead_s else 0.0
+        )
 
-    def _pass_block(self, now: _Open, block: Block) -> None:
+    def _pass_block(self, now: _Open, block: Block, arrived_s: float | None) -> None:
         values = block.values[:, max(now.next_sample - block.first, 0) :]
         if not values.size or now.weld.rate_hz is None:
             return
         if block.first > now.next_sample:
             lost = missing(len(values), block.first - now.next_sample)
-            self._send(Samples(now.weld, lost, block.arrived_s))
+            self._send(Samples(now.weld, lost, arrived_s))
         now.next_sample = block.first + block.values.shape[1]
-        self._send(Samples(now.weld, values, block.arrived_s))
+        self._send(Samples(now.weld, values, arrived_s))
 
     def _pass_shot(self, now: _Open, shot: Shot, arrived_s: float | None) -> None:
         time_s = shot.time_s - now.origin_s

@@ -38,12 +38,19 @@ class Intake:
         self._rest = np.zeros((0, 0))
         self._changed_s, self._repeats, self.shot = -math.inf, 0, None
 
-    def begin(self, setup: Setup, sources: dict[SensorName, str], rate_hz: float | None) -> None:
+    def begin(
+        self,
+        setup: Setup,
+        sources: dict[SensorName, str],
+        rate_hz: float | None,
+        *,
+        is_file: bool = False,
+    ) -> None:
         """A new recording, whose time starts at 0."""
         with self._lock:
             self._reset()
             self.flows = {sensor: Flow(source) for sensor, source in sources.items()}
-            self.gate.begin(setup, rate_hz, has_frames="camera" in sources)
+            self.gate.begin(setup, rate_hz, has_frames="camera" in sources, is_file=is_file)
 
     def end(self, damage: str | None, resting: Condition) -> None:
         self.flush()

@@ -36,7 +36,7 @@ class Inbox:
                     self._on_drop(oldest)
             elif isinstance(event, Picture) and self._waiting_s > _MOST_WAITING_S:
                 return
-            elif isinstance(event, Samples) and event.values.strides[1]:
+            elif isinstance(event, Samples) and event.arrived_s and event.values.strides[1]:
                 self._waiting_s += event.values.shape[1] / (event.weld.rate_hz or 1.0)
                 if self._waiting_s > _MOST_WAITING_S:
                     self._on_drop(event)

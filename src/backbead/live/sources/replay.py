@@ -70,6 +70,7 @@ class Replay:
             replace(setup, part=part or None, seam=seam or None),
             {sensor: f"replay of {weld.name}" for sensor, path in paths.items() if path},
             signal.rate_hz if signal else None,
+            is_file=True,
         )
         for flow in intake.flows.values():
             flow.slowness = max(1 / self._speed, 1)

@@ -5,8 +5,6 @@ import shutil
 import time
 from contextlib import suppress
 
-import av
-
 from backbead.core.errors import InputError
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
 from backbead.live.store.database import Store
@@ -18,7 +16,6 @@ RESERVE_BYTES = 200e6
 """Left free for the results."""
 _SAVE_EVERY_S = 0.3
 _MOST_FRAMES = 20
-_FAULTS = (OSError, InputError, av.FFmpegError)
 
 log = logging.getLogger("backbead")
 
@@ -52,10 +49,8 @@ class Recorder:
                     self._take(event)
                     if time.monotonic() - self._saved_s >= _SAVE_EVERY_S:
                         self._save()
-                except _FAULTS as error:
+                except Exception as error:  # whatever it was, the next weld gets a fresh start
                     self._stop(getattr(error, "strerror", None) or str(error))
-                except Exception as error:  # the next weld gets a fresh start
-                    self._stop(repr(error))
             self._is_busy = False
 
     def _take(self, event: Event | None) -> None:
@@ -102,7 +97,7 @@ class Recorder:
             log.warning(f"Judging goes on, but {_stopped(cause)}.")
         self.problem = _stopped(cause)
         if self._files:
-            with suppress(*_FAULTS):
+            with suppress(Exception):  # its writers may be half closed
                 self._files.close(self.problem)
         self._finish(self.problem)
 
