@@ -174,10 +174,11 @@ def test_input_that_stops_mid_weld_passes_neither_half(start, model):
 def test_a_replay_carries_on_past_a_bad_file_and_names_it(start, model, good, tmp_path):
     (tmp_path / "a.csv").write_text("words")
     write_signal(tmp_path / "b.csv", good)
+    write_signal(tmp_path / "a-idle.csv", backbead.Signal(*np.zeros((2, 999)), 10_000))
     errors = []
     monitor = start(model, replay=tmp_path, speed=100, on_error=errors.append)
     assert monitor.wait(30)
-    assert ([weld.name for weld in stored(monitor, 1)], len(errors)) == (["b"], 1)
+    assert ([weld.name for weld in stored(monitor, 1)], len(errors)) == (["b"], 2)
     assert "a.csv" in monitor.status().health.problems[0]
 
 

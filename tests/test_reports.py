@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import backbead
 from backbead.report.folder import Names
-from helpers import held_weld, relog, write_signal
+from helpers import filmed_weld, held_weld, relog, write_signal
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -162,3 +162,13 @@ def test_stills_and_footage_alone_get_their_frames(fused, filmed_trials, tmp_pat
 def test_a_report_folder_that_cannot_be_made_is_named(cli, model_path, trials):
     done = cli("predict", model_path, trials / "sim-01.csv", "--report", trials / "welds.csv")
     assert (done.exit_code, "welds.csv" in done.stderr, done.stdout) == (1, True, "")
+
+
+def test_a_defect_stays_one_indication_while_the_camera_comes_and_goes(fused):
+    signal, _, frames = filmed_weld("burn_through")
+    stream = fused.stream(rate_hz=signal.rate_hz)
+    stream.push_signal(signal.current_a, signal.voltage_v)
+    for number, (image, time_s) in enumerate(frames):
+        stream.push_frame(0 * image if number % 10 == 0 else image, time_s)
+    (defect,) = (span for span in stream.finish().spans if span.is_defect)
+    assert defect.sensors == ("arc", "camera")

@@ -114,11 +114,14 @@ def _span(run: list[Verdict]) -> Span:
     # How the picture went tells a dead camera from the end of the arc.
     detail = first.detail if first.reason == "no_picture" else middle.step.detail
     ends = first.start_s, last.end_s, first.start_mm, last.end_mm
-    span = Span(*ends, middle.state, confidence, first.reason, detail, middle.sensors)
+    sensors = tuple(sorted({sensor for verdict in run for sensor in verdict.sensors}))
+    span = Span(*ends, middle.state, confidence, first.reason, detail, sensors)
     if first.still is not None:
         return replace(span, start_s=None, end_s=None, frame=first.still or None)
     return span
 
 
 def _kind(verdict: Verdict) -> tuple[object, ...]:
-    return verdict.state, verdict.step.reason, verdict.sensors
+    """A defect stays one indication while a sensor comes and goes."""
+    is_defect = verdict.state not in (COMPLETE, UNDECIDED)
+    return verdict.state, verdict.step.reason, () if is_defect else verdict.sensors

@@ -2,7 +2,6 @@
 
 import logging
 import sqlite3
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -12,7 +11,6 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -28,6 +26,7 @@ from backbead.live.gate import Gate
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, Listener, News
 from backbead.live.judging import Judge
+from backbead.live.latency import low_latency
 from backbead.live.outputs.opening import open_outputs
 from backbead.live.outputs.record import Board
 from backbead.live.preview import Preview
@@ -44,8 +43,6 @@ from backbead.live.worker import join_by, start_thread
 _TICK_S = 0.05
 _TIDY_EVERY_S = 60.0
 _CLOSING_S = 4.0
-_SWITCH_S = 0.001
-"""Python's usual 5 ms between threads would be a third of a frame's time."""
 _PYTHON = "your own loop"
 
 log = logging.getLogger("backbead")
@@ -116,11 +113,8 @@ class Monitor:
 
     def start(self) -> None:
         """Begin to read the sources."""
-        self.closing.callback(sys.setswitchinterval, sys.getswitchinterval())
-        sys.setswitchinterval(_SWITCH_S)
-        # Its pool of threads would only compete with ours.
-        self.closing.callback(cv2.setNumThreads, cv2.getNumThreads())
-        cv2.setNumThreads(1)
+        models = [self.plan.model, *(setup.model for setup in self.plan.setups.values())]
+        self.closing.enter_context(low_latency({model for model in models if model}))
         self._threads = [start_thread("ticker", self._tick), start_thread("tidier", self._tidy)]
         for source in self._sources:
             reading = partial(keep_reading, source, self.intake, self._stop)

@@ -74,7 +74,7 @@ class Replay:
         )
         for flow in intake.flows.values():
             flow.slowness = max(1 / self._speed, 1)
-        start_s = time.monotonic()
+        before, start_s = intake.gate.latest, time.monotonic()
         items = heapq.merge(_chunks(signal), _frames(weld, footage), key=lambda item: item[0])
         for time_s, sensor, data in items:
             due_s = start_s + max(time_s, 0) / self._speed
@@ -85,6 +85,8 @@ class Replay:
             else:
                 with about(weld.camera):
                     intake.push_frame(data, time_s, arrived_s=due_s if self._speed <= 1 else None)
+        if intake.gate.latest is before:
+            raise InputError(f"{weld.signal or weld.camera}: no arc burns in it. Check the rig.")
         damage = weld.broke_off, *(one.damage for one in recordings)
         return "; ".join(filter(None, damage)) or None
 

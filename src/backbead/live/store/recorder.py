@@ -50,7 +50,7 @@ class Recorder:
                     if time.monotonic() - self._saved_s >= _SAVE_EVERY_S:
                         self._save()
                 except Exception as error:  # whatever it was, the next weld gets a fresh start
-                    self._stop(getattr(error, "strerror", None) or str(error))
+                    self._stop(getattr(error, "strerror", None) or str(error).rstrip("."))
             self._is_busy = False
 
     def _take(self, event: Event | None) -> None:

@@ -1,0 +1,33 @@
+"""Setting the process up so that no frame waits for long."""
+
+import gc
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import cv2
+import numpy as np
+
+from backbead.judge.camera_sensor import embed
+from backbead.judge.model import Model
+from backbead.pool.reduce import SIZE
+
+_SWITCH_S = 0.001
+"""Python's usual 5 ms between threads would be a third of a frame's time."""
+
+
+@contextmanager
+def low_latency(models: Iterable[Model]) -> Iterator[None]:
+    with ExitStack() as undo:
+        undo.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_SWITCH_S)
+        # OpenCV's pool of threads would only compete with ours.
+        undo.callback(cv2.setNumThreads, cv2.getNumThreads())
+        cv2.setNumThreads(1)
+        for model in models:
+            if model.card.camera:  # a network's first run takes as long as several frames
+                embed(model.networks["camera"], np.zeros((SIZE, SIZE), np.float32))
+        # Going through the libraries' objects would stop all threads for 0.1 s at a time.
+        undo.callback(gc.unfreeze)
+        gc.freeze()
+        yield
