@@ -3,10 +3,13 @@
 python benchmarks/alarm_delay.py [delay] [early]
 
 A logger streams simulated welds over TCP at their true pace. Ours is the time from when the sample
-that raised the alarm was sent until a client has the alarm; the Modbus and OPC UA clients poll.
+that raised the alarm was sent until a client has the alarm; the Modbus and OPC UA clients poll
+every 4 ms, and that counts as ours too.
 """
 
 import shutil
+import subprocess
+import sys
 import threading
 import time
 from collections import Counter
@@ -22,8 +25,8 @@ from backbead.simulator.waveform import simulate_signal
 from peers import Broker, Logger, ModbusPlc, MqttPlc, OpcUaPlc, free_port, until
 from tables import row, run
 
-WELDS, GOOD_S, BURNT_S = 100, 1.6, 1.2
-POLL_S = 0.002
+WELDS, GOOD_S, BURNT_S = 100, 1.3, 1.1
+POLL_S = 0.004
 
 
 def burning_through(number):
@@ -49,29 +52,26 @@ def poll(read, times_s, stop):
 
 
 def delay(home):
-    model = backbead.train(backbead.simulate(home / "trials", welds=24, duration_s=15).folder)
+    trials = backbead.simulate(home / "trials", welds=24, duration_s=15).folder
+    backbead.train(trials, home / "model.backbead")
     with ExitStack() as stack:
 
         def peer(one):
             return stack.enter_context(closing(one))
 
         mosquitto = shutil.which("mosquitto") or shutil.which("mosquitto", path="/usr/sbin")
-        broker, (signal_port, modbus_port, opcua_port) = (
-            peer(Broker(mosquitto, home)),
-            (free_port() for _ in range(3)),
+        broker = peer(Broker(mosquitto, home))
+        signal_port, modbus_port, opcua_port = (free_port() for _ in range(3))
+        (home / "rig.toml").write_text(
+            f'[signal]\nsource = "tcp://:{signal_port}"\nrate_hz = 10000\n'
+            "[cell]\nweld_gap_s = 0.3\n"
+            f'[outputs]\nmqtt = "mqtt://127.0.0.1:{broker.port}/cell"\n'
+            f"modbus = {modbus_port}\nopcua = {opcua_port}\n"
         )
-        rig = backbead.Rig(
-            signal={"source": f"tcp://:{signal_port}", "rate_hz": 10_000},
-            cell={"weld_gap_s": 0.3},
-            outputs={
-                "mqtt": f"mqtt://127.0.0.1:{broker.port}/cell",
-                "modbus": modbus_port,
-                "opcua": opcua_port,
-            },
-        )
-        monitor = stack.enter_context(
-            backbead.monitor(model, rig=rig, store=home / "store", port=0)
-        )
+        command = [sys.executable, "-m", "backbead", "monitor", "model.backbead", "--port", "0"]
+        monitor = stack.enter_context(subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE))
+        stack.callback(monitor.terminate)
+        monitor.stdout.readline()
         logger, mqtt = peer(Logger(signal_port, held_bytes=0)), peer(MqttPlc(broker.port))
         modbus, alarm_node = (
             peer(ModbusPlc(modbus_port)).client,
@@ -93,12 +93,12 @@ def delay(home):
             for times_s in (*seen_s.values(), mqtt.messages):
                 times_s.clear()
             logger.weld(signal)
-            last = until(
-                lambda number=number: (last := monitor.status().last) and last.id > number and last
-            )
+            monitor.stdout.readline()  # its result
             logger.wait()
             # The weld's own time starts earlier than the signal's, by whole steps of idling.
-            recorded = backbead.read_signal(next(home.glob(f"store/welds/*/*-{last.id}/weld.tdms")))
+            recorded = backbead.read_signal(
+                next(home.glob(f"backbead-store/welds/*/*-{number + 1}/weld.tdms"))
+            )
             shift_s = (np.argmax(recorded.current_a > 30) - np.argmax(signal.current_a > 30)) / 1e4
             alarms = [
                 (alarm, at_s) for topic, alarm, at_s in mqtt.messages if topic == "cell/alarm"
@@ -113,7 +113,7 @@ def delay(home):
                 ours_s[name].append(times_s[0] - sent_s)
                 totals_s[name].append(raised_s - onset_s + ours_s[name][-1])
 
-    hold_ms = 1000 * rig.judging.hold_s
+    hold_ms = 1000 * backbead.Rig().judging.hold_s
     print(f"{WELDS} welds; {early} had a false alarm before the onset, or none, and are left out.")
     row(
         "Output",

@@ -62,7 +62,7 @@ class Judge:
             taken_s = time.monotonic()
             for event in events:
                 self._guarded(self._take, event)
-            self._guarded(self._conclude)
+            self._guarded(self._conclude, bool(events))
             self._caught_up_s = taken_s
             self.heartbeat += 1
 
@@ -77,7 +77,7 @@ class Judge:
                 log.warning(f"Weld '{current.weld.name}' cannot be judged: {problem}")
                 now = Now(reason="gap", detail=problem, time_s=current.now.time_s)
                 self.current = replace(current, now=now, problem=problem)
-                if arguments and isinstance(arguments[0], Closed):
+                if isinstance(arguments[0], Closed):
                     self._close(current, arguments[0])
 
     def _take(self, event: Event) -> None:
@@ -127,7 +127,7 @@ class Judge:
         lit &= np.isfinite(means).all(axis=0)
         self._sums += [*means[:, lit].sum(axis=1), lit.sum()]
 
-    def _conclude(self) -> None:
+    def _conclude(self, had_input: bool) -> None:
         """The signal and the final spans, in the pauses between frames."""
         watch = self._watch
         if not (watch and self.current):
@@ -139,7 +139,8 @@ class Judge:
             self._publish()
             if self._frame_s is None:
                 self.latencies_s.append(time.monotonic() - arrived_s)
-        due_s = self._settled_s + _SETTLE_EVERY_S
+        # Right after some input is when the next is farthest off.
+        due_s = self._settled_s + _SETTLE_EVERY_S * (1 if had_input else 3)
         if time.monotonic() >= due_s and self._is_free(waiting_since_s=due_s + _SETTLE_EVERY_S):
             watch.look()
             watch.settle()
@@ -163,6 +164,7 @@ class Judge:
         self.current = replace(before, now=watch.now, alarm=watch.raised, spans=watch.spans)
         if watch.raised != before.alarm:
             self._tell("alarm", self.current)
+            self._settled_s = time.monotonic()  # the outputs go before the final spans
 
     def _close(self, current: Judgement, event: Closed) -> None:
         problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")

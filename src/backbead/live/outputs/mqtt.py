@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import socket
 import ssl
 import threading
 import time
@@ -69,7 +70,6 @@ class MqttOutput:
         self._outbox = outbox / f"{hashlib.sha256(self.name.encode()).hexdigest()[:16]}.json"
         self._results: deque[_Event] = deque((0.0, result) for result in self._left_over())
         self._saved = [result["weld_counter"] for _, result in self._results]
-        self._events: deque[_Event] = deque(maxlen=10)
         self._woken, self._is_closed = threading.Event(), False
 
         self._client = client = Client(CallbackAPIVersion.VERSION2)
@@ -87,6 +87,7 @@ class MqttOutput:
         )
         client.on_disconnect = lambda *_: self._fail(self.problem or "the connection was lost")
         client.on_publish = lambda *_: self._woken.set() if self._results else None
+        client.on_socket_open = _send_at_once
         client.connect_async(host, port, _KEEPALIVE_S)
         client.loop_start()
         self._thread = start_thread("mqtt", self._run)
@@ -95,7 +96,10 @@ class MqttOutput:
         if news in _TOPICS:
             event = _event(news, judgement) | {"replay": self._board.is_replay}
             made_s = 0.0 if self._board.is_superseded(judgement) else time.monotonic()
-            (self._results if news == "result" else self._events).append((made_s, event))
+            if news == "result":
+                self._results.append((made_s, event))
+            elif not self.problem:  # this only queues it for the library's thread
+                self._publish(event["event"], _timed(made_s, event), qos=1)
             self._woken.set()
 
     def close(self) -> None:
@@ -147,10 +151,6 @@ class MqttOutput:
                 # One that was on its way is sent again by the library, and perhaps by us.
                 shown = status = result = None
             else:
-                while self._events:
-                    made_s, event = self._events.popleft()
-                    if time.monotonic() - made_s < _LATE_S or event["event"] == "alarm":
-                        self._publish(event["event"], _timed(made_s, event), qos=1)
                 # Never behind another, so that old news doesn't queue up for a stalled broker.
                 if (record := self._board.record()) != shown and (not status or _is_sent(status)):
                     text = json.dumps({"online": True, **asdict(record)})
@@ -178,6 +178,11 @@ class MqttOutput:
             with suppress(InputError):  # a full disk is reported elsewhere
                 write_atomically(self._outbox, json.dumps(waiting).encode())
                 self._saved = counters
+
+
+def _send_at_once(_: Client, __: Any, link: Any) -> None:
+    """Or an alarm may wait 40 ms for the answer to a status."""
+    link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 def _is_sent(message: MQTTMessageInfo) -> bool:
