@@ -95,10 +95,10 @@ def delay(home):
             logger.weld(signal)
             monitor.stdout.readline()  # its result
             logger.wait()
+            log = next(home.glob(f"backbead-store/welds/*/*-{number + 1}/welds.csv"))
+            until(lambda log=log: not backbead.read_campaign(log).welds[0].broke_off)
             # The weld's own time starts earlier than the signal's, by whole steps of idling.
-            recorded = backbead.read_signal(
-                next(home.glob(f"backbead-store/welds/*/*-{number + 1}/weld.tdms"))
-            )
+            recorded = backbead.read_signal(log.with_name("weld.tdms"))
             shift_s = (np.argmax(recorded.current_a > 30) - np.argmax(signal.current_a > 30)) / 1e4
             alarms = [
                 (alarm, at_s) for topic, alarm, at_s in mqtt.messages if topic == "cell/alarm"
@@ -108,7 +108,7 @@ def delay(home):
                 continue
             seen_s["MQTT"].append(alarms[0][1])
             raised_s = alarms[0][0]["time_s"] - shift_s
-            sent_s = logger.sent_s[min(round(raised_s * 100) - 1, len(logger.sent_s) - 1)]
+            sent_s = logger.sent_s[min((round(raised_s * 1e4) - 1) // 100, len(logger.sent_s) - 1)]
             for name, times_s in seen_s.items():
                 ours_s[name].append(times_s[0] - sent_s)
                 totals_s[name].append(raised_s - onset_s + ours_s[name][-1])
