@@ -5,11 +5,13 @@ import subprocess
 import sys
 from dataclasses import asdict
 
+import httpx
 import pytest
 from matplotlib.image import imread
 
 import backbead
 from helpers import held_weld, relog, write_signal
+from peers import until
 
 
 def python(code, *words):
@@ -111,8 +113,18 @@ def test_inspect_plots_a_weld_and_an_idle_scrap(cli, few_trials, tmp_path, rows)
     assert cli("inspect", few_trials, "--plot", tmp_path / "b.png").exit_code == 2
 
 
-def test_the_demo_scores_and_judges_and_keeps_its_files(cli, weights, tmp_path):
-    done = cli("demo", tmp_path, "--no-monitor")
+def test_the_demo_scores_reports_and_opens_the_monitor(cli, weights, tmp_path, monkeypatch):
+    opened = []
+
+    def browse(url):
+        until(lambda: httpx.get(f"{url}api/status").json()["weld"])
+        opened.append(httpx.get(f"{url}api/status").json())
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("webbrowser.open", browse)
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    done = cli("demo", tmp_path)
+    assert [(status["weld"]["name"], status["simulated"]) for status in opened] == [("ramp", True)]
     assert done.exit_code == 0
     assert float(re.search(r"Accuracy +\S+ +\S+ +([\d.]+)%", done.stdout)[1]) > 90
     assert re.search(
