@@ -99,7 +99,7 @@ class MqttOutput:
             if news == "result":
                 self._results.append((made_s, event))
             elif not self.problem:  # this only queues it for the library's thread
-                self._publish(event["event"], _timed(made_s, event), qos=1)
+                self._publish(_TOPICS[news], _timed(made_s, event), qos=1)
             self._woken.set()
 
     def close(self) -> None:
