@@ -15,6 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+EXTRAS = "train,plc,ni,weldx"
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 
@@ -46,7 +47,7 @@ def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("backbead needs Python 3.11 or newer.")
     command = words[0] if words else None
-    install("train,plc,ni,dev" if command in ("test", "lint") else "train,plc,ni")
+    install(f"{EXTRAS},dev" if command in ("test", "lint") else EXTRAS)
     if command == "test":
         return subprocess.call([SCRIPTS / "python", "-m", "pytest", *words[1:]], cwd=ROOT)
     if command == "lint":

@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +43,39 @@ def test_a_log_as_a_german_excel_saves_it(tmp_path):
     assert weld.notes == {"welder": "Ö"}
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "Travel speed (in/min),Seam length [in]\n007,a.csv,12,6",
+        "TravelSpeed_IPM,SEAM LENGTH CM\n007,a.csv,12,15.24",
+        "Travel speed in inches a minute,seam_length_m\n007,a.csv,12,.1524",
+        "Travel speed,Seam length\n,,(mm/min),mm\n007,a.csv,304.8,152.4",
+        'Travel speed,seam_length_mm\n"=""007""",a.csv,30.48 cm/min,6 in',
+    ],
+)
+def test_a_logs_units_are_obeyed(tmp_path, columns):
+    (weld,) = campaign(tmp_path, f"weld,signal,{columns}").welds
+    assert weld.name == "007"
+    assert (weld.rig.process.speed_mm_s, weld.rig.process.seam_length_mm) == (5.08, 152.4)
+
+
+def test_paths_from_windows_and_macos_are_found(tmp_path):
+    stored = tmp_path / "Roh" / unicodedata.normalize("NFD", "Prüfung 용접.CSV")
+    stored.parent.mkdir()
+    stored.touch()
+    (weld,) = campaign(tmp_path, "weld,signal\na,.\\roh\\Prüfung 용접.csv").welds
+    assert weld.signal.samefile(stored)
+
+
+def test_the_log_need_not_be_the_first_sheet(tmp_path):
+    with pd.ExcelWriter(tmp_path / "welds.xlsx") as book:
+        pd.DataFrame({"Trials in May": []}).to_excel(book, sheet_name="Cover")
+        log = pd.DataFrame({"Weld": ["007"], "Signal": ["a.csv"], "Root gap (mm)": ["1,5"]})
+        log.to_excel(book, sheet_name="Log", startrow=3, startcol=1, index=False)
+    (weld,) = read_campaign(tmp_path).welds
+    assert (weld.name, weld.settings) == ("007", {"root_gap_mm": 1.5})
+
+
 def test_an_excel_log_keeps_numbers_as_names(tmp_path):
     log = {"weld": [7, "008"], "signal": ["a.csv", "b.csv"], "seam_length_mm": [150, None]}
     pd.DataFrame(log).to_excel(tmp_path / "welds.xlsx", index=False)
@@ -61,6 +96,9 @@ def test_an_excel_log_keeps_numbers_as_names(tmp_path):
         ('weld,signal,seam_length_mm\na,a.csv,"1,500"', "thousands"),
         ("weld,signal,seam_lenght_mm\na,a.csv,150", "close to seam_length_mm"),
         ("weld,signal,travel_speed\na,a.csv,30", "travel_speed_cm_min"),
+        ("weld,signal,Travel speed (ft/h)\na,a.csv,30", "'ft/h'"),
+        ("weld,signal,travel_speed_ft_h\na,a.csv,30", "close to travel_speed_cm_min"),
+        ("weld;signal;seam_length_mm\na;a.csv;1.500", "thousands"),
         ("weld,signal,travel_speed_mm_s\na,a.csv,0", "above 0"),
         ("weld,signal,root_gap_mm\na,a.csv,1,5", "more cells"),
     ],
@@ -101,7 +139,12 @@ def test_rows_missing_from_a_scan_stay_unlabelled(tmp_path):
 
 @pytest.mark.parametrize(
     "labels",
-    ["start_s,end_s,state\n2,4,BT\n3.5,5,ignore", "start_mm,end_mm,state\n12.5,20,Ignore\n5,15,BT"],
+    [
+        "start_s,end_s,state\n2,4,BT\n3.5,5,ignore",
+        "start_mm,end_mm,state\n12.5,20,Ignore\n5,15,BT",
+        "Labels\n\nState;Start time (ms);End time (ms)\nBT;2000;4000\n;;\nignore;3500;5000;",
+        "Start\tEnd\tState\n[cm]\t[cm]\n1,25\t2\tignore\n0,5\t1,5\tBT",
+    ],
 )
 def test_labels_override_the_scan_in_seconds_or_millimetres(tmp_path, labels):
     log = "weld,signal,scan,labels\na,a.csv,s.csv,l.csv"
@@ -122,7 +165,9 @@ def test_the_tolerance_is_left_out_around_each_edge(tmp_path):
     [
         ("start_s,end_s,state\n0,5,ok\n4,6,BT", "overlaps"),
         ("start_s,end_s,state\n5,2,ok", "row 2"),
-        ("start,end,state\n0,5,ok", "start_s,end_s,state"),
+        ("start,end,state\n0,5,ok", "no unit.*start_s"),
+        ("from_s,to_s,state\n0,5,ok", "start_s,end_s,state"),
+        ("Start (frames),End (frames),state\n0,5,ok", "'frames'"),
     ],
 )
 def test_wrong_labels_are_refused(tmp_path, labels, words):

@@ -56,6 +56,33 @@ def test_a_cut_video_gives_its_sound_part_and_says_so(tmp_path):
     assert "cut off" in footage.damage
 
 
+@pytest.mark.parametrize(
+    ("name", "codec", "options"),
+    [
+        ("a.ts", "libx264", {}),
+        ("a.avi", "mjpeg", {}),
+        ("a.avi", "libx264", {}),
+        ("a.wmv", "wmv2", {}),
+        ("a.mp4", "libx264", {"movflags": "faststart"}),
+        ("a.mkv", "libx264", {"live": "1"}),
+    ],
+)
+def test_a_cut_is_noticed_in_each_container(tmp_path, name, codec, options):
+    path, rng = tmp_path / name, np.random.default_rng(0)
+    with av.open(path, "w", options=options) as container:
+        stream = container.add_stream(codec, rate=25, width=64, height=48)
+        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        for image in rng.integers(0, 255, (150, 48, 64), np.uint8):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(image, "gray")))
+        container.mux(stream.encode())
+    whole = read_frames(path)
+    assert (len(list(whole)), bool(whole.damage)) == (150, "live" in options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10 + 1])
+    cut = read_frames(path)
+    assert 60 < len(list(cut)) < 130
+    assert cut.damage
+
+
 def test_a_playlist_named_like_a_video_opens_no_other_file(tmp_path):
     lossless_video(tmp_path / "other.mkv", [0, 20])
     (tmp_path / "a.mp4").write_text("ffconcat version 1.0\nfile other.mkv\n")

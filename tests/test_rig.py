@@ -79,3 +79,9 @@ def test_states_are_known_by_any_of_their_names(word, state):
 def test_bare_numbers_and_non_states_are_refused(word):
     with pytest.raises(InputError, match="state"):
         parse_state(word, {})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_rig_as_notepad_saves_it(tmp_path, encoding):
+    (tmp_path / "rig.toml").write_bytes('[states]\r\n"völlig" = "complete"'.encode(encoding))
+    assert read_rig(tmp_path / "rig.toml").states == {"völlig": "complete"}

@@ -1,13 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 from scipy.io import savemat
 
 from backbead import InputError, Rig, read_signal
-from backbead.files.timebase import place_samples
+from backbead.files.kinds import SIGNAL_SUFFIXES
 
 N = 600
 TIME = np.arange(N) / 2000
@@ -58,6 +56,10 @@ def tdms_file(path, *, segments=1, **properties):
         {"U [V]": VOLTAGE, "I [kA]": CURRENT / 1000, "t [ms]": TIME * 1000},
         {"Time (µs)": TIME * 1e6, "CH1 (A)": CURRENT, "CH2 (mV)": VOLTAGE * 1000},
         {"timestamp": TIME + 1.7e6, "WeldCurrent": CURRENT, "ArcVoltage": VOLTAGE},
+        {"Messzeit [min]": TIME / 60, "Schweißstrom": CURRENT, "Sollstrom": TIME, "U_V": VOLTAGE},
+        {"TIME_MS": TIME * 1e3, " weld current ": CURRENT, "ArcVoltageMV": VOLTAGE * 1e3},
+        {"timestamp": TIME * 1e3 + 1.8e12, "Current time": TIME, "I": CURRENT, "U": VOLTAGE},
+        {"Time": TIME, "Current": CURRENT, "Time ": TIME, "Voltage": VOLTAGE},
         {"Zeit in s": TIME, "Strom/A": CURRENT, "Spannung/V": VOLTAGE, "set_current": 0 * TIME},
     ],
 )
@@ -106,12 +108,16 @@ def test_the_rig_beside_a_file_counts_channels_without_the_time(tmp_path):
         ),
         ({"t": TIME, "Channel A": CURRENT, "Channel B": VOLTAGE}, "no channel is the current"),
         ({"t": TIME, "current (V)": CURRENT, "voltage": VOLTAGE}, "'V'.*scale = FACTOR"),
-        ({"time (min)": TIME, "current": CURRENT, "voltage": VOLTAGE}, "'min'"),
+        ({"time (ticks)": TIME, "current": CURRENT, "voltage": VOLTAGE}, "'ticks'"),
+        ({"t": TIME, "current_cA": CURRENT, "voltage": VOLTAGE}, "'cA'"),
+        ({"t": TIME, "Current in Skt": CURRENT, "voltage": VOLTAGE}, "'Skt'"),
+        ({"t": TIME, "I [0.1 A]": CURRENT, "voltage": VOLTAGE}, "'0.1 A'"),
+        ({"t": TIME, "current": CURRENT, "voltage_raw": VOLTAGE}, "'raw'"),
         ({"time": TIME * 1000, "current": CURRENT, "voltage": VOLTAGE}, "no unit.*scale = 0.001"),
         ({"t": np.roll(TIME, 9), "current": CURRENT, "voltage": VOLTAGE}, "backwards"),
         ({"t": TIME**2 / 3, "current": CURRENT, "voltage": VOLTAGE}, "stray"),
-        ({"t": TIME, "current": ["#REF!", *CURRENT[1:]], "voltage": VOLTAGE}, "'#REF!' in row 1 "),
-        ({"t": TIME, "current": [*CURRENT[1:], "OVER"], "voltage": VOLTAGE}, "'OVER' in row 600"),
+        ({"t": TIME, "current": ["#REF!", *CURRENT[1:]], "voltage": VOLTAGE}, "row 2 has '#REF!'"),
+        ({"t": TIME, "current": [*CURRENT[1:], "OVER"], "voltage": VOLTAGE}, "row 601 has 'OVER'"),
     ],
 )
 def test_what_is_not_certain_stops_with_the_fix(tmp_path, columns, words):
@@ -119,7 +125,7 @@ def test_what_is_not_certain_stops_with_the_fix(tmp_path, columns, words):
         read_signal(csv_file(tmp_path, columns))
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.mat", "a.tdms", "a.docx"])
+@pytest.mark.parametrize("name", [f"a{suffix}" for suffix in (*SIGNAL_SUFFIXES, ".docx")])
 @pytest.mark.parametrize("content", [b"", b"just words\n", bytes(range(256)) * 9, None])
 def test_foreign_files_get_our_own_error(tmp_path, name, content):
     if content is not None:
@@ -134,13 +140,6 @@ def test_a_missing_stretch_stays_a_gap(tmp_path):
     signal = read_signal(csv_file(tmp_path, columns))
     assert np.flatnonzero(np.isnan(signal.current_a)).tolist() == list(range(200, 300))
     np.testing.assert_allclose(signal.current_a[kept], CURRENT[kept])
-
-
-@given(rate_hz=st.integers(1000, 100_000), decimals=st.integers(4, 9))
-def test_rounded_stamps_give_the_rate_and_no_gaps(rate_hz, decimals):
-    found_hz, places = place_samples((np.arange(rate_hz) / rate_hz).round(decimals))
-    assert found_hz == pytest.approx(rate_hz, rel=2e-4)
-    assert places[-1] == rate_hz - 1
 
 
 @pytest.mark.parametrize("turn", [np.asarray, np.transpose])
@@ -175,14 +174,80 @@ def test_a_cut_tdms_gives_its_sound_part_and_says_so(tmp_path, past_header):
     np.testing.assert_allclose(signal.current_a, CURRENT[: N // 2])
 
 
+def test_a_tdms_scale_that_is_not_applied_is_refused(tmp_path):
+    scale = {"NI_Number_Of_Scales": 1, "NI_Scale[0]_Scale_Type": "Map"}
+    with pytest.raises(InputError, match="scale"):
+        read_signal(tdms_file(tmp_path / "a.tdms", **scale))
+
+
 @pytest.mark.parametrize(
-    ("properties", "words"),
+    ("header", "encoding"),
     [
-        ({"NI_Number_Of_Scales": 1, "NI_Scale[0]_Scale_Type": "Map"}, "scale"),
-        ({"wf_increment": 1e-3}, "differ in sample rate"),
-        ({"wf_start_offset": 0.1}, "start time"),
+        ("시간(초),용접전류,아크 전압", "cp949"),
+        ("时间(毫秒),焊接电流\uff08A\uff09,电弧电压", "gbk"),
+        ("時間[ms],溶接電流,電圧", "cp932"),
     ],
 )
-def test_a_tdms_that_would_be_misread_is_refused(tmp_path, properties, words):
-    with pytest.raises(InputError, match=words):
-        read_signal(tdms_file(tmp_path / "a.tdms", **properties))
+def test_east_asian_names_in_unicode_or_in_the_rigs_code_page(tmp_path, header, encoding):
+    time = TIME if "초" in header else TIME * 1000
+    text = csv_file(tmp_path, dict(zip(header.split(","), (time, CURRENT, VOLTAGE), strict=True)))
+    assert_is_the_weld(read_signal(text))
+    assert_is_the_weld(read_signal(text, rig=wiring(encoding=encoding)))
+    text.write_bytes(text.read_text("utf-8").encode(encoding))
+    assert_is_the_weld(read_signal(text, rig=wiring(encoding=encoding)))
+    with pytest.raises(InputError, match="encoding"):
+        read_signal(text)
+
+
+SHAPES = {
+    "counter and step": (
+        "X,CH1,CH2,Start,Increment,\nSequence,Amp,Volt,-1e-3,5e-04,\n",
+        "{n},{i},{v},\n",
+    ),
+    "numbers for names": ("x-axis,1,2\nsecond,Ampere,Volt\n", "{t:+.5E},{i:+},{v:+}\n"),
+    "rate in a note": ("# Sample rate: 2 kHz\n# current voltage\n", "{i:.6e} {v:.6e}\n"),
+    "step in a note": ("Sample Interval;500;µs\n\nStrom;Spannung\n", "{i};{v}\n"),
+    "units in a note": ("TraceName,CH1,CH2\nVUnit,A,V\nHResolution,5E-4,5E-4\n", ",{i},{v}\n"),
+    "aligned with spaces": ("  Time (s)  Arc current (A)  U (V)\n", "{t:10.4f} {i:9} {v:9}\n"),
+    "units in the cells": ("Time|CH1|CH2\n", "{ms} ms|{i} A|{v}V\n"),
+    "date and clock": ("Date,Time,I,U\n", "31.12.2026,10:00:{t:07.4f},{i},{v}\n"),
+    "iso stamps": ("when,I,U\n", "2026-12-31T10:00:{t:09.6f}Z,{i},{v}\n"),
+    "an index and a comment": (",t,I,U,Comment\n", "{n},{t},{i},{v},fine\n"),
+    "signs set apart": ("No.,t,I,U\n", "{n},{t},+ {i},+  {v}\n"),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("footer", ["", "\nEnd of data\n", "Mean,200.1,25.0\n"])
+def test_the_shapes_of_loggers_exports(tmp_path, shape, footer):
+    head, row = SHAPES[shape]
+    values = enumerate(zip(TIME, CURRENT, VOLTAGE, strict=True))
+    rows = [row.format(n=n, t=t, ms=n / 2, i=i, v=v) for n, (t, i, v) in values]
+    footer = "" if shape == "units in a note" and "Mean" in footer else footer
+    (tmp_path / "a.txt").write_text(head + "".join(rows) + footer, "utf-8")
+    assert_is_the_weld(read_signal(tmp_path / "a.txt"))
+
+
+def test_a_header_written_again_is_passed_over(tmp_path):
+    lines = csv_file(tmp_path, {"t": TIME, "I": CURRENT, "U": VOLTAGE}).read_text().splitlines(True)
+    (tmp_path / "weld.csv").write_text("".join([*lines[:400], lines[0], *lines[400:]]))
+    assert_is_the_weld(read_signal(tmp_path / "weld.csv"))
+
+
+@pytest.mark.parametrize("zeros", [b"", bytes(500)])
+def test_a_csv_cut_within_a_row_gives_the_rows_before_and_says_so(tmp_path, zeros):
+    path = csv_file(tmp_path, {"t": TIME, "I": CURRENT, "U": VOLTAGE}, lineterminator="\n")
+    whole = path.read_bytes().rstrip()
+    path.write_bytes(whole)
+    assert_is_the_weld(read_signal(path))
+    for end in range(whole.rindex(b"\n") + 2, len(whole)):
+        path.write_bytes(whole[:end] + zeros)
+        signal = read_signal(path)
+        assert "cut off" in signal.damage
+        np.testing.assert_allclose(signal.voltage_v, VOLTAGE[:-1])
+
+
+def test_empty_cells_without_a_time_column_stay_a_gap(tmp_path):
+    holed = np.where(np.arange(N) // 100 == 2, np.nan, [CURRENT, VOLTAGE])
+    path = csv_file(tmp_path, {"I": holed[0], "U": holed[1]})
+    np.testing.assert_allclose(read_signal(path, rig=wiring(rate_hz=2000)).current_a, holed[0])

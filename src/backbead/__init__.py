@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from backbead.tasks.check_cell import check_cell as check_cell
     from backbead.tasks.demo import demo as demo
     from backbead.tasks.evaluate import evaluate as evaluate
+    from backbead.tasks.init import init as init
     from backbead.tasks.inspect import inspect as inspect
     from backbead.tasks.measure import measure as measure
     from backbead.tasks.monitor import monitor as monitor
@@ -45,6 +46,7 @@ _NAMES_BY_MODULE = {
     "tasks.check_cell": ["check_cell"],
     "tasks.demo": ["demo"],
     "tasks.evaluate": ["evaluate"],
+    "tasks.init": ["init"],
     "tasks.inspect": ["inspect"],
     "tasks.measure": ["measure"],
     "tasks.monitor": ["monitor"],

@@ -13,31 +13,47 @@ from backbead.core.errors import InputError, about
 from backbead.core.rig import Rig
 from backbead.core.sensor import Step
 from backbead.core.states import IGNORE, parse_state
-from backbead.files.table import read_table
+from backbead.files.tables.layout import name_keys
+from backbead.files.tables.measures import measure
+from backbead.files.tables.table import Table, read_table
+from backbead.files.units import MILLIMETRES, SECONDS, Units
 
 
 def read_labels(path: Path, rig: Rig) -> tuple[list[Label], str]:
     """A table of true spans, and its unit: 's' or 'mm'."""
     with about(path):
-        rows = read_table(path, key_columns=("state",), encoding=rig.signal.encoding)
+        table = read_table(path, rig.signal.encoding, keys=("state",), as_text=True)
         # A sheet may have both pairs of columns, and fill one.
-        units = (u for u in ("s", "mm") if any(row.text(f"end_{u}") for row in rows))
-        unit = next(units, None)
-        if unit is None:
+        found = ((kind.base, _edges(table, kind)) for kind in (SECONDS, MILLIMETRES))
+        unit, edges = next(((unit, edges) for unit, edges in found if edges), ("", None))
+        if edges is None:
+            names = ",".join(column.name for column in table.columns if column.name)
             raise InputError(
                 "expected start_s,end_s,state or start_mm,end_mm,state, filled in; "
-                f"found the columns {','.join(rows[0].cells)}."
+                f"found the columns {names}."
             )
+        states = next(column for column in table.columns if "state" in name_keys(column.name))
         labels = []
-        for row in rows:
-            start, end = row.number(f"start_{unit}"), row.number(f"end_{unit}")
-            with about(f"row {row.line}"):
-                if start is None or end is None or end <= start:
+        for line, start, end, state in zip(table.row_numbers, *edges, states.texts(), strict=True):
+            with about(f"row {line}"):
+                if not start < end:
                     raise InputError(f"it needs a start_{unit}, and an end_{unit} after it.")
-                labels.append(Label(start, end, parse_state(row.cells["state"], rig.states)))
+                labels.append(Label(start, end, parse_state(state, rig.states)))
         _refuse_overlaps([label for label in labels if label.state != IGNORE], unit)
     # An ignored stretch may lie on top of another label, so it is applied last.
     return sorted(labels, key=lambda label: label.state == IGNORE), unit
+
+
+def _edges(table: Table, units: Units) -> tuple[list[float], list[float]] | None:
+    """The starts and the ends, if the table gives both in such units."""
+    edges = []
+    for word in ("start", "end"):
+        stems = (word, f"{word}_time", f"{word}_position")
+        values = measure(table, stems, units, others=(SECONDS, MILLIMETRES))
+        if values is None:
+            return None
+        edges.append(values.tolist())
+    return edges[0], edges[1]
 
 
 def _refuse_overlaps(labels: list[Label], unit: str) -> None:

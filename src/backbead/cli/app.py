@@ -117,6 +117,15 @@ def simulate(
 
 
 @app.command()
+def init(
+    folder: Annotated[Path, Argument(help="A folder of recordings.")], json: Json = False
+) -> None:
+    """Draft welds.csv and rig.toml from the recordings in a folder."""
+    with session(json) as run:
+        run.show(backbead.init(folder), text.show_drafted)
+
+
+@app.command()
 def inspect(
     inputs: Inputs,
     rig: RigFile = None,

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from backbead.live.checkup import Check
     from backbead.live.status import WeldStatus
     from backbead.scoring.metrics import Scores
+    from backbead.tasks.init import Drafted
     from backbead.tasks.inspect import Inspection
     from backbead.tasks.tune import Tuned
 
@@ -61,11 +62,23 @@ def show_result(out: Console, result: Result) -> None:
     out.line()
 
 
+def show_drafted(out: Console, drafted: "Drafted") -> None:
+    _line(out, f"Welds found in {drafted.folder}: {drafted.welds}", "bold")
+    for name in drafted.kept:
+        _line(out, f"{name} was there already, and is unchanged.")
+    if drafted.written:
+        _line(out, f"Wrote {' and '.join(drafted.written)}.")
+    if "welds.csv" in drafted.written and drafted.without_truth:
+        _line(out, f"Welds that still need a state, labels or a scan: {drafted.without_truth}")
+    _line(out, "Next, run `backbead inspect` on the folder.")
+
+
 def show_inspection(out: Console, found: "Inspection") -> None:
     _line(out, f"{found.weld}{_origin(found.simulated)}", "bold")
     rows = {"Damage": found.damage}
     if found.samples is not None:
-        rows["Samples"] = f"{found.samples:,} at {found.rate_hz:,.6g} Hz"
+        rate = f"{found.rate_hz:,.11g} Hz" if found.rate_hz else "no even rate"
+        rows["Samples"] = f"{found.samples:,} at {rate}"
     if camera := found.camera:
         pace = "as stills" if camera.fps is None else f"at {camera.fps:.4g} a second"
         rows["Frames"] = f"{camera.frames:,} of {camera.width_px} x {camera.height_px} {pace}"

@@ -1,5 +1,6 @@
 """Errors that a user can put right, and how a batch carries on past them."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
@@ -33,6 +34,25 @@ def each(work: Callable[[T], R], items: Iterable[T], on_error: OnError) -> Itera
             if on_error is None:
                 raise
             on_error(error)
+
+
+@contextmanager
+def parsing(kind: str) -> Iterator[None]:
+    """Around another library's parser: on a damaged file, those raise errors of every kind."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except (BackbeadError, PermissionError):
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0][:120] or type(error).__name__
+        raise InputError(
+            f"it is not {kind}, or it is damaged or cut off ({cause}). Copy or export it again."
+        ) from None
+
+
+def missing_extra(what: str, extra: str) -> str:
+    return f'{what} needs more packages. Add them with: pip install "backbead[{extra}]"'
 
 
 @contextmanager

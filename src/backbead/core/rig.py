@@ -25,6 +25,7 @@ from pydantic import (
 
 from backbead.core.errors import InputError
 from backbead.core.secrets import redacted
+from backbead.core.text import decode
 
 RIG_NAME = "rig.toml"
 MM_S_PER_SPEED_UNIT = {
@@ -266,14 +267,15 @@ RigLike = Rig | str | Path | None
 def read_rig(path: str | Path) -> Rig:
     """Read a rig.toml. An unknown key is an error that suggests the near one."""
     try:
-        rig = Rig.model_validate(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+        rig = Rig.model_validate(tomllib.loads(decode(Path(path).read_bytes())))
     except OSError as error:
         raise InputError(f"{path}: cannot open the rig: {error.strerror}.") from None
-    except UnicodeDecodeError:
+    except InputError:
         raise InputError(f"{path}: TOML is UTF-8 text. Save the rig as UTF-8.") from None
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f"{path}: not valid TOML: {error}. Put text in straight quotes, and write 0.5, not 0,5."
+            f"{path}: not valid TOML: {error}. Put text in straight quotes, a path with "
+            "backslashes in single ones, and write 0.5, not 0,5."
         ) from None
     except ValidationError as error:
         fault = error.errors()[0]

@@ -8,7 +8,7 @@ from pathlib import Path
 from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
 from backbead.core.rig import RigLike, find_rig, rig_folder
-from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_in
+from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_in, natural
 from backbead.files.pictures import has_several_pages, read_pages
 
 
@@ -60,7 +60,7 @@ class Footage:
             yield from (Frame(image, None, 0, self.path.stem) for image in read_pages(self.path))
 
     def _folder_frames(self) -> Iterator[Frame]:
-        paths = sorted(files_in(self.path, PICTURE_SUFFIXES), key=_natural)
+        paths = sorted(files_in(self.path, PICTURE_SUFFIXES), key=natural)
         numbers = _frame_numbers(paths)
         if self._fps and paths and numbers is None:
             raise InputError(
@@ -89,11 +89,6 @@ def read_frames(path: str | Path, *, rig: RigLike = None) -> Footage:
     fps = find_rig(rig, rig_folder(path)).camera.fps
     with about(path):
         return Footage(path, fps)
-
-
-def _natural(path: Path) -> list[str | int]:
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def _frame_numbers(paths: list[Path]) -> list[int] | None:

@@ -1,9 +1,23 @@
 """What a file is, by its name."""
 
+import re
 from pathlib import Path
 
-TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
-SIGNAL_SUFFIXES = (*TEXT_SUFFIXES, ".mat", ".tdms")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".asc", *WORKBOOK_SUFFIXES)
+SIGNAL_READERS = {
+    **dict.fromkeys(TABLE_SUFFIXES, "columns"),
+    ".lvm": "lvm",
+    ".tdms": "tdms",
+    ".mat": "mat",
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5"),
+    **dict.fromkeys((".npy", ".npz"), "numpy_file"),
+    ".parquet": "parquet",
+    ".wav": "wav",
+    **dict.fromkeys((".asdf", ".wx", ".weldx"), "weldx"),
+}
+"""The module in `formats` for each ending."""
+SIGNAL_SUFFIXES = tuple(SIGNAL_READERS)
 TIFF_SUFFIXES = (".tif", ".tiff")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".pgm", ".dat", *TIFF_SUFFIXES)
 VIDEO_SUFFIXES = (
@@ -20,13 +34,30 @@ VIDEO_SUFFIXES = (
     ".nut",
 )
 REPORT_MARK = ".report"
+_LITTER = ("thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information")
+
+
+def is_litter(path: Path) -> bool:
+    """What Windows, macOS, Excel and LabVIEW leave beside the files that matter."""
+    name = path.name.casefold()
+    is_hidden = name.startswith((".", "~$")) and name != ".."
+    return is_hidden or name.endswith(".tdms_index") or name in _LITTER
 
 
 def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """Without the hidden files and lock files that macOS and Excel leave, or our reports."""
+    """Without litter, or our reports."""
     found = (path for path in folder.iterdir() if path.suffix.casefold() in suffixes)
-    kept = (path for path in found if not (path.name.startswith((".", "~$")) or _is_report(path)))
-    return sorted(path for path in kept if path.is_file())
+    return sorted(p for p in found if not is_litter(p) and not _is_report(p) and p.is_file())
+
+
+def folders_in(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not is_litter(path) and path.is_dir())
+
+
+def natural(path: Path) -> list[str | int]:
+    """A key that sorts weld-2 before weld-10."""
+    parts = re.split(r"(\d+)", str(path).removesuffix(path.suffix).casefold())
+    return [int(part) if place % 2 else part for place, part in enumerate(parts)]
 
 
 def _is_report(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Single pictures and multi-page TIFF, at their full depth."""
 
+import io
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +8,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import tifffile
+from PIL import Image
 
 from backbead.core.arrays import Array
-from backbead.core.errors import InputError
+from backbead.core.errors import InputError, parsing
+from backbead.core.limits import TOO_MANY_PIXELS, require_pixels
 from backbead.files.kinds import TIFF_SUFFIXES
 
 _XIRIS_HEADER = struct.Struct("<9i")
@@ -28,8 +31,14 @@ def read_pages(path: Path) -> Iterator[Array]:
 
 def decode_picture(data: bytes) -> Array:
     """From bytes, since OpenCV cannot open non-ASCII paths on Windows."""
+    with parsing("a picture"):
+        try:
+            width, height = Image.open(io.BytesIO(data)).size
+        except Image.DecompressionBombError:
+            raise InputError(TOO_MANY_PIXELS) from None
+    require_pixels(width * height)
     flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags) if data else None
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
     if image is None:
         raise InputError("it is not a picture, or it is damaged.")
     return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_BGR2RGB)
@@ -41,7 +50,7 @@ def has_several_pages(path: Path) -> bool:
     try:
         with tifffile.TiffFile(path) as tiff:
             return bool(tiff.pages.is_multipage)
-    except (OSError, ValueError, struct.error):
+    except Exception:
         return False  # reading it will say what is wrong
 
 
@@ -50,6 +59,7 @@ def _tiff_pages(path: Path) -> Iterator[Array]:
         with tifffile.TiffFile(path) as tiff:
             for stored in tiff.pages:
                 page = stored.aspage()
+                require_pixels(max(page.imagewidth * page.imagelength, page.size // 4))
                 image = page.asarray()
                 if page.photometric == tifffile.PHOTOMETRIC.PALETTE and page.colormap is not None:
                     image = page.colormap.T[image]
@@ -60,7 +70,9 @@ def _tiff_pages(path: Path) -> Iterator[Array]:
             tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
             if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
                 raise ValueError("its last pages are missing")
-    except (ValueError, RuntimeError, IndexError, struct.error) as error:
+    except InputError:
+        raise
+    except Exception as error:  # the library and its codecs raise many kinds on a damaged file
         raise InputError(f"it is not a TIFF, or it is damaged: {error}.") from None
 
 
@@ -72,7 +84,11 @@ def _xiris(data: bytes) -> Array:
     size = height * stride * bits // 8
     plausible = zero == 0 and words >= 9 and height > 0 and 0 < width <= stride
     if not plausible or bits not in (8, 12, 16) or height * stride * bits % (2 * bits):
-        raise InputError("it is not a Xiris raw frame of 8, 12 or 16 bits.")
+        raise InputError(
+            "it is not a Xiris raw frame of 8, 12 or 16 bits. If it is a signal in text, rename "
+            "it to .txt."
+        )
+    require_pixels(width * height)
     if len(data) < 4 * words + size:
         raise InputError(f"it is cut off: expected {4 * words + size} bytes, found {len(data)}.")
     pixels = np.frombuffer(data[4 * words :][:size], "<u2" if bits == 16 else np.uint8)

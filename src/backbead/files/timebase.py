@@ -6,37 +6,97 @@ from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 
 _MAX_WANDER_S = 0.005
-_MAX_MISSING_SAMPLES = 50_000_000
+_MAX_MISSING_SAMPLES = 20_000_000
+_MAX_TICK_S = 0.05
+"""On a coarser clock, a gap cannot be placed closely enough."""
+_AROUND = 8
+"""How many stamps on either side tell a gap from one late stamp."""
 
 
 def place_samples(time_s: Array) -> tuple[float, Array]:
     """The rate in Hz, and each sample's index on an even grid. Missing stretches leave holes."""
+    if len(time_s) < 2 or not 1e-15 < np.ptp(time_s) < 1e15:
+        raise InputError("its time does not advance evenly, so it has no sample rate.")
     steps_s = np.diff(time_s)
-    if not len(steps_s) or time_s[-1] == time_s[0]:
-        raise InputError("its time does not advance, so it has no sample rate.")
-    if steps_s.min() < 0:
-        row = int(np.argmax(steps_s < 0))
+    # A coarse clock gives many samples one stamp, which is right only for the first of them.
+    rows = np.flatnonzero(steps_s) + 1
+    if len(rows) < 2 or len(rows) > 0.9 * len(steps_s):
+        rows = np.r_[0, rows]
+    stamps_s = time_s[rows] - time_s[0]
+    lag = min(max(len(rows) // 8, 1), 64)
+    some = np.arange(0, len(rows) - lag, len(rows) // 1000 + 1)
+    step_s = float(
+        np.median((stamps_s[some + lag] - stamps_s[some]) / (rows[some + lag] - rows[some]))
+    )
+    if step_s <= 0 or steps_s.min() < -0.9 * step_s:
+        row = int(np.argmax(steps_s < min(-0.9 * step_s, 0)))
         raise InputError(
             f"its time runs backwards after {time_s[row]:g} s (row {row + 1} of the data). "
             "Export the samples in order, on the logger's own clock, one recording a file."
         )
-    # Rounded stamps make steps of two sizes, and neither is a gap.
-    moving_s = steps_s[steps_s > 0]
-    is_gap = steps_s > 1.5 * np.quantile(moving_s[:: len(moving_s) // 5000 + 1], 0.95)
-    step_s = float(steps_s[~is_gap].mean())
-    strides = np.where(is_gap, np.maximum(np.round(steps_s / step_s), 1), 1)
-    if strides.sum() - len(strides) > _MAX_MISSING_SAMPLES:
+
+    gaps, missing = _gaps(rows, stamps_s, step_s)
+    if missing.sum() > _MAX_MISSING_SAMPLES:
         row = int(np.argmax(steps_s))
         raise InputError(
             f"its time jumps by {steps_s[row]:g} s after {time_s[row]:g} s. "
             "Correct that stamp, or save each recording as a file of its own."
         )
-    places = np.r_[0, np.cumsum(strides)].astype(int)
-    step_s = float(time_s[-1] - time_s[0]) / places[-1]
-    wander_s = np.abs(time_s - time_s[0] - places * step_s).max()
-    if wander_s > max(_MAX_WANDER_S, 2 * step_s):
+    places = np.arange(len(time_s))
+    if len(gaps):
+        missing = _counted(rows, stamps_s, gaps, missing)
+        places += np.cumsum(np.bincount(rows[gaps], missing, len(places))).astype(int)
+    return _rate_hz(places[rows], stamps_s, len(time_s) / len(rows)), places
+
+
+def _gaps(rows: Array, stamps_s: Array, step_s: float) -> tuple[Array, Array]:
+    """Which stamps have samples missing before them, and about how many."""
+    late = stamps_s / step_s - rows
+    jumps = np.diff(late)
+    jitter = np.quantile(np.abs(jumps[:: len(jumps) // 1000 + 1]), 0.9, method="lower")
+    found = np.flatnonzero(jumps > max(0.6, 3 * jitter)) + 1
+    tick = rows[np.minimum(found + 1, len(rows) - 1)] - rows[found]
+    tick = np.maximum(tick, rows[found] - rows[found - 1])
+    # After a late stamp the next ones catch up, and after a gap they stay late.
+    around = np.arange(_AROUND)
+    after = np.median(late[np.minimum(found[:, None] + around, len(late) - 1)], axis=1)
+    before = np.median(late[np.maximum(found[:, None] - 1 - around, 0)], axis=1)
+    missing = np.round(np.minimum(after - before, jumps[found - 1]))
+    is_placed = (tick == 1) | (tick * step_s <= _MAX_TICK_S)
+    is_gap = (missing >= np.where(tick > 1, np.maximum(0.6 * tick, 2), 1)) & is_placed
+    # Rounded to about one step, stamps skip one at even intervals.
+    single = is_gap & (missing == 1)
+    spacing = np.diff(rows[found[single]])
+    if len(spacing) > 1 and np.mean(np.abs(spacing - np.median(spacing)) <= 1) > 0.8:
+        is_gap &= ~single
+    return found[is_gap], missing[is_gap]
+
+
+def _counted(rows: Array, stamps_s: Array, gaps: Array, missing: Array) -> Array:
+    """The gaps' lengths anew, by the step of the stretches between them: a long gap needs that."""
+    steps_s, strides = np.diff(stamps_s), np.diff(rows)
+    step_s = (stamps_s[-1] - stamps_s[0] - steps_s[gaps - 1].sum()) / max(
+        rows[-1] - rows[0] - strides[gaps - 1].sum(), 1
+    )
+    if step_s <= 0:
+        return missing
+    counted = np.round(steps_s[gaps - 1] / step_s) - strides[gaps - 1]
+    return np.asarray(np.clip(counted, np.maximum(missing / 2, 1), 2 * missing).round())
+
+
+def _rate_hz(places: Array, stamps_s: Array, samples_a_stamp: float) -> float:
+    """The roundest rate that the stamps allow."""
+    centred = places - places.mean()
+    step_s = float(centred @ stamps_s / (centred @ centred))
+    off_s = stamps_s - stamps_s.mean() - centred * step_s
+    wander_s = max(off_s.max(), -off_s.min())
+    brief_s = step_s * max(0.02 * np.ptp(places), 2)
+    allowed_s = max(min(_MAX_WANDER_S, brief_s), 0.25 * step_s, min(samples_a_stamp * step_s, 0.02))
+    if not step_s > 0 or wander_s > allowed_s:
         raise InputError(
-            f"its time stamps stray up to {wander_s:.3g} s from an even {1 / step_s:.4g} samples "
-            "a second. Record at a fixed rate, and export the logger's own time."
+            f"its time stamps stray up to {wander_s:.3g} s from an even sample rate. Record at a "
+            "fixed rate, and export the logger's own time."
         )
-    return 1 / step_s, places
+    slack = min(4 * wander_s / (step_s * np.ptp(places)), 1e-3)
+    rounded = (float(f"{1 / step_s:.{digits}g}") for digits in range(1, 7))
+    return next((hz for hz in rounded if abs(hz * step_s - 1) <= slack), float(f"{1 / step_s:.7g}"))

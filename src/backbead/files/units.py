@@ -1,35 +1,110 @@
 """Units in channel and column names."""
 
 import re
+import unicodedata
+from dataclasses import dataclass
+
+from backbead.core.text import folded
+
+
+@dataclass(frozen=True)
+class Units:
+    """The units of one kind of quantity."""
+
+    base: str
+    factors: dict[str, float]
+
+    def factor(self, unit: str) -> float | None:
+        """From `unit` to the base. None where it is unknown."""
+        return self.factors.get(re.sub(r"[\s_]|\.$", "", folded(unit)))
+
+
+def _spelt(*groups: tuple[float, str]) -> dict[str, float]:
+    return {word: factor for factor, words in groups for word in words.split()}
+
 
 # Lower case: mega is never meant in welding, so MS, MA and MV are milli.
-TO_SECONDS = {"s": 1.0, "sec": 1.0, "second": 1.0, "seconds": 1.0, "ms": 1e-3, "us": 1e-6}
-TO_AMPERES = {"a": 1.0, "amp": 1.0, "amps": 1.0, "ampere": 1.0, "amperes": 1.0}
-TO_AMPERES |= {"ka": 1e3, "ma": 1e-3}
-TO_VOLTS = {"v": 1.0, "volt": 1.0, "volts": 1.0, "mv": 1e-3}
-TO_MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1e3, "um": 1e-3, "in": 25.4, "inch": 25.4}
-_KNOWN = TO_SECONDS | TO_AMPERES | TO_VOLTS | TO_MILLIMETRES
-_CAPITALS = {"a": "A", "ka": "kA", "ma": "mA", "v": "V", "mv": "mV"}
+SECONDS = Units(
+    "s",
+    _spelt(
+        (1.0, "s sec secs sek second seconds sekunde sekunden 秒 초"),
+        (1e-3, "ms msec millisecond milliseconds millisekunden 毫秒 ミリ秒 밀리초"),
+        (1e-6, "us usec microsecond microseconds 微秒"),
+        (1e-9, "ns nsec nanosecond nanoseconds"),
+        (60.0, "min minute minutes"),
+    ),
+)
+AMPERES = Units(
+    "A",
+    _spelt(
+        (1.0, "a amp amps ampere amperes 安 安培 アンペア 암페어"),
+        (1e3, "ka kiloampere"),
+        (1e-3, "ma milliampere"),
+    ),
+)
+VOLTS = Units(
+    "V",
+    _spelt(
+        (1.0, "v vdc volt volts 伏 伏特 ボルト 볼트"),
+        (1e-3, "mv millivolt millivolts"),
+        (1e3, "kv"),
+    ),
+)
+MILLIMETRES = Units(
+    "mm",
+    _spelt(
+        (1.0, "mm millimeter millimeters millimetre millimetres"),
+        (10.0, "cm"),
+        (1e3, "m meter metre"),
+        (1e-3, "um micron microns micrometer micrometre"),
+        (25.4, 'in inch inches " zoll'),
+    ),
+)
+MILLIMETRES_A_SECOND = Units(
+    "mm/s",
+    {
+        f"{length}{per}{time}": mm / SECONDS.factors[time]
+        for length, mm in MILLIMETRES.factors.items()
+        for per in ("/", "", "per", "a")
+        for time in ("s", "sec", "second", "min", "minute")
+    }
+    | {"ipm": 25.4 / 60, "ips": 25.4},
+)
+ALL = (SECONDS, AMPERES, VOLTS, MILLIMETRES, MILLIMETRES_A_SECOND)
 
-
-def unit_key(unit: str) -> str:
-    # casefold turns the micro sign into the Greek letter.
-    return unit.strip().casefold().replace("μ", "u")
+# What may well be a unit, and so must not pass for a part of the name.
+_UNIT_LIKE = re.compile(
+    r"(da|[cdhnpuk])?[avs]|h|hours?|days?|raw|counts?|digits?|lsb|adc|bits?|ticks?|pu|pct|percent"
+    r"|%|x\d+|\d+x|\d[\d.,]*\s*[mku]?[avs]|(deci|centi|micro|nano|kilo|milli)\w+"
+)
+_UNIT_AT_END = (
+    r"(.*\w)( ?[/_,:-] ?| )([^\s/_,:-]+)",
+    r"(?i)(.*(?:current|voltage|time|strom|spannung|zeit))()([mku][avs])",
+    r"(.*[a-z])()([A-Z]+[a-z]*)",
+)
+_USUAL_CASE = {"a": "A", "ka": "kA", "ma": "mA", "v": "V", "mv": "mV", "kv": "kV"}
 
 
 def is_unit(text: str) -> bool:
-    return unit_key(text) in _KNOWN
+    """Whether it is, or looks like, a unit. It need not be a known one."""
+    kinds = ALL if "/" in text or folded(text) == "ipm" else ALL[:-1]
+    return any(kind.factor(text) for kind in kinds) or bool(_UNIT_LIKE.fullmatch(folded(text)))
 
 
 def split_unit(header: str) -> tuple[str, str | None]:
     """Name and unit of 'Current (A)', 'I [kA]', 'U/V', 'Time in ms' or 'time_s'."""
-    if match := re.fullmatch(r"(.*?)\s*[(\[]\s*([^()\[\]]+?)\s*[)\]]", header):
+    header = " ".join(unicodedata.normalize("NFKC", header).split())
+    if match := re.fullmatch(r"(.*)[(\[{<]([^()\[\]{}<>]+)[)\]}>](?:\W*|[._]\d+)", header):
+        return match[1].strip(), match[2].strip().removeprefix("in ") or None
+    if match := re.fullmatch(r"(.+) in (\S+)", header, re.IGNORECASE):
         return match[1], match[2]
-    match = re.fullmatch(r"(.+?)(?:\s+in\s+|\s*/\s*|_)([^\W\d_]+)", header)
-    if match and is_unit(match[2]):
-        return match[1], _CAPITALS.get(match[2], match[2])
-    # After a bare space, a lone letter more often names a channel: 'Channel A'.
-    match = re.fullmatch(r"(.+)\s+([^\W\d_]{2,})", header)
-    if match and is_unit(match[2]):
-        return match[1], match[2]
-    return header, None
+    matches = (re.fullmatch(form, header) for form in _UNIT_AT_END)
+    match = next((one for one in matches if one and is_unit(one[3])), None)
+    if not match:
+        # A unit may also stand in the middle: 'I [kA] filtered'.
+        inner = re.fullmatch(r"(.*)[(\[]([^()\[\]]+)[)\]](.*)", header)
+        return (inner[1] + inner[3], inner[2]) if inner and is_unit(inner[2]) else (header, None)
+    # Without a mark before it, a lone letter more often names a channel: 'Channel A'.
+    if match[2] in (" ", "") and len(match[3]) == 1 and match[3].isascii():
+        return header, None
+    return match[1], _USUAL_CASE.get(match[3].casefold(), match[3])

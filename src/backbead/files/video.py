@@ -9,12 +9,14 @@ import av
 
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
+from backbead.core.limits import MAX_PIXELS, TOO_MANY_PIXELS
 
 SIMULATED_COMMENT = "simulated by backbead"
 # Containers alone: a text playlist under a video's name would open other files.
 _FORMATS = "mov,mp4,matroska,webm,avi,mpegts,asf,mpeg,nut"
 _TICKS_PER_S = 90_000
 _LOST_S = 0.25
+_TS_PACKET_BYTES = (188, 192, 204)
 
 
 def _open(path: Path) -> av.container.InputContainer:
@@ -30,6 +32,11 @@ def _open(path: Path) -> av.container.InputContainer:
     if not container.streams.video:
         container.close()
         raise InputError("it holds no video.")
+    stream = container.streams.video[0]
+    if stream.codec_context is None or stream.width * stream.height > MAX_PIXELS:
+        known = stream.codec_context is not None
+        container.close()
+        raise InputError(TOO_MANY_PIXELS if known else "its codec is unknown. Save it as H.264.")
     return container
 
 
@@ -55,6 +62,15 @@ def read_video(path: Path) -> Iterator[tuple[Array, float]]:
         declared_s = _declared_s(container, first_s or 0.0)
         if declared_s > time_s + max(2 * step_s, _LOST_S):
             raise InputError(f"it is cut off at {time_s:.2f} of {declared_s:.2f} s.")
+        if _lacks_its_end(container, path):
+            raise InputError(f"it is cut off at {time_s:.2f} s: it was never closed.")
+
+
+def _lacks_its_end(container: av.container.InputContainer, path: Path) -> bool:
+    """For containers that declare no length of their own until they are closed, or never."""
+    if container.format.name == "mpegts":
+        return all(path.stat().st_size % packet for packet in _TS_PACKET_BYTES)
+    return path.suffix.casefold() == ".mkv" and not container.duration
 
 
 def grey(frame: av.VideoFrame) -> Array:
@@ -79,6 +95,9 @@ def frame_at(path: Path, time_s: float) -> tuple[Array, float]:
 
 def _declared_s(container: av.container.InputContainer, first_s: float) -> float:
     stream = container.streams.video[0]
+    # For a cut AVI, the library estimates the duration from what is left.
+    if container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     # A sound track may outlast the picture.

@@ -10,11 +10,11 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from backbead.core.errors import InputError, about
+from backbead.core.limits import MAX_MODEL_BYTES
 from backbead.judge.card import Card
 
 FORMAT_VERSION = 1
 _CARD = "model.json"
-_MAX_UNPACKED_BYTES = 2**30
 
 
 def require_model_path(path: Path) -> None:
@@ -44,8 +44,10 @@ def pack_model(card: Card, onnx: dict[str, bytes]) -> bytes:
 def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
     try:
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
-                raise InputError("it unpacks to over 1 GiB, which no model does.")
+            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
+                raise InputError(
+                    f"it unpacks to over {MAX_MODEL_BYTES // 2**30} GiB, which no model does."
+                )
             stored = json.loads(archive.read(_CARD))
             if stored["format_version"] > FORMAT_VERSION:
                 raise InputError(

@@ -8,7 +8,7 @@ from pathlib import Path
 from backbead.core.errors import about
 from backbead.files.atomic import write_atomically
 from backbead.files.kinds import REPORT_MARK
-from backbead.files.table import table_bytes
+from backbead.files.sheets import table_bytes
 
 _OWN_PAGES = ("batch", "campaign", "model")
 # Windows keeps these names for devices, whatever follows the first dot.

@@ -10,7 +10,7 @@ import pyarrow.csv
 from backbead.core.arrays import Array
 from backbead.core.rig import RIG_NAME
 from backbead.core.signal import Signal
-from backbead.files.signal import SIMULATED_COLUMN
+from backbead.files.recording import SIMULATED_COLUMN
 
 LogRow = dict[str, object]
 

@@ -19,9 +19,10 @@ from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import Rig, RigLike, SignalRig
 from backbead.core.signal import Signal
 from backbead.files import channels as roles
+from backbead.files.clocks import NoRateError, timed_channels, timing
 from backbead.files.frames import read_frames
 from backbead.files.recording import Channel, Recording
-from backbead.files.signal import is_simulated, read_recording, split_time, time_base, to_signal
+from backbead.files.signal import checked, read_recording, to_signal
 from backbead.pool.reduce import white_level
 from backbead.report.folder import report_folder
 from backbead.tasks.dataset import check_welds, tell
@@ -115,8 +116,8 @@ def inspections(
         yield from (inspection for _, inspection in found)
         return
     readable = list(found)
-    checked = [weld for weld, _ in readable if weld.campaign or folder]
-    surveys, findings = check_welds(checked, progress)
+    to_check = [weld for weld, _ in readable if weld.campaign or folder]
+    surveys, findings = check_welds(to_check, progress)
     for weld, inspection in readable:
         yield replace(inspection, findings=[one for one in findings if weld.name in one.welds])
     tell(surveys, findings, folder)
@@ -153,17 +154,17 @@ def _inspect_signal(weld: Weld, path: Path, plot: str | Path | None) -> Inspecti
     wiring = weld.rig.signal
     with about(path):
         recording = read_recording(path, wiring)
-        time, channels = split_time(recording, wiring)
+        channels = timed_channels(recording, wiring) or recording.channels
         signal = _signal_if_a_weld(path, recording, channels, wiring, needed=plot is not None)
         if signal is None:
-            rate_hz, table = time_base(time, channels[0], channels[0].values[None], wiring)
-            figures = Inspection(weld.name, rate_hz, table.shape[1], damage=recording.damage)
+            rate_hz, samples = _rate_hz(path, channels[0], wiring), len(channels[0].values)
+            figures = Inspection(weld.name, rate_hz, samples, damage=recording.damage)
         else:
             figures = _measure(weld.name, signal, weld.rig)
     inspection = replace(
         figures,
         channels=[_summary(channel) for channel in channels],
-        simulated=weld.simulated or is_simulated(recording),
+        simulated=weld.simulated or recording.simulated,
     )
     if plot is not None and signal is not None:
         from backbead.report.signal_plot import plot_signal
@@ -185,7 +186,19 @@ def _signal_if_a_weld(
             if not roles.candidates(channels, roles.CURRENT):
                 log.warning(f"{path}: {error}")
                 return None
-    return to_signal(recording, wiring)
+    return checked(to_signal(recording, wiring), wiring)
+
+
+def _rate_hz(path: Path, channel: Channel, wiring: SignalRig) -> float | None:
+    """Faulty stamps don't keep channels from being listed."""
+    try:
+        rate_hz = timing(channel, wiring).rate_hz
+    except NoRateError:
+        raise
+    except InputError as error:
+        log.warning(f"{path}: {error}")
+        return None
+    return rate_hz
 
 
 def _measure(name: str, signal: Signal, rig: Rig) -> Inspection:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from backbead.arc.preprocessing import ArcNet
-from backbead.core.errors import BackbeadError, UsageError
+from backbead.core.errors import BackbeadError, UsageError, missing_extra
 from backbead.core.sensor import SensorName
 from backbead.judge.card import CameraNet
 from backbead.judge.design import DESIGNS, ArcDesign
@@ -83,7 +83,4 @@ class Options:
 def require_training_extra() -> None:
     needed = "torch", "onnx", "onnxscript", "safetensors", "huggingface_hub", "optuna"
     if not all(map(find_spec, needed)):
-        raise BackbeadError(
-            "Training a network needs PyTorch. In backbead's folder, run: "
-            'pip install -c constraints.txt ".[train]"'
-        )
+        raise BackbeadError(missing_extra("Training a network", "train"))

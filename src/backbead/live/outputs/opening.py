@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from importlib.util import find_spec
 
-from backbead.core.errors import BackbeadError, about
+from backbead.core.errors import BackbeadError, about, missing_extra
 from backbead.core.rig import Rig
 from backbead.live.outputs.record import Board, Output
 from backbead.live.store.database import Store
@@ -14,10 +14,7 @@ def open_outputs(rig: Rig, board: Board, store: Store, closing: ExitStack) -> li
     if (wanted.mqtt or wanted.opcua or wanted.modbus) and not all(
         map(find_spec, ("paho", "asyncua", "pymodbus"))
     ):
-        raise BackbeadError(
-            "The rig's outputs need more packages. In backbead's folder, run: "
-            'pip install -c constraints.txt ".[plc]"'
-        )
+        raise BackbeadError(missing_extra("An output in the rig", "plc"))
 
     def add(output: Output) -> None:
         outputs.append(output)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from backbead.core.errors import BackbeadError, InputError
+from backbead.core.errors import BackbeadError, InputError, missing_extra
 from backbead.core.rig import SignalRig
 from backbead.core.sensor import STEPS_PER_S, SensorName
 from backbead.live.intake import Intake
@@ -22,10 +22,7 @@ class NiSource:
     def __init__(self, address: str, rig: SignalRig, rate_hz: float) -> None:
         """The module takes the nearest rate that it can do at or above `rate_hz`."""
         if not find_spec("nidaqmx"):
-            raise BackbeadError(
-                "An NI source needs the package nidaqmx. In backbead's folder, run: "
-                'pip install -c constraints.txt ".[ni]"'
-            )
+            raise BackbeadError(missing_extra("An NI source", "ni"))
         self.name, self._device = address, address.removeprefix("ni://").strip("/")
         self._wiring, self._rate_hz = Wiring(rig), rate_hz
         if not self._device or "/" in self._device:

@@ -16,8 +16,8 @@ from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.rig import RIG_NAME, Rig
 from backbead.files.labelme import write_outline
-from backbead.files.signal import SIMULATED_COLUMN
-from backbead.files.table import table_bytes
+from backbead.files.recording import SIMULATED_COLUMN
+from backbead.files.sheets import table_bytes
 from backbead.live.store.database import Store
 from backbead.live.store.history import WeldDetail, get_weld
 from backbead.live.store.playback import frame_near, recorded_weld

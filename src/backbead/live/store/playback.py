@@ -9,8 +9,9 @@ from pydantic import BaseModel
 from backbead.campaign.log import Weld, read_campaign
 from backbead.core.arrays import Array
 from backbead.core.errors import about
+from backbead.core.rig import SignalRig
 from backbead.core.signal import Signal
-from backbead.files.signal import read_signal
+from backbead.files.signal import read_recording, to_signal
 from backbead.files.video import frame_at
 from backbead.live.store.database import Store
 from backbead.live.store.history import NotFoundError, StoredWeld
@@ -74,7 +75,8 @@ def plain(values: Array) -> list[float | None]:
 @lru_cache(maxsize=2)
 def _signal(path: Path, size: int) -> Signal:
     """The size tells a file that is still growing from what was read before."""
-    return read_signal(path)
+    # Unchecked: the waveform of a wiring fault is worth seeing.
+    return to_signal(read_recording(path, SignalRig()), SignalRig())
 
 
 def frame_near(weld: Weld, time_s: float) -> tuple[Array, float]:

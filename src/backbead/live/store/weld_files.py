@@ -17,8 +17,8 @@ from nptdms import ChannelObject, TdmsWriter
 from backbead.core.arrays import Array
 from backbead.core.rig import RIG_NAME, CameraRig, ChannelRig, Rig, SignalRig
 from backbead.files.atomic import write_atomically
-from backbead.files.signal import SIMULATED_COLUMN
-from backbead.files.table import table_bytes
+from backbead.files.recording import SIMULATED_COLUMN
+from backbead.files.sheets import table_bytes
 from backbead.files.video import SIMULATED_COMMENT
 from backbead.live.events import LiveWeld
 from backbead.pool.reduce import SIZE, white_level

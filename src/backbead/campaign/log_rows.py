@@ -1,0 +1,116 @@
+"""The trial log's columns: which are known, and what each row says in them."""
+
+import difflib
+import math
+import re
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from backbead.core.errors import InputError
+from backbead.core.text import squeezed
+from backbead.files.recording import SIMULATED_COLUMN
+from backbead.files.tables.measures import measures
+from backbead.files.tables.table import Column, Table, read_table
+from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, split_unit
+
+FILES = ("signal", "camera", "labels", "scan")
+_TEXTS = {squeezed(name): name for name in ("weld", *FILES, "state", "broke_off", SIMULATED_COLUMN)}
+_MEASURES = {
+    "travel_speed": (MILLIMETRES_A_SECOND, "travel_speed_cm_min"),
+    "seam_length": (MILLIMETRES, "seam_length_mm"),
+    "label_tolerance": (MILLIMETRES, "label_tolerance_mm"),
+    "scan_offset": (MILLIMETRES, "scan_offset_mm"),
+    "camera_offset": (SECONDS, "camera_offset_s"),
+}
+_POSITIVE = ("travel_speed", "seam_length")
+_SETTINGS = {
+    "wire_feed_m_min": (("wire_feed", "wire_feed_speed"), MILLIMETRES_A_SECOND, 0.06),
+    "root_gap_mm": (("root_gap",), MILLIMETRES, 1.0),
+}
+
+
+@dataclass(frozen=True)
+class LogRow:
+    """Empty cells are left out."""
+
+    line: int
+    texts: dict[str, str] = field(default_factory=dict)
+    numbers: dict[str, float] = field(default_factory=dict)
+    """In millimetres and seconds."""
+    settings: dict[str, float | str] = field(default_factory=dict)
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def read_log(path: Path, encoding: str | None) -> list[LogRow]:
+    table = read_table(path, encoding, keys=("weld", "signal", "camera"), as_text=True)
+    rows = [LogRow(line) for line in table.row_numbers]
+    columns = [column for column in table.columns if squeezed(column.name)]
+    keys = [squeezed(column.name) for column in columns]
+    if twice := next((one for one in columns if keys.count(squeezed(one.name)) > 1), None):
+        raise InputError(f"the column '{twice.name}' stands twice. Keep one.")
+
+    used = [*_take_measures(table, rows), *_take_settings(table, rows)]
+    for column in (column for column in columns if column not in used):
+        key = re.sub(r"[\W_]+", "_", column.name.casefold()).strip("_")
+        known = _TEXTS.get(squeezed(column.name))
+        if not known and column.cells.notna().any():
+            _refuse_misspelt(column, {name for row in rows for name in row.numbers})
+        for place, (row, text) in enumerate(zip(rows, column.texts(), strict=True)):
+            if text and known:
+                row.texts[known] = text
+            elif text and key.startswith("set_"):
+                if (value := _setting(column, place)) is not None:
+                    row.settings[key] = value
+            elif text:
+                row.notes[key] = text
+    return rows
+
+
+def _take_measures(table: Table, rows: list[LogRow]) -> list[Column]:
+    used = []
+    for name, (units, usual) in _MEASURES.items():
+        for column, values in measures(table, [name], units, usual).items():
+            used.append(column)
+            for row, value in zip(rows, values.tolist(), strict=True):
+                if value <= 0 and name in _POSITIVE:
+                    raise InputError(f"row {row.line}: {column.name} must be above 0, or empty.")
+                if not math.isnan(value):
+                    first = row.numbers.setdefault(name, float(f"{value:.12g}"))
+                    if not math.isclose(first, value, rel_tol=0.01):
+                        raise InputError(f"row {row.line} gives two values of {name}. Keep one.")
+    return used
+
+
+def _take_settings(table: Table, rows: list[LogRow]) -> list[Column]:
+    used = []
+    for name, (stems, units, factor) in _SETTINGS.items():
+        for column, values in measures(table, stems, units, name).items():
+            used.append(column)
+            for row, value in zip(rows, values.tolist(), strict=True):
+                if not math.isnan(value):
+                    row.settings[name] = round(value * factor, 6)
+    return used
+
+
+def _setting(column: Column, place: int) -> float | str | None:
+    """A number where the cell is one, else its text, such as a gas or a program's name."""
+    cell = replace(column, cells=column.cells.iloc[place : place + 1])
+    with suppress(InputError):
+        value = float(cell.numbers()[0][0])
+        return None if math.isnan(value) else value
+    return cell.texts()[0]
+
+
+def _refuse_misspelt(column: Column, given: Collection[str]) -> None:
+    """Kept as a note, a misspelt length or offset would silently change results."""
+    key = squeezed(split_unit(column.name)[0])
+    for name, (_, usual) in _MEASURES.items():
+        spellings = [squeezed(name), squeezed(usual)]
+        is_near = key.startswith(spellings[0]) or difflib.get_close_matches(key, spellings, 1, 0.85)
+        if is_near and name not in given:
+            raise InputError(
+                f"the column '{column.name}' is close to {usual}, and would not be used. "
+                "Rename it, converting its unit if need be."
+            )

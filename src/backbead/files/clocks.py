@@ -1,0 +1,161 @@
+"""Which channels tell the time, and each other channel's samples on an even grid."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError
+from backbead.core.rig import SignalRig
+from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE
+from backbead.files import channels as roles
+from backbead.files.recording import Channel, Recording
+from backbead.files.timebase import place_samples
+
+_SLOWEST_HZ = MIN_RATE_HZ * (1 - RATE_TOLERANCE)
+
+
+class NoRateError(InputError):
+    """The file has no time base at all, unlike one whose stamps are faulty."""
+
+
+@dataclass(frozen=True, eq=False)
+class Timing:
+    rate_hz: float
+    start_s: float
+    rows: Array | None = None
+    """Of the samples that have a stamp, unless all do."""
+    places: Array | None = None
+    """Of those samples on the grid, unless they fill it."""
+
+    def on_grid(self, values: Array) -> Array:
+        """With NaN for the stretches that the file lacks."""
+        if self.rows is not None:
+            values = values[self.rows[self.rows < len(values)]]
+        if self.places is None or not len(values):
+            return values
+        places = self.places[: len(values)]
+        grid = np.full(places[-1] + 1, np.nan)
+        grid[places] = values[: len(places)]
+        return grid
+
+
+def counts_samples(channel: Channel) -> bool:
+    """Whether it rises by 1 from row to row, apart from missing rows."""
+    steps = np.diff(channel.values[:1000])
+    is_free = not channel.is_clock and not roles.quantity_of(channel)
+    is_timeless = is_free and not roles.TIME.units.factor(channel.unit or "")
+    return bool(is_timeless and len(steps) and np.median(steps) == 1 and (steps >= 1).all())
+
+
+def looks_like_time(first: Channel) -> bool:
+    """Of a file's first channel. Without a telling name, it must rise in even, small steps."""
+    if roles.quantity_of(first) or first.unit:
+        return bool(roles.candidates([first], roles.TIME))
+    steps = np.diff(first.values[:1000])
+    usual = np.median(steps) if len(steps) > 1 else np.nan
+    return bool(0 < usual < 1 and np.mean(np.abs(steps / usual - 1) < 0.5) > 0.9)
+
+
+def timed_channels(recording: Recording, wiring: SignalRig) -> list[Channel]:
+    """The channels other than time, each with its stamps where the file has any."""
+    channels = recording.channels
+    if wiring.time.channel is not None:
+        time = roles.pick(channels, roles.TIME, wiring.time)
+        return [replace(one, stamps=time) for one in channels if one is not time]
+    times = roles.candidates(channels, roles.TIME)
+    if len(times) > 1:
+        times = [one for one in times if _rises(one)] or times
+    first = channels[0]
+    if not times and len(channels) > 1 and not first.stamps and looks_like_time(first):
+        times = [one for one in channels if np.array_equal(one.values, first.values, True)]
+    return [
+        replace(one, stamps=_own_time(one, times, recording)) if times and not one.stamps else one
+        for one in channels
+        if one not in times
+    ]
+
+
+def _rises(time: Channel) -> bool:
+    known = time.values[~np.isnan(time.values)]
+    return bool(len(known) > 1 and known[-1] > known[0] and np.mean(np.diff(known) < 0) < 0.01)
+
+
+def _own_time(channel: Channel, times: list[Channel], recording: Recording) -> Channel | None:
+    if len(times) == 1:
+        # A slower channel beside it, with a rate of its own, is not on that clock.
+        is_apart = channel.rate_hz and len(times[0].values) != len(channel.values)
+        return None if is_apart else times[0]
+    order = recording.channels
+    before = [one for one in times if order.index(one) < order.index(channel)]
+    # Time columns that stand together are one clock, told in several ways.
+    nearest = [
+        one
+        for one in before
+        if all(other in times for other in order[order.index(one) : order.index(before[-1])])
+    ]
+    for fitting in (
+        [time for time in times if len(time.values) == len(channel.values)],
+        [time for time in times if _group(time) == _group(channel)],
+        [time for time in times if roles.shares_quantity(time, channel)],
+        nearest if recording.in_columns else [],
+    ):
+        times = [time for time in times if time in fitting] or times
+    if recording.in_columns:
+        return max(times, key=lambda one: (np.count_nonzero(np.diff(one.values)), bool(one.unit)))
+    if all(np.array_equal(time.values, times[0].values, True) for time in times):
+        return times[0]
+    return replace(
+        times[0],
+        fault=f"'{times[0].name}' and '{times[1].name}' could each be the time of '{channel.name}'."
+        f" Name one in rig.toml:\n  [signal]\n  {roles.rig_line(times[0], roles.TIME)}",
+    )
+
+
+def _group(channel: Channel) -> list[str]:
+    return re.split(r"[./]", channel.name)[:-1]
+
+
+def timing(channel: Channel, wiring: SignalRig) -> Timing:
+    time, rate_hz = channel.stamps, channel.rate_hz
+    # So slow a rate is a misread note or a default, and no weld's.
+    if wiring.rate_hz and (rate_hz or 0) < _SLOWEST_HZ:
+        rate_hz = wiring.rate_hz
+    if time is None:
+        if rate_hz is None:
+            raise NoRateError(
+                "it has no time base, and a sample rate is never assumed. Give the logger's rate "
+                "in rig.toml:\n  [signal]\n  rate_hz = RATE"
+            )
+        return Timing(float(f"{rate_hz:.7g}"), channel.start_s)
+
+    time_s = stamps_s(time, wiring)
+    known = np.isfinite(time_s)
+    rows = None if known.all() else np.flatnonzero(known)
+    time_s = time_s if rows is None else time_s[rows]
+    stamped_hz, places = place_samples(time_s)
+    is_full = places[-1] + 1 == len(places)
+    found = Timing(stamped_hz, time.start_s + time_s[0], rows, None if is_full else places)
+    # Stamps without a unit are seconds, unless they would then be too slow for any weld.
+    if time.unit or wiring.time.scale or stamped_hz >= _SLOWEST_HZ:
+        return found
+    if rate_hz is None:
+        raise InputError(
+            f"'{time.name}' has no unit. In seconds it gives a sample rate of {stamped_hz:g} "
+            "Hz, which is too slow to judge. If it is in another unit, give the factor to "
+            "seconds in rig.toml:\n  [signal]\n  time = { scale = 0.001 }  # for ms"
+        )
+    return replace(found, rate_hz=rate_hz, start_s=found.start_s * stamped_hz / rate_hz)
+
+
+def stamps_s(time: Channel, wiring: SignalRig) -> Array:
+    if time.is_clock and not time.fault:
+        return time.values
+    time_s = roles.scaled(time, roles.TIME, wiring.time)
+    if not time.unit and not wiring.time.scale and len(time_s):
+        # Counted from 1970, a stamp shows its unit by its size.
+        for per_s in (1e3, 1e6, 1e9):
+            if 1e9 < time_s[0] / per_s < 4e9:
+                return np.asarray((time_s - time_s[0]) / per_s)
+    return time_s

@@ -1,0 +1,1 @@
+"""One reader a signal format. Each gives the channels as stored."""

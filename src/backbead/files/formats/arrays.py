@@ -1,0 +1,95 @@
+"""Named arrays as channels: what MAT, HDF5 and NumPy files have in common."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.limits import require_samples
+from backbead.files.notes import Notes, noted_names, noted_rate_hz, noted_units
+from backbead.files.recording import Channel, Recording, channel_of, is_readings
+
+Keys = tuple[str, ...]
+_MAX_CHANNELS_IN_MATRIX = 64
+_MAX_NOTE_VALUES = 64
+
+
+def to_recording(values: Mapping[Keys, Any], joint: str) -> Recording:
+    """Each vector is a channel, and so is each row or column along a matrix's short side.
+
+    Single numbers and text are notes on the arrays beside and below them. An array's own
+    attributes lie below its path.
+    """
+    arrays = {path: np.squeeze(np.asarray(value)) for path, value in values.items()}
+    notes: dict[Keys, dict[str, list[str]]] = {}
+    for path, array in arrays.items():
+        if array.size == 1 or (array.dtype.kind in "SUO" and array.size <= _MAX_NOTE_VALUES):
+            notes.setdefault(path[:-1], {})[path[-1]] = [_text(one) for one in array.ravel()]
+    rates_hz = {rate_hz for scope in notes.values() if (rate_hz := noted_rate_hz(scope))}
+    only_rate_hz = rates_hz.pop() if len(rates_hz) == 1 else None
+
+    data = {
+        path: one for path, one in arrays.items() if one.size > 1 and one.dtype.kind not in "SUO"
+    }
+    arrays_in = Counter(path[:-1] for path in data)
+    channels: list[Channel] = []
+    for path, array in data.items():
+        attributes, beside, *above = (notes.get(path[:n], {}) for n in range(len(path), -1, -1))
+        rates = map(noted_rate_hz, (attributes, beside, *above))
+        own = {**(beside if arrays_in[path[:-1]] == 1 else {}), **attributes}
+        # pandas keeps the names of 'block0_values' in 'block0_items'.
+        if items := beside.get(path[-1].removesuffix("values") + "items"):
+            own["names"] = items
+        rate_hz = next(filter(None, rates), only_rate_hz)
+        channels += _channels(joint.join(path), _calibrated(array, attributes), own, rate_hz, joint)
+    # Short vectors beside the data are settings, and must not take a channel's place.
+    longest = max((len(channel.values) for channel in channels), default=0)
+    return Recording([one for one in channels if len(one.values) > min(longest / 100, 100)])
+
+
+def require_size(shapes: Iterable[tuple[int, ...]]) -> None:
+    """From the arrays' shapes, before they are read."""
+    sizes = [(max(shape, default=1), math.prod(shape)) for shape in shapes]
+    require_samples(max((longest for longest, _ in sizes), default=0), sum(n for _, n in sizes))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, float | np.floating):
+        return f"{value:.15e}"
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _calibrated(array: Array, attributes: Notes) -> Array:
+    """By the attributes that netCDF made usual."""
+    if not attributes.keys() & {"scale_factor", "add_offset", "_FillValue"}:
+        return array
+    scale, offset, fill = (
+        float(attributes.get(name, [default])[0])
+        for name, default in (("scale_factor", "1"), ("add_offset", "0"), ("_FillValue", "nan"))
+    )
+    return np.where(array == fill, np.nan, array * scale + offset)
+
+
+def _channels(
+    name: str, array: Array, notes: Notes, rate_hz: float | None, joint: str
+) -> Iterator[Channel]:
+    if array.dtype.names and array.ndim == 1:
+        rows = {field: array[field] for field in array.dtype.names}
+        names = [f"{name}{joint}{field}" if name else field for field in rows]
+    elif array.ndim == 1:
+        rows, names = {name: array}, [name]
+    elif array.ndim == 2 and min(array.shape) <= _MAX_CHANNELS_IN_MATRIX:
+        matrix = array if array.shape[0] < array.shape[1] else array.T
+        rows = {str(place): row for place, row in enumerate(matrix, 1)}
+        names = [f"{name}:{place}" if name else f"column {place}" for place in rows]
+    else:
+        return
+    noted = zip(noted_names(notes, len(rows)), noted_units(notes, len(rows)), strict=True)
+    for row, path, (label, unit) in zip(rows.values(), names, noted, strict=True):
+        if row.ndim == 1 and is_readings(row.dtype):
+            yield channel_of(
+                f"{name}{joint}{label}".lstrip(joint) if label else path, row, unit, rate_hz
+            )

@@ -1,0 +1,55 @@
+"""Signals in tables: text and Excel, from loggers and oscilloscopes."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from backbead.core.errors import InputError
+from backbead.files.clocks import counts_samples, looks_like_time
+from backbead.files.notes import noted_names, noted_rate_hz, noted_units, notes_in
+from backbead.files.recording import Channel, Recording
+from backbead.files.tables.cells import are_dates, clock_seconds
+from backbead.files.tables.table import Column, read_table
+
+
+def read(path: Path, encoding: str | None) -> Recording:
+    table = read_table(path, encoding)
+    notes = notes_in(table.notes)
+    rate_hz = noted_rate_hz(notes)
+    channels = [
+        replace(channel, name=channel.name or f"column {place}", rate_hz=rate_hz)
+        for place, column in enumerate(table.columns, 1)
+        if (channel := column_channel(column))
+    ]
+    while channels and not channels[-1].fault and np.isnan(channels[-1].values).all():
+        channels.pop()
+    # A column that counts the samples stands for the time, if the notes give the step.
+    if rate_hz and len(channels) > 1 and counts_samples(channels[0]):
+        counter = channels[0]
+        channels[0] = Channel(counter.name, "s", counter.values / rate_hz, is_clock=True)
+
+    first = int(len(channels) > 1 and looks_like_time(channels[0]))
+    count, named = len(channels) - first, {column.name for column in table.columns}
+    listed = zip(noted_names(notes, count), noted_units(notes, count), strict=True)
+    for place, (name, unit) in enumerate(listed, first):
+        one = channels[place]
+        name = one.name if one.name in named else name or one.name
+        channels[place] = replace(one, name=name, unit=one.unit or unit)
+    return Recording(channels, table.damage, in_columns=True)
+
+
+def column_channel(column: Column) -> Channel | None:
+    """None for dates, and for notes and stray cells beside the data."""
+    cells = column.cells
+    if not column.name and cells.count() <= len(cells) / 2:
+        return None
+    try:
+        if not column.is_numeric and are_dates(cells):
+            return None
+        if not column.is_numeric and (time_s := clock_seconds(cells)) is not None:
+            return Channel(column.name, "s", time_s, is_clock=True)
+        values, unit = column.numbers()
+    except InputError as error:
+        return Channel(column.name, column.unit, np.full(len(cells), np.nan), fault=str(error))
+    return Channel(column.name, unit, values)

@@ -1,0 +1,42 @@
+"""Signals in WAV files. Their channels have neither names nor units."""
+
+import io
+import struct
+from pathlib import Path
+
+import numpy as np
+from scipy.io import wavfile
+
+from backbead.core.errors import parsing
+from backbead.core.limits import require_samples
+from backbead.files.recording import CUT_OFF, Recording, channel_of
+
+_HEADER_BYTES = 2**20
+
+
+def read(path: Path) -> Recording:
+    with parsing("a WAV file"), path.open("rb") as file:
+        head = file.read(_HEADER_BYTES)
+        at = head.index(b"fmt ") + 8
+        channels, frame_bytes = struct.unpack_from("<2xH8xH", head, at)
+        start = head.index(b"data", at) + 8
+        (declared,) = struct.unpack_from("<I", head, start - 4)
+        stored = path.stat().st_size - start
+        # A recorder that loses power leaves the length at 0, or at what it had planned.
+        is_whole = 0 < declared <= stored or head.startswith(b"RF64")
+        frames = (min(declared, stored) if is_whole else stored) // frame_bytes
+        require_samples(frames, frames * channels)
+        file.seek(0)
+        data = bytearray(file.read() if is_whole else file.read(start + frames * frame_bytes))
+        if not is_whole:
+            struct.pack_into("<I", data, 4, len(data) - 8)
+            struct.pack_into("<I", data, start - 4, len(data) - start)
+        rate_hz, samples = wavfile.read(io.BytesIO(data))
+    if frame_bytes == 3 * channels:
+        samples = samples >> 8  # the library shifts 24 bits to the top of 32
+    unit = None if samples.dtype.kind == "f" else "counts"
+    rows = np.reshape(samples, (-1, channels)).T
+    return Recording(
+        [channel_of(f"channel {n}", row, unit, rate_hz or None) for n, row in enumerate(rows, 1)],
+        None if is_whole and len(samples) >= frames else CUT_OFF,
+    )

@@ -1,0 +1,80 @@
+"""What a file says about its channels beside their values: rates, units and names."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+from backbead.core.text import folded, squeezed
+from backbead.files.units import SECONDS, split_unit
+
+Notes = Mapping[str, Sequence[str]]
+"""The values that follow each key."""
+
+_RATE = re.compile(
+    r"(sampl(e|ing)|scan|acquisition|abtast)(rate|freq|frequency|frequenz)(hz)?|fs(hz)?|rate(hz)?"
+    r"|sr|srate|samplespersecond|采样(率|频率)|サンプリング(周波数|レート)|샘플링(속도|주파수)"
+)
+_STEP = re.compile(
+    r"(sampl(e|ing)|time|abtast|[thx]|wf)(interval+|period|increment|step|resolution)"
+    r"|increment|interval|delta[tx]|dt|ts|采样间隔|サンプリング(周期|間隔)"
+)
+_UNIT = re.compile(r"(vertical|[vy])?units?(label|string)?|einheit")
+_NAME = re.compile(r"source|tracenames?|(channel|column)(s|_?names?)|names|labels?")
+_PER_SECOND = re.compile(r"([kmg]?)(hz|s/s|sa/s|sps|samples/s(ec)?|1/s|)")
+_AMOUNT = re.compile(r"(?:\w+:)?\s*\+?(\d[\d.,]*(?:e[+-]?\d+)?)\s*(\D*)", re.IGNORECASE)
+
+
+def notes_in(rows: list[list[str]]) -> Notes:
+    """From a table's cells. A value stands after its key, in its cell or the next, or below it."""
+    notes: dict[str, list[str]] = {}
+    for row, below in pairwise([*rows, []]):
+        values: list[str] = []
+        for place, cell in enumerate(row):
+            key, *own = (part.strip() for part in re.split(r"[:=\uff1a]", cell, maxsplit=1))
+            bare = _bare(key)
+            if any(kind.fullmatch(bare) for kind in (_RATE, _STEP, _UNIT, _NAME)):
+                values = notes.setdefault(key, [])
+                values += filter(None, own)
+                if not any(own) and not any(row[place + 1 :]):
+                    values += filter(_AMOUNT.fullmatch, below[place : place + 1])
+            elif cell:
+                values.append(cell)
+    return notes
+
+
+def noted_rate_hz(notes: Notes) -> float | None:
+    """None unless the notes give one rate, beyond doubt."""
+    rates_hz = []
+    for key, values in notes.items():
+        is_rate, is_step = (bool(kind.fullmatch(_bare(key))) for kind in (_RATE, _STEP))
+        amount = _AMOUNT.fullmatch(values[0]) if values and (is_rate or is_step) else None
+        # 10,000 and 10.000 may each be ten, or ten thousand.
+        if not amount or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}|.*[.,].*[.,].*", amount[1]):
+            continue
+        number = float(amount[1].replace(",", "."))
+        after = values[1] if len(values) > 1 and not _AMOUNT.fullmatch(values[1]) else ""
+        unit = amount[2].strip() or split_unit(key)[1] or after
+        if is_rate and (per_s := _PER_SECOND.fullmatch(folded(unit))):
+            rates_hz.append(number * {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}[per_s[1]])
+        elif is_step and number and (factor := SECONDS.factor(unit or "s")):
+            rates_hz.append(1 / (number * factor))
+    agree = rates_hz and 0 < max(rates_hz) <= 1.001 * min(rates_hz) < 1e15
+    return rates_hz[0] if agree else None
+
+
+def noted_units(notes: Notes, count: int) -> Sequence[str | None]:
+    """One for each of `count` channels, where the notes list just as many."""
+    return _listed(notes, _UNIT, count)
+
+
+def noted_names(notes: Notes, count: int) -> Sequence[str | None]:
+    return _listed(notes, _NAME, count)
+
+
+def _listed(notes: Notes, kind: re.Pattern[str], count: int) -> Sequence[str | None]:
+    lists = (values for key, values in notes.items() if kind.fullmatch(_bare(key)))
+    return next((values for values in lists if len(values) == count), [None] * count)
+
+
+def _bare(key: str) -> str:
+    return squeezed(split_unit(key)[0])

@@ -1,0 +1,1 @@
+"""The one reader of tables: signals, trial logs, labels and scans, as text or workbooks."""

@@ -1,0 +1,48 @@
+"""Where a table's sound rows end: before a footer, or before a row that was cut off."""
+
+import re
+
+from backbead.files.tables.layout import is_footer
+from backbead.files.tables.rows import first_lines, split_line
+
+_TAIL_CHARACTERS = 8000
+_CUT = "the file is cut off within a row, and its end is lost"
+
+
+def sound_end(
+    text: str, start: int, separator: str, readings: tuple[int, ...]
+) -> tuple[int, str | None]:
+    """The end of the data that begins at `start`, and what was lost, if anything."""
+    damage = None
+    end = len(text) - text.endswith("\x1a")
+    if text.endswith("\0"):
+        # After a power cut, the space that was set aside for the file holds zeros.
+        end, damage = len(text.rstrip("\0")), _CUT
+    tail_start = max(start, end - _TAIL_CHARACTERS)
+    lines = first_lines(text[tail_start:end], _TAIL_CHARACTERS)[tail_start > start :]
+    rows = [split_line(line, separator) for line in lines]
+    is_open = bool(lines) and not lines[-1].endswith(("\n", "\r"))
+    if is_open and (damage or _is_cut(lines[-1], rows[-1], rows[:-1])):
+        end, damage = end - len(lines.pop()), _CUT
+        rows.pop()
+    while readings and rows and is_footer(rows.pop(), readings):
+        end -= len(lines.pop())
+    return end, damage
+
+
+def _is_cut(line: str, row: list[str], before: list[list[str]]) -> bool:
+    """Of a last row with no line end: whether it falls short of each of those before it."""
+    before = [other for other in before if any(other)]
+    if not before or not any(row) or not re.match(r"""[\s",;|]*[\d+.,−-]""", line):
+        return False
+    last = max(place for place, cell in enumerate(row) if cell)
+    return (
+        line.count('"') % 2 == 1
+        or all(any(other[last + 1 :]) for other in before)
+        or all(_tail(row[last]) < _tail(other[last]) for other in before if other[last : last + 1])
+    )
+
+
+def _tail(cell: str) -> int:
+    """How many characters follow the whole part of a number. A lone sign has fewer than none."""
+    return len(re.sub(r"^[+−-]? *\d*", "", cell)) - (cell in ("-", "+", "−"))

@@ -1,0 +1,141 @@
+"""Where a table's names, units and data are, among titles, notes and empty rows."""
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from backbead.core.errors import InputError
+from backbead.core.text import garbled_hint, squeezed
+from backbead.files.tables.cells import is_value
+from backbead.files.units import is_unit, split_unit
+
+Rows = list[list[str]]
+
+
+class NoTableError(InputError):
+    """Another sheet of a workbook may hold it."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: list[str]
+    units: list[str]
+    header: int | None
+    """The row of the names."""
+    first: int
+    """The first row of data."""
+    readings: tuple[int, ...] = ()
+    """The columns that hold numbers all the way down."""
+
+
+def name_keys(name: str) -> set[str]:
+    """What a column's name is compared by: with its unit, and without."""
+    return {squeezed(name), squeezed(split_unit(name)[0])}
+
+
+def by_names(rows: Rows, keys: Collection[str]) -> Layout:
+    """The header is the fullest of the first rows with a column named like one of `keys`."""
+
+    def score(row: list[str]) -> int:
+        return sum(not name_keys(cell).isdisjoint(keys) for cell in row)
+
+    scores = [score(row) for row in rows]
+    if not any(scores):
+        found = next((", ".join(row) for row in rows if any(row)), "nothing")[:200]
+        raise NoTableError(
+            f"expected a column named {next(iter(keys))}; found {found}.{garbled_hint(found)}"
+        )
+    header = scores.index(max(scores))
+    below = next((n for n in range(header + 1, len(rows)) if any(rows[n])), header)
+    cells = [cell for cell in rows[below] if cell.strip("-–")]
+    is_lone_name = cells == rows[below][:1] and "".join(cells).isalnum()
+    if below > header and cells and not is_lone_name and all(map(_stands_for_unit, cells)):
+        return Layout(rows[header], _bare_units(rows[below]), header, below + 1)
+    return Layout(rows[header], [], header, header + 1)
+
+
+def by_numbers(rows: Rows) -> Layout:
+    """The data is the block of numbers, and the header stands just above it."""
+    filled = [n for n, row in enumerate(rows) if any(row)]
+    patterns = [tuple(c for c, cell in enumerate(rows[n]) if is_value(cell)) for n in filled]
+    counts = Counter(filter(None, patterns))
+    if not counts:
+        raise NoTableError(
+            "it has no rows of numbers. Expected a column a channel, separated by commas, "
+            "semicolons, tabs or spaces."
+        )
+    readings = max(counts, key=lambda pattern: counts[pattern] * len(pattern) ** 2)
+    labelled = _labelled([rows[n] for n in filled], readings[0] - 1)
+    full = [set(readings) <= set(one) and not labelled[n] for n, one in enumerate(patterns)]
+    start = next((n for n in range(len(full)) if all(full[n : n + 3])), patterns.index(readings))
+    # Rows just above with an empty or spoilt cell are data too: dropping them would shift the time.
+    while start and not labelled[start - 1] and _is_data(rows[filled[start - 1]], readings):
+        start -= 1
+    above = [n for n in filled[:start] if not re.fullmatch(r"[-=_* ]+", "".join(rows[n]))]
+    if not above and rows[filled[0]] in _column_numbers(len(rows[filled[0]])):
+        return Layout(rows[filled[0]], [], filled[0], filled[0] + 1, readings)
+
+    first = filled[start]
+    own = [[cell for c in readings if (cell := _cell(rows[n], c))] for n in above[-2:]]
+    if own and _is_units_row(own[-1]):
+        found = _bare_units(rows[above[-1]])
+        # A title above a header is shorter than it, and a header above its units is not.
+        if len(own) == 2 and len(own[0]) >= len(own[1]):
+            return Layout(rows[above[-2]], found, above[-2], first, readings)
+        found = [unit if is_unit(unit) else "" for unit in found]
+        return Layout(rows[above[-1]], found, above[-1], first, readings)
+    words = [cell for cell in own[-1] if not is_value(cell)] if own else []
+    if len(words) > 1 or len(words) == len(readings) or (words and not rows[above[-1]][0]):
+        return Layout(rows[above[-1]], [], above[-1], first, readings)
+    return Layout([], [], None, first, readings)
+
+
+def is_footer(row: list[str], readings: tuple[int, ...]) -> bool:
+    """Of a row at the end: whether it holds a total or a note."""
+    first = _cell(row, readings[0])
+    return not is_value(first) if first else not any(is_value(_cell(row, c)) for c in readings)
+
+
+def spaced_names(line: str, count: int) -> list[str] | None:
+    """`count` names that hold spaces themselves, from a header separated by spaces."""
+    line = line.strip().lstrip("#% ")
+    ways = re.split(r"\s{2,}", line), re.split(r"\s+(?![(\[\s])", line), line.split(",")
+    return next(([name.strip(' "') for name in way] for way in ways if len(way) == count), None)
+
+
+def _cell(row: list[str], column: int) -> str:
+    return row[column] if column < len(row) else ""
+
+
+def _labelled(rows: Rows, column: int) -> list[bool]:
+    """A row of settings has its label right before its numbers, where the data has none."""
+    has_label = [column >= 0 and bool(_cell(row, column)) for row in rows]
+    return has_label if sum(has_label) < len(rows) / 2 else [False] * len(rows)
+
+
+def _is_data(row: list[str], readings: tuple[int, ...]) -> bool:
+    cells = [_cell(row, column) for column in readings]
+    numbers = sum(map(is_value, cells))
+    is_led_by_word = bool(cells[0]) and not is_value(cells[0])
+    words = sum(map(bool, cells)) - numbers
+    return len(row) > readings[-1] and not is_led_by_word and numbers >= max(words, 1)
+
+
+def _column_numbers(count: int) -> Rows:
+    """What pandas writes for columns without names."""
+    numbers = [str(n) for n in range(count)]
+    return [numbers, ["", *numbers[:-1]]] if count > 1 else []
+
+
+def _stands_for_unit(cell: str) -> bool:
+    return is_unit(cell) or bool(re.fullmatch(r"[(\[][^()\[\]]*[)\]]", cell))
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    known = sum(_stands_for_unit(cell) and not is_value(cell) for cell in cells)
+    return known >= max(min(2, len(cells)), len(cells) / 3, 1)
+
+
+def _bare_units(row: list[str]) -> list[str]:
+    return [cell.strip("#()[] -–") for cell in row]

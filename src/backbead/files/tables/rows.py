@@ -1,0 +1,53 @@
+"""From a file to text, and from lines of text to cells."""
+
+import csv
+import re
+from pathlib import Path
+
+from backbead.core.errors import InputError
+from backbead.core.limits import require_columns, require_table_bytes
+from backbead.core.text import decode
+
+SPACES = " "
+_SEPARATORS = "\t;|,"
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+
+
+def read_text(path: Path, encoding: str | None) -> str:
+    require_table_bytes(path.stat().st_size)
+    data = path.read_bytes()
+    if not data or data.isspace():
+        raise InputError("the file is empty.")
+    return decode(data, encoding)
+
+
+def first_lines(text: str, count: int) -> list[str]:
+    """With their line ends."""
+    return [line[0] for line, _ in zip(_LINE.finditer(text), range(count), strict=False)]
+
+
+def split_line(line: str, separator: str) -> list[str]:
+    line = line.strip() if separator == SPACES else line.rstrip("\r\n")
+    if separator != SPACES:
+        require_columns(line.rstrip(separator).count(separator) + 1)
+    try:
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise InputError(f"it is not a table of text: {error}.") from None
+    if separator == SPACES:
+        require_columns(len(cells))
+    return [cell.strip("\0").strip() for cell in cells]
+
+
+def find_separator(lines: list[str]) -> str:
+    """The separator that most lines have. Commas come last, since they may be decimal."""
+    bare = [re.sub(r'"[^"]*"', "x", line).strip(" \r\n") for line in lines if line.strip()]
+    lines_with = {mark: sum(mark in line for line in bare) for mark in _SEPARATORS}
+    # Between spaces, a comma with digits on both sides is decimal: '0,1 212,5'.
+    spaced = sum(bool(re.fullmatch(r"([^\s,;|]+(,\d\S*)? +)+[^\s,;|]+(,\d\S*)?", x)) for x in bare)
+    by_comma = sum(bool(re.search(r"\D,|,\D|,\S*,", line)) for line in bare)
+    most = max(lines_with["\t"], lines_with[";"], lines_with["|"], by_comma)
+    if spaced > 2 * most and spaced > 0.5 * len(bare):
+        return SPACES
+    enough = 0.6 * max(lines_with.values())
+    return next((mark for mark in _SEPARATORS if lines_with[mark] > enough), ",")

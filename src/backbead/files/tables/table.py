@@ -1,0 +1,234 @@
+"""A table's columns, whatever its separator, decimal mark, encoding and surroundings."""
+
+import io
+import re
+import warnings
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from backbead.core.arrays import Array
+from backbead.core.errors import InputError, about
+from backbead.core.limits import require_samples
+from backbead.files.kinds import WORKBOOK_SUFFIXES
+from backbead.files.tables import layout as layouts
+from backbead.files.tables.cells import NO_VALUE, decimal_mark, is_value, parse_numbers
+from backbead.files.tables.ending import sound_end
+from backbead.files.tables.layout import Layout, Rows
+from backbead.files.tables.rows import SPACES, find_separator, first_lines, read_text, split_line
+from backbead.files.units import split_unit
+
+_HEAD_LINES = 300
+_MIN_SIGNAL_ROWS = 200
+_EXCEL_ROWS = 2**20
+_USUAL_MARK = {",": ".", ";": ","}
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    """As written. Empty where it has none."""
+    unit: str | None
+    cells: "pd.Series[Any]"
+    """Text or numbers, indexed by row."""
+    decimal_mark: str | None
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.cells.dtype.kind in "fiub"
+
+    def texts(self) -> list[str]:
+        # Spreadsheets are told to keep text as text by '=x and by ="007".
+        return [
+            re.sub(r"""^'(?=\s*[=+@\d-])|^="(.*)"$""", r"\1", cell.strip())
+            for cell in self.cells.fillna("")
+        ]
+
+    def numbers(self, unit: str | None = None) -> tuple[Array, str | None]:
+        """The values, with NaN for missing ones, and their unit. `unit` replaces the header's."""
+        if self.is_numeric:
+            values = self.cells.to_numpy(float, copy=True)
+            values[np.isinf(values)] = np.nan
+            return values, unit or self.unit
+        with about(f"the column '{self.name}'"):
+            return parse_numbers(self.cells, self.decimal_mark, unit or self.unit)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: list[Column]
+    notes: Rows
+    """The cells above the data, and beside its first rows."""
+    damage: str | None
+
+    @property
+    def row_numbers(self) -> list[int]:
+        return self.columns[0].cells.index.tolist()
+
+
+def read_table(
+    path: Path, encoding: str | None, *, keys: Collection[str] = (), as_text: bool = False
+) -> Table:
+    """Read a text file or a workbook.
+
+    The header is the row that names one of `keys`; without them, the one above the numbers.
+    `as_text` keeps 007 from turning into 7.
+    """
+    if not path.is_file():
+        raise InputError("there is no such file.")
+    if path.suffix.casefold() not in WORKBOOK_SUFFIXES:
+        return parse_table(read_text(path, encoding), keys=keys, as_text=as_text)
+    from backbead.files.tables.workbook import sheet_texts
+
+    sheets = {name: text for name, text in sheet_texts(path).items() if text.strip()}
+    if not sheets:
+        raise InputError("the workbook is empty.")
+    long = [name for name, text in sheets.items() if text.count("\n") > _MIN_SIGNAL_ROWS]
+    if len(long) > 1 and not keys:
+        raise InputError(
+            f"its sheets '{long[0]}' and '{long[1]}' could each be the signal. Save each weld as "
+            "a file of its own, with one sheet."
+        )
+    errors = []
+    for name in long if long and not keys else sheets:
+        try:
+            return parse_table(sheets[name], keys=keys, as_text=as_text, separator="\t", mark=".")
+        except layouts.NoTableError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def peek(path: Path, encoding: str | None) -> tuple[set[str], int]:
+    """Of a table's first lines: every cell as a name, and how many rows hold several numbers."""
+    if path.suffix.casefold() in WORKBOOK_SUFFIXES:
+        from backbead.files.tables.workbook import sheet_texts
+
+        text = max(sheet_texts(path).values(), key=len, default="")
+    else:
+        text = read_text(path, encoding)
+    lines = first_lines(text, _HEAD_LINES)
+    separator = find_separator(lines)
+    rows = [split_line(line, separator) for line in lines]
+    cells = {cell for row in rows for cell in row if not is_value(cell)}
+    names = {key for cell in cells for key in layouts.name_keys(cell)}
+    return names, sum(sum(map(is_value, row)) > 1 for row in rows)
+
+
+def parse_table(
+    text: str,
+    *,
+    keys: Collection[str] = (),
+    as_text: bool = False,
+    separator: str | None = None,
+    mark: str | None = None,
+) -> Table:
+    """As `read_table`. The separator and the decimal `mark` are found where they aren't given."""
+    lines = first_lines(text, _HEAD_LINES)
+    separator = separator or find_separator(lines)
+    rows = [split_line(line, separator) for line in lines]
+    layout = layouts.by_names(rows, keys) if keys else layouts.by_numbers(rows)
+    data = rows[layout.first :]
+    names, units = _header(layout, lines, data, separator)
+    mark = mark or decimal_mark(cell for row in data[-60:] + data[:20] for cell in row)
+    mark = mark or _USUAL_MARK.get(separator)
+
+    start, end, damage = sum(map(len, lines[: layout.first])), len(text), None
+    if not as_text:
+        end, damage = sound_end(text, start, separator, layout.readings)
+    body = text[start:end]
+    if layout.header is not None and not as_text and (header := lines[layout.header]) in body:
+        # A logger that appends to its file writes its header again.
+        body = body.replace("".join(lines[layout.header : layout.first]), "").replace(header, "")
+    width = max(len(names), *(len(row) for row in data), 1)
+    frame = _frame(body, separator, mark, width + bool(keys), as_text=as_text, by_row=bool(keys))
+    frame.index += layout.first + 1
+    if len(frame) + layout.first == _EXCEL_ROWS:
+        damage = f"it ends at row {_EXCEL_ROWS:,}, where Excel cuts a table off"
+    if keys:
+        frame = _filled_rows(frame, len(names))
+
+    names, units = ([*row, *[""] * width][:width] for row in (names, units))
+    columns = [
+        Column(name, unit or split_unit(name)[1], frame[place], mark)
+        for place, (name, unit) in enumerate(zip(names, units, strict=True))
+    ]
+    beside = [[x for c, x in enumerate(row) if c not in layout.readings] for row in data[:30]]
+    return Table(columns, rows[: layout.first] + beside, damage)
+
+
+def _header(
+    layout: Layout, lines: list[str], data: Rows, separator: str
+) -> tuple[list[str], list[str]]:
+    names, units = layout.names, layout.units
+    if layout.header is None:
+        return names, units
+    if separator == SPACES:
+        count = max(map(len, data[:3]), default=len(names))
+        if len(names) != count:
+            names = layouts.spaced_names(lines[layout.header], count) or []
+            units = [unit for unit in units if unit][-count:]
+        if not names:
+            raise InputError(
+                f"its header doesn't split into {count} names, one for each column. Separate the "
+                "columns with tabs, semicolons or commas."
+            )
+    if separator == "," and layout.readings and layout.readings[-1] >= len(names) > 1:
+        raise InputError(
+            f"the header has {len(names)} names and the rows {layout.readings[-1] + 1} values. "
+            "If commas are both the separator and the decimal mark, export it with semicolons or "
+            "tabs."
+        )
+    return [re.sub(r"^[#%]\s*(?=\S)", "", names[0]), *names[1:]], units
+
+
+def _frame(
+    body: str, separator: str, mark: str | None, width: int, *, as_text: bool, by_row: bool
+) -> pd.DataFrame:
+    """`by_row` keeps empty lines, so that the index counts as a spreadsheet does."""
+    # Counting takes time, and a short text cannot be over the limit.
+    if len(body) * width > 50_000_000:
+        rows = body.count("\n") or body.count("\r")
+        require_samples(rows, rows * width)
+    header = separator.join(map(str, range(width))) + "\n"
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            frame = pd.read_csv(
+                io.BytesIO((header + body).encode(errors="replace")),
+                sep=r"\s+" if separator == SPACES else separator,
+                decimal=mark or ".",
+                usecols=range(width),
+                index_col=False,
+                dtype=str if as_text else None,
+                keep_default_na=False,
+                na_values=[""] if as_text else [*NO_VALUE, "NaN", "NA", "N/A", "#N/A"],
+                skipinitialspace=True,
+                skip_blank_lines=not by_row,
+                low_memory=False,
+            )
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"its rows cannot be told apart ({str(error).strip()}). Is a quotation mark left open?"
+        ) from None
+    frame.columns = pd.RangeIndex(width)
+    # Whole numbers beyond 64 bits, and TRUE beside an empty cell, arrive as objects.
+    odd = [place for place in frame if frame[place].dtype == object]
+    return frame.astype(dict.fromkeys(odd, "str")) if odd else frame
+
+
+def _filled_rows(frame: pd.DataFrame, names: int) -> pd.DataFrame:
+    words = frame.select_dtypes(exclude=["number", "bool"]).columns
+    frame[words] = frame[words].replace(r"^\s*$", None, regex=True)
+    beyond = frame.iloc[:, names:].notna().any(axis=1)
+    if beyond.any():
+        raise InputError(
+            f"row {beyond.idxmax()} has more cells than the header has names. Put quotes around "
+            "a cell that contains the separator."
+        )
+    frame = frame.dropna(how="all")
+    if frame.empty:
+        raise InputError("it has no rows below its header.")
+    return frame
