@@ -35,7 +35,7 @@ def scan(*heights_mm):
 def test_a_log_as_a_german_excel_saves_it(tmp_path):
     log = (
         "\ufeffTrials, May\n\nWeld;Signal;State;Travel speed (m/min);Root gap [mm];set_gas;Welder\n"
-        "007;raw\\a.csv;Burn-through;0,3;1,5;M21;Ö\n;;;;;;\n"
+        "007;raw\\a.csv;Burn-through;0,3;1,5;M21;Ö\n;;;;;;\nSumme;;;0,3;1,5\n"
     )
     (weld,) = campaign(tmp_path, log).welds
     assert (weld.name, weld.state, weld.signal) == ("007", "burn_through", tmp_path / "raw/a.csv")

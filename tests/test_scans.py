@@ -61,6 +61,12 @@ def test_cross_profiles_are_measured_from_each_sides_plate(tmp_path, step_mm, fo
     np.testing.assert_allclose(scan.height_mm, height_at(scan.position_mm), 0.03, 0.15)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_profile_of_one_point_gives_no_reading(tmp_path):
+    columns = {k: np.r_[v.ravel(), 85] for k, v in profiles(step_mm=0, fold=0, tilt=0).items()}
+    assert np.isnan(scanned(tmp_path, columns).height_mm[-1])
+
+
 def test_a_profile_with_no_return_from_its_middle_stays_unlabelled(tmp_path):
     columns = profiles(step_mm=0, fold=0, tilt=0)
     columns["height_mm"][10:20, 95:115] = np.nan

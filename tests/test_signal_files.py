@@ -116,6 +116,7 @@ def test_the_rig_beside_a_file_counts_channels_without_the_time(tmp_path):
         ({"time": TIME * 1000, "current": CURRENT, "voltage": VOLTAGE}, "no unit.*scale = 0.001"),
         ({"t": np.roll(TIME, 9), "current": CURRENT, "voltage": VOLTAGE}, "backwards"),
         ({"t": TIME**2 / 3, "current": CURRENT, "voltage": VOLTAGE}, "stray"),
+        ({"t": ["start", *TIME[1:]], "I": CURRENT, "U": VOLTAGE}, "row 2 has 'start'"),
         ({"t": TIME, "current": ["#REF!", *CURRENT[1:]], "voltage": VOLTAGE}, "row 2 has '#REF!'"),
         ({"t": TIME, "current": [*CURRENT[1:], "OVER"], "voltage": VOLTAGE}, "row 601 has 'OVER'"),
     ],

@@ -8,10 +8,12 @@ from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
 from backbead.core.rig import Rig, RigLike, find_rig
 from backbead.core.states import parse_state
+from backbead.core.text import squeezed
 from backbead.files.paths import typed_path
 from backbead.files.recording import SIMULATED_COLUMN
 
 LOG_NAMES = ("welds.csv", "welds.xlsx")
+_TOTALS = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
 _NO = ("no", "n", "false", "0", "falsch", "nein")
 
 
@@ -72,13 +74,18 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
     log = logs[0]
     found_rig = find_rig(rig, log.parent)
     with about(log):
-        rows = read_log(log, found_rig.signal.encoding)
+        rows = [row for row in read_log(log, found_rig.signal.encoding) if not _is_total(row)]
         welds = [_weld(row, log.parent, found_rig) for row in rows]
         lines: dict[str, int] = {}
         for row, weld in zip(rows, welds, strict=True):
             if (line := lines.setdefault(weld.name, row.line)) != row.line:
                 raise InputError(f"rows {line} and {row.line} are both '{weld.name}'. Rename one.")
     return Campaign(log.parent, found_rig, welds)
+
+
+def _is_total(row: LogRow) -> bool:
+    first = next(iter([*row.texts.values(), *row.notes.values()]), "")
+    return squeezed(first) in _TOTALS and not row.texts.keys() & set(FILES)
 
 
 def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:

@@ -67,10 +67,9 @@ def _running_median(values: Array, reach: int) -> Array:
 
 
 def _height_mm(across_mm: Array, height_mm: Array, plates: Array, hole_mm: float) -> float:
-    step_mm = float(np.median(np.diff(across_mm)))
     inner = (plates[0, 0] < across_mm) & (across_mm < plates[1, 0])
     known = inner & ~np.isnan(height_mm)
-    if not known.any() or step_mm <= 0:
+    if not known.any() or (step_mm := float(np.median(np.diff(across_mm)))) <= 0:
         return np.nan
     x = across_mm[known]
     lines = plates[:, 1:2] + plates[:, 2:] * (x - plates[:, :1])

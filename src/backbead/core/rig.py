@@ -267,7 +267,9 @@ RigLike = Rig | str | Path | None
 def read_rig(path: str | Path) -> Rig:
     """Read a rig.toml. An unknown key is an error that suggests the near one."""
     try:
-        rig = Rig.model_validate(tomllib.loads(decode(Path(path).read_bytes())))
+        # Lines copied from a page bring no-break spaces with them.
+        text = decode(Path(path).read_bytes()).replace("\xa0", " ")
+        rig = Rig.model_validate(tomllib.loads(text))
     except OSError as error:
         raise InputError(f"{path}: cannot open the rig: {error.strerror}.") from None
     except InputError:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Final, Literal
+from unicodedata import normalize
 
 from backbead.core.errors import InputError
 
@@ -39,7 +40,7 @@ STATE_BY_WORD = {word: state for state, words in _WORDS.items() for word in word
 
 def snake_case(text: str) -> str:
     """Lower case, with one underscore for any spaces, hyphens and dashes."""
-    return re.sub(r"[\s_\-\u2010-\u2015]+", "_", text.casefold()).strip("_")
+    return re.sub(r"[\s_\-\u2010-\u2015]+", "_", normalize("NFC", text).casefold()).strip("_")
 
 
 def _number(text: str) -> float | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from backbead.core.errors import InputError
 from backbead.core.text import garbled_hint, squeezed
-from backbead.files.tables.cells import is_value
+from backbead.files.tables.cells import NO_VALUE, is_value
 from backbead.files.units import is_unit, split_unit
 
 Rows = list[list[str]]
@@ -72,6 +72,8 @@ def by_numbers(rows: Rows) -> Layout:
     # Rows just above with an empty or spoilt cell are data too: dropping them would shift the time.
     while start and not labelled[start - 1] and _is_data(rows[filled[start - 1]], readings):
         start -= 1
+    if start > 1 and _is_spoilt(rows[filled[start - 1]], rows[filled[start - 2]], readings):
+        start -= 1
     above = [n for n in filled[:start] if not re.fullmatch(r"[-=_* ]+", "".join(rows[n]))]
     if not above and rows[filled[0]] in _column_numbers(len(rows[filled[0]])):
         return Layout(rows[filled[0]], [], filled[0], filled[0] + 1, readings)
@@ -115,11 +117,17 @@ def _labelled(rows: Rows, column: int) -> list[bool]:
 
 
 def _is_data(row: list[str], readings: tuple[int, ...]) -> bool:
-    cells = [_cell(row, column) for column in readings]
+    cells = ["" if (cell := _cell(row, c)).lower() in NO_VALUE else cell for c in readings]
     numbers = sum(map(is_value, cells))
     is_led_by_word = bool(cells[0]) and not is_value(cells[0])
     words = sum(map(bool, cells)) - numbers
     return len(row) > readings[-1] and not is_led_by_word and numbers >= max(words, 1)
+
+
+def _is_spoilt(row: list[str], above: list[str], readings: tuple[int, ...]) -> bool:
+    """Whether `row` has readings after its first cell, and stands right below names."""
+    has_readings = len(readings) > 2 and all(is_value(_cell(row, c)) for c in readings[1:])
+    return has_readings and all(_cell(above, c) and not is_value(above[c]) for c in readings)
 
 
 def _column_numbers(count: int) -> Rows:

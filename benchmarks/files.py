@@ -1,0 +1,69 @@
+"""How reading and judging grow with a file's size. Each is run in a process of its own.
+
+python benchmarks/files.py [csv] [growth]
+"""
+
+import statistics
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+
+import backbead
+from backbead.files.video import video_writer
+from tables import row, run
+
+JUDGE = """
+import sys, time, backbead
+peak_kb = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+model = backbead.load_model(sys.argv[1])
+model.predict(sys.argv[2])
+before_kb, start = peak_kb(), time.perf_counter()
+model.predict(sys.argv[3])
+print(time.perf_counter() - start, before_kb, peak_kb())
+"""
+
+
+def csv(home):
+    (weld, *_) = backbead.simulate(home / "trials", welds=3).welds
+    pd.read_csv(weld.signal, usecols=range(3), nrows=300_000).to_csv(home / "a.csv", index=False)
+    times_s = {pd.read_csv: [], backbead.read_signal: []}
+    for _ in range(30):
+        for read, own_s in times_s.items():
+            start = time.perf_counter()
+            read(home / "a.csv")
+            own_s.append(time.perf_counter() - start)
+    bare_ms, ours_ms = (1000 * statistics.median(own_s) for own_s in times_s.values())
+    row("300,000 rows", f"{ours_ms:.0f} ms", f"pandas {bare_ms:.0f} ms", f"{ours_ms / bare_ms:.2f}")
+
+
+def growth(home):
+    """Needs Linux, for a process's peak memory."""
+    steel = backbead.simulate(home / "steel", welds=9, duration_s=6)
+    filmed = backbead.simulate(home / "filmed", preset="aluminium-cmt", welds=6, duration_s=4)
+    backbead.train(steel.folder, home / "arc.backbead")
+    backbead.train(filmed.folder, home / "camera.backbead", sensors="camera")
+    images = [frame.image for frame in backbead.read_frames(filmed.welds[0].camera)][45:105]
+    row("Input", "Time", "Peak memory beyond a short file's")
+    for duration_s in (30, 300):
+        (weld,) = backbead.simulate(home / str(duration_s), welds=1, duration_s=duration_s).welds
+        with video_writer(video := home / f"{duration_s}.mkv", simulated=True) as write:
+            for number in np.arange(30 * duration_s):
+                write(images[number % len(images)], number / 30)
+        for name, short, path in (
+            ("arc", steel.welds[0].signal, weld.signal),
+            ("camera", filmed.welds[0].camera, video),
+        ):
+            command = [sys.executable, "-c", JUDGE, home / f"{name}.backbead", short, path]
+            took_s, before_kb, after_kb = map(float, subprocess.check_output(command).split())
+            row(
+                f"{name}, {duration_s} s",
+                f"{took_s:.2f} s",
+                f"{(after_kb - before_kb) / 1e3:.0f} MB",
+            )
+
+
+if __name__ == "__main__":
+    run(csv, growth)
