@@ -1,26 +1,18 @@
-"""The camera's accuracy and speed. `stainless` and `outlines` need BACKBEAD_SAMPLES.
+"""The camera's accuracy. `stainless` and `outlines` need BACKBEAD_SAMPLES.
 
-python benchmarks/camera.py [stainless] [outlines] [simulated] [speed]
+python benchmarks/camera.py [stainless] [outlines] [simulated]
 """
 
 import os
 import shutil
-import statistics
-import time
 from pathlib import Path
 
-import cv2
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.tree import DecisionTreeClassifier
 
 import backbead
 from backbead.files.labelme import read_outline
-from backbead.judge.camera_sensor import embed
-from backbead.judge.outliner import outline_px
-from backbead.learn.inception_resnet import InceptionResNet
-from backbead.pool.reduce import reduce_frame
 from overlap import overlap
 from tables import row, run
 
@@ -103,45 +95,5 @@ def simulated(home):
         row(name, float(error.mean()), float((error <= 0.03).mean()), float(error.isna().mean()))
 
 
-def speed(home):
-    """One thread each, interleaved, from a decoded 1280 × 1024 frame of 12 bits."""
-    small = {"preset": "aluminium-cmt", "rate_hz": 1000, "duration_s": 2.5, "fps": 5}
-    folder = backbead.simulate(home / "trials", welds=4, frame_width_px=320, **small).folder
-    model = backbead.train(folder, sensors="camera", outlines=folder / "outlines")
-    images = [
-        cv2.resize(cv2.imread(path, 0), (1280, 1024)).astype(np.uint16) * 16
-        for path in folder.glob("outlines/*.png")
-    ]
-    paper = torch.nn.Sequential(InceptionResNet(se=True), torch.nn.Linear(1792, 3)).eval()
-    torch.set_num_threads(1)
-    cv2.setNumThreads(1)
-    reader, camera = model.camera_reader(), backbead.Rig().camera
-
-    def ours(image, segmenter):
-        frame = reduce_frame(image, camera)
-        reader.look(embed(model.networks["camera"], frame.picture), frame.aspect_ratio)
-        outline_px(frame, segmenter)
-
-    @torch.no_grad()
-    def theirs(image):
-        paper(torch.from_numpy(cv2.resize(image, (224, 224)) / np.float32(4095))[None, None])
-
-    ways = {
-        "the paper's network in eager torch": theirs,
-        "verdict and untaught outline": lambda image: ours(image, None),
-        "verdict and taught outline": lambda image: ours(image, model.networks["outline"]),
-    }
-    times_ms = {name: [] for name in ways}
-    for _ in range(10):
-        for name, way in ways.items():
-            for image in 2 * images:
-                start = time.perf_counter()
-                way(image)
-                times_ms[name].append(1000 * (time.perf_counter() - start))
-    medians_ms = {name: statistics.median(some) for name, some in times_ms.items()}
-    for name, median_ms in medians_ms.items():
-        row(name, f"{median_ms:.1f} ms", f"{max(medians_ms.values()) / median_ms:.1f} times")
-
-
 if __name__ == "__main__":
-    run(stainless, outlines, simulated, speed)
+    run(stainless, outlines, simulated)

@@ -29,14 +29,19 @@ print(time.perf_counter() - start, before_kb, peak_kb())
 def csv(home):
     (weld, *_) = backbead.simulate(home / "trials", welds=3).welds
     pd.read_csv(weld.signal, usecols=range(3), nrows=300_000).to_csv(home / "a.csv", index=False)
-    times_s = {pd.read_csv: [], backbead.read_signal: []}
+
+    def one_thread(path):
+        with pd.option_context("mode.max_threads", 1):
+            pd.read_csv(path)
+
+    times_s = {backbead.read_signal: [], one_thread: [], pd.read_csv: []}
     for _ in range(30):
         for read, own_s in times_s.items():
             start = time.perf_counter()
             read(home / "a.csv")
             own_s.append(time.perf_counter() - start)
-    bare_ms, ours_ms = (1000 * statistics.median(own_s) for own_s in times_s.values())
-    row("300,000 rows", f"{ours_ms:.0f} ms", f"pandas {bare_ms:.0f} ms", f"{ours_ms / bare_ms:.2f}")
+    row("read_signal", "pandas, one thread", "pandas, all cores")
+    row(*(f"{1000 * statistics.median(own_s):.1f} ms" for own_s in times_s.values()))
 
 
 def growth(home):

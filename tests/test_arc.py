@@ -69,7 +69,7 @@ def test_the_residual_is_what_does_not_follow_the_current(good):
     current_a, _ = stretch(good)
     ripple_v = 0.1 * np.sin(2 * np.pi * 30 * np.arange(5000) / 10_000)
     voltage_v = 15 + 0.8 * np.sqrt(current_a) + 0.02 * np.gradient(current_a) + ripple_v
-    arc, starts = np.ones(5000, bool), np.array([500])
+    arc, starts = np.ones(5000, bool), range(500, 1000, 500)
     (found,) = residual_v(current_a, voltage_v, arc, starts, length=4000, rate_hz=10_000)
     assert np.std(found - ripple_v[500:4500]) < 0.02
 
@@ -78,7 +78,7 @@ def test_features_keep_levels_and_resolve_slow_ripple(good):
     current_a, voltage_v = stretch(good)
     ripple_v = 0.5 * np.sin(2 * np.pi * 32.5 * np.arange(5000) / 10_000, dtype="f4")
     plain, changed = (
-        describe(current_a, values, np.array([500]), COMPACT)
+        describe(current_a, values, range(500, 1000, 500), COMPACT)
         for values in (voltage_v, voltage_v + 0.9 + ripple_v)
     )
     assert changed["voltage_v"] - plain["voltage_v"] == pytest.approx(0.9, abs=0.01)
@@ -89,13 +89,13 @@ def test_features_keep_levels_and_resolve_slow_ripple(good):
 @pytest.mark.parametrize(("current_a", "voltage_v"), [(0, 70), (0, 0), (-5, 20), (400, 2)])
 def test_features_stay_finite_without_an_arc(current_a, voltage_v):
     flat = np.full((2, 5000), [[current_a], [voltage_v]], "f4")
-    assert np.isfinite(as_matrix(describe(*flat, np.array([500]), COMPACT))).all()
+    assert np.isfinite(as_matrix(describe(*flat, range(500, 1000, 500), COMPACT))).all()
 
 
 def test_the_papers_picture_is_a_direct_stft_on_a_fixed_scale(good):
     current_a, voltage_v = stretch(good)
     how = ArcPreprocessing("stft-cnn", 10_000, 12.0, stft=Stft(0.026, -70, 70))
-    (picture,) = stft_pictures(current_a, voltage_v, np.array([500]), how)
+    (picture,) = stft_pictures(current_a, voltage_v, range(500, 1000, 500), how)
     taper = get_window("hann", 260)
     last = np.fft.rfft((voltage_v / current_a)[4240:4500] * taper) / taper.sum()
     assert picture.shape == (175, 131)

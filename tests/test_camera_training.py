@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
 
 import backbead
 from backbead import BackbeadError, InputError
+from backbead.learn import camera
 from backbead.learn.inception_resnet import InceptionResNet
 from backbead.learn.mobilenet import MobileNet, find_weights
 from helpers import filmed_weld, relog
@@ -22,11 +25,11 @@ def test_evaluate_shows_each_sensor_beside_both(cli, fused_path, tmp_path):
     assert list(scores["sensors"]) == ["arc", "camera"]
     assert scores["accuracy_before_guards"] > 0.9
     assert all(one["accuracy_before_guards"] > 0.8 for one in scores["sensors"].values())
-    (camera,) = cli(
+    (alone,) = cli(
         "evaluate", tmp_path, "--model", fused_path, "--sensors", "camera", "--json"
     ).records
-    assert camera["sensors"] == {}
-    assert camera["accuracy"] == pytest.approx(scores["sensors"]["camera"]["accuracy"], abs=0.03)
+    assert alone["sensors"] == {}
+    assert alone["accuracy"] == pytest.approx(scores["sensors"]["camera"]["accuracy"], abs=0.03)
 
 
 def test_good_welds_alone_train_the_camera(weights, tmp_path):
@@ -73,7 +76,8 @@ def test_the_papers_networks_have_their_size():
 @pytest.mark.parametrize(
     "options", [{"camera_net": "se-inception-resnet", "recipe": "paper"}, {"fine_tune": True}]
 )
-def test_a_trained_backbone_exports_and_judges(few_filmed, weights, tmp_path, options):
+def test_a_trained_backbone_exports_and_judges(few_filmed, weights, tmp_path, options, monkeypatch):
+    monkeypatch.setattr(camera, "_FINE_TUNING", replace(camera._FINE_TUNING, epoch_windows=64))
     backbead.train(few_filmed, tmp_path / "m", sensors="camera", epochs=1, **options)
     model = backbead.load_model(tmp_path / "m")
     card = model.card.camera
@@ -85,7 +89,7 @@ def test_a_trained_backbone_exports_and_judges(few_filmed, weights, tmp_path, op
 
 def test_the_backbone_has_the_published_weights(weights):
     # Random weights would make nothing of this picture, and the same of any other.
-    stripes = torch.sin(torch.arange(224.0) / 2).expand(1, 3, 224, 224)
+    stripes = torch.sin(torch.arange(224.0) / 2).expand(1, 1, 224, 224)
     first, second = (MobileNet(weights)(stripes)[-1] for _ in range(2))
     assert first.shape == (1, 960, 7, 7)
     assert torch.equal(first, second)

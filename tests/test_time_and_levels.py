@@ -8,8 +8,13 @@ from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
 from backbead import InputError, read_signal
-from backbead.files.timebase import place_samples
+from backbead.files import timebase
 from helpers import judge, seconds, write_signal
+
+
+def place_samples(time_s):
+    rate_hz, places = timebase.place_samples(time_s)
+    return rate_hz, np.arange(len(time_s)) if places is None else places
 
 
 @given(rate_hz=st.integers(1000, 100_000), decimals=st.integers(2, 9), start_s=st.floats(0, 99))

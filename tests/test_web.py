@@ -81,7 +81,8 @@ def test_an_export_holds_the_last_labels_and_none_of_the_models_guesses(web, tmp
     )
     guessed, labelled = backbead.read_campaign(tmp_path / made["name"]).welds
     assert (guessed.state, guessed.labels, guessed.scan) == (None, None, None)
-    assert labelled.notes["part"] == labelled.notes["labelled_by"] == f"'{HOSTILE}"
+    assert labelled.notes["part"] == labelled.notes["labelled_by"] == HOSTILE
+    assert f"'{HOSTILE}" in (labelled.campaign / "welds.csv").read_text("utf-8")
     assert labelled.labels.read_text("utf-8-sig").split()[1:] == [
         "0.0,8.0,complete",
         "8.0,12.0,lack_of_fusion",

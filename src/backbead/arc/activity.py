@@ -16,9 +16,9 @@ _SENSOR_OFFSET_FACTOR = 3
 
 def slice_means(values: Array, edges: Array) -> Array:
     """The mean from each edge to the next: NaN with a missing sample, the next sample with none."""
-    starts = np.minimum(edges[:-1], len(values) - 1)
-    counts = np.maximum(np.diff(edges), 1)
-    return np.asarray(np.add.reduceat(values[: starts[-1] + counts[-1]], starts) / counts)
+    starts = np.minimum(edges[:-1], values.shape[-1] - 1)
+    counts = np.maximum(edges[1:] - edges[:-1], 1)
+    return np.asarray(np.add.reduceat(values[..., : starts[-1] + counts[-1]], starts, -1) / counts)
 
 
 def burns(current_a: Array, voltage_v: Array, arc_on_a: float) -> Array:
@@ -43,8 +43,8 @@ class ArcTracker:
 
     def push(self, current_a: Array, voltage_v: Array) -> None:
         """Take each tick's means. Where the current is missing, the arc stays as it was."""
-        flags = np.r_[self._burning, burns(current_a, voltage_v, self._arc_on_a)]
-        known = np.r_[True, ~np.isnan(current_a)]
+        flags = np.concatenate([[self._burning], burns(current_a, voltage_v, self._arc_on_a)])
+        known = np.concatenate([[True], ~np.isnan(current_a)])
         flags = flags[np.maximum.accumulate(known * np.arange(len(known)))]
         for start, stop in (true_runs(flags[1:]) + self.ticks).tolist():
             self._close_if_over(start)

@@ -1,15 +1,15 @@
 """Faults of the measurement, found on the samples as recorded: a filter would blur them."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from backbead.core.arrays import Array
+from backbead.core.arrays import Array, count_true, framed
 from backbead.core.states import Reason
 
 Fault = tuple[Reason, str]
 LOOP_LOOKBACK_S = 1.0
 _CHANNELS = (("current", "A"), ("voltage", "V"))
 _HELD_CHANGES = 5
+_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 _MIN_PILE = 6
 """Fewer samples share the highest value by chance."""
 
@@ -19,10 +19,10 @@ def block_faults(
 ) -> list[Fault | None]:
     """The fault, if any, of each block of current and voltage, shape (2, n), between `edges`."""
     faults: list[Fault | None] = [None] * (len(edges) - 1)
-    blocks = sliding_window_view(samples, length, axis=1)[:, edges[:-1]]
-    changes = np.count_nonzero(blocks[..., 1:] != blocks[..., :-1], axis=2)
+    blocks = framed(samples, range(samples.shape[1] - length + 1), length)[:, edges[:-1]]
+    changes = count_true(blocks[..., 1:] != blocks[..., :-1])
 
-    at_top = np.count_nonzero(blocks == blocks.max(axis=2, keepdims=True), axis=2)
+    at_top = count_true(blocks == blocks.max(axis=2, keepdims=True))
     for channel, block in np.argwhere(at_top >= max(_MIN_PILE, 0.02 * length)):
         if _is_clipped(blocks[channel, block]):
             name, unit = _CHANNELS[channel]
@@ -30,16 +30,10 @@ def block_faults(
             faults[block] = "clipped", f"the {name} is cut off at {top:.4g} {unit}"
 
     # A stalled driver may hand over its last buffer again and again.
-    voltage_bytes, size = samples[1].tobytes(), samples.itemsize
+    moving = np.flatnonzero(changes[1] > 2 * _HELD_CHANGES)
     lookback = round(LOOP_LOOKBACK_S * rate_hz)
-    for block in np.flatnonzero(changes[1] > 2 * _HELD_CHANGES):
-        start = int(edges[block])
-        own = voltage_bytes[start * size : (start + length) * size]
-        if (
-            voltage_bytes.find(own, max(start - lookback, 0) * size, (start + length - 1) * size)
-            >= 0
-        ):
-            faults[block] = "frozen", "the same samples repeat"
+    for block in moving[_repeats(samples[1], edges[moving].tolist(), length, lookback)]:
+        faults[block] = "frozen", "the same samples repeat"
 
     for block in np.flatnonzero(changes.max(axis=0) <= _HELD_CHANGES):
         faults[block] = "frozen", "current and voltage hold their values"
@@ -47,6 +41,21 @@ def block_faults(
         name, unit = _CHANNELS[channel]
         faults[block] = "frozen", f"the {name} is stuck at {blocks[channel, block, 0]:.4g} {unit}"
     return faults
+
+
+def _repeats(values: Array, starts: list[int], length: int, lookback: int) -> Array:
+    """Whether each block's very samples also begin within `lookback` before it."""
+    # Searching one scrambled byte a sample is far quicker, and finds every true match too.
+    digest = (values.view(np.uint64) * _SCRAMBLE).view(np.uint8)[7::8].tobytes()
+
+    def repeats(start: int) -> bool:
+        own, at = slice(start, start + length), max(start - lookback, 0) - 1
+        while (at := digest.find(digest[own], at + 1, own.stop - 1)) >= 0:
+            if values[at : at + length].tobytes() == values[own].tobytes():
+                return True
+        return False
+
+    return np.array([repeats(start) for start in starts], bool)
 
 
 def _is_clipped(block: Array) -> bool:

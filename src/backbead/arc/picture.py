@@ -10,7 +10,7 @@ COLUMNS, ROWS = 175, 131
 
 
 def stft_pictures(
-    current_a: Array, voltage_v: Array, starts: Array, how: ArcPreprocessing
+    current_a: Array, voltage_v: Array, starts: range, how: ArcPreprocessing
 ) -> Array:
     """Levels of 0 to 255, shape (windows, 175 times, 131 frequencies). The network colours them.
 
@@ -19,7 +19,7 @@ def stft_pictures(
     frame = how.frame_samples
     offsets = np.round(np.linspace(0, how.window_samples - frame, COLUMNS)).astype(int)
     power, rows = shared_stft(
-        resistance_ohm(current_a, voltage_v), starts[:, None] + offsets, frame
+        resistance_ohm(current_a, voltage_v), np.array(starts)[:, None] + offsets, frame
     )
     level = (decibels(power, floor_db=-200) - how.stft.threshold_db) / how.stft.range_db
     bins = np.round(np.linspace(0, power.shape[1] - 1, ROWS)).astype(int)

@@ -3,9 +3,8 @@
 from fractions import Fraction
 
 import numpy as np
-from scipy.signal import firwin, upfirdn
 
-from backbead.core.arrays import Array
+from backbead.core.arrays import Array, framed
 
 HALF_TAPS = 8
 """An output sample draws on the input up to this many output samples away."""
@@ -18,7 +17,8 @@ class Resampler:
         ratio = Fraction(from_hz / to_hz).limit_denominator(5000)
         self.down, self.up = ratio.numerator, ratio.denominator
         cutoff = min(band / max(self.up, self.down), 1 - 1e-9)
-        taps = firwin(2 * HALF_TAPS * self.down + 1, cutoff, window=("kaiser", 5.0))
+        reach = HALF_TAPS * self.down
+        taps = np.sinc(cutoff * np.arange(-reach, reach + 1)) * np.kaiser(2 * reach + 1, 5.0)
         # Each phase gets a gain of exactly 1, or a steady voltage would come out with a ripple.
         phase = np.arange(len(taps)) % self.up
         self._taps = taps / np.bincount(phase, taps)[phase]
@@ -28,11 +28,18 @@ class Resampler:
 
         Input that is missing or out of reach counts as zero.
         """
-        low = max((start - HALF_TAPS) * self.down // self.up, first)
-        high = (stop + HALF_TAPS) * self.down // self.up + 1
-        periods, lead = divmod(low, self.down)
-        piece = np.pad(samples[:, low - first : high - first], ((0, 0), (lead, 0)))
-        piece[np.isnan(piece)] = 0.0
+        # From a whole period of the two rates, so that each output meets the same taps every time.
+        periods = (start - HALF_TAPS) // self.up
+        low, high = periods * self.down, (stop + HALF_TAPS) * self.down // self.up + 1
+        piece = np.zeros((len(samples), high - low))
+        known = samples[:, max(low - first, 0) : high - first]
+        piece[:, max(first - low, 0) :][:, : known.shape[1]] = known
+        np.copyto(piece, 0.0, where=np.isnan(piece))
+        if self.up == 1:  # the usual case, which spares the slow import below
+            starts = range(0, (stop - start) * self.down, self.down)
+            return np.asarray(np.vecdot(framed(piece, starts, len(self._taps)), self._taps))
+        from scipy.signal import upfirdn
+
         shift = HALF_TAPS - periods * self.up
         output = upfirdn(self._taps, piece, self.up, self.down, axis=1)
         return np.asarray(output[:, start + shift : stop + shift])

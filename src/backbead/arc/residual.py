@@ -1,10 +1,8 @@
 """The voltage that is left over once what merely follows the current is taken out."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import maximum_filter1d
 
-from backbead.core.arrays import Array
+from backbead.core.arrays import Array, framed
 
 MARGIN_S = 0.005
 """Windows need this much signal on either side."""
@@ -16,39 +14,51 @@ _RIDGE = 2.5e-5
 def arcing(voltage_v: Array, *, short_v: float, rate_hz: float) -> Array:
     """True clear of short circuits and their edges."""
     reach = max(round(0.0005 * rate_hz), 1)
-    return ~maximum_filter1d(voltage_v < short_v, 2 * reach + 1)
+    clear = np.ones(len(voltage_v) + 2 * reach, bool)
+    np.greater_equal(voltage_v, short_v, out=clear[reach:-reach])
+    return np.asarray(framed(clear, range(2 * reach + 1), len(voltage_v)).all(axis=0))
 
 
 def residual_v(
-    current_a: Array, voltage_v: Array, is_arc: Array, starts: Array, *, length: int, rate_hz: float
+    current_a: Array, voltage_v: Array, is_arc: Array, starts: range, *, length: int, rate_hz: float
 ) -> Array:
     """Each window's voltage less its own least-squares fit to the current, shape (windows, length).
 
     The fit covers a curved characteristic, inductance and the arc's lag. Shorts come out as 0.
     """
     level = np.maximum(current_a, 0) / np.float32(100)
+    own = slice(starts[0], starts[-1] + length)
     lags = [max(round(lag_s * rate_hz), n) for n, lag_s in enumerate(_LAGS_S, 1)]
+    earlier = [level[own.start - lag : own.stop - lag] for lag in (-1, *lags)]
+    level = level[own]
     # Less their straight parts, or the ridge would hold these two back.
     curves = 4 * np.sqrt(level) - 1.4 * level, level * (level - 5) / 3
-    terms = [level, *curves, *(level - np.roll(level, n) for n in (-1, *lags))]
-    rows = np.array([*terms, voltage_v])
+    terms = [level, *curves, *(level - one for one in earlier)]
+    rows = np.array([*terms, voltage_v[own], is_arc[own]], np.float32)
+    rows[:-1] *= rows[-1]
 
-    # A thousand samples are plenty for seven coefficients.
-    thinned = slice(None, None, max(length // 1200, 1))
-    view = sliding_window_view(rows, length, axis=1).transpose(1, 0, 2)
-    weights = sliding_window_view(is_arc, length)[starts].astype(np.float32)
-    weight = weights[:, None, thinned]
-    sample = np.ascontiguousarray(view[..., thinned][starts])
-    count = np.maximum(weight.sum(axis=2, keepdims=True), 1)
-    mean = (sample * weight).sum(axis=2, keepdims=True) / count
-    sample -= mean
-    sample *= weight
-    moments = (sample @ sample.transpose(0, 2, 1) / count).astype(float)
+    starts = range(0, len(starts) * starts.step, starts.step)
+    sums = _summed_products(rows.astype(float), starts, length)
+    count = np.maximum(sums[:, -1:, -1:], 1)
+    mean = sums[:, -1:, :-1] / count
+    moments = sums[:, :-1, :-1] / count - mean * mean.mT
     ridge = _RIDGE * np.eye(len(terms))
-    slopes = np.linalg.solve(moments[:, :-1, :-1] + ridge, moments[:, :-1, -1:])[..., 0]
+    mix = np.ones((len(starts), 1, len(rows)), np.float32)
+    mix[..., :-2] = -np.linalg.solve(moments[:, :-1, :-1] + ridge, moments[:, :-1, -1:]).mT
+    mix[..., -1] = -np.vecdot(mix[..., :-1], mean)
+    return np.asarray((mix @ framed(rows, starts, length).swapaxes(0, 1))[:, 0])
 
-    mix = np.column_stack([-slopes, np.ones(len(starts))]).astype(np.float32)
-    residual = np.array([row @ view[start] for row, start in zip(mix, starts, strict=True)])
-    residual -= (mix * mean[..., 0]).sum(axis=1, keepdims=True)
-    residual *= weights
-    return residual
+
+def _summed_products(rows: Array, starts: range, length: int) -> Array:
+    """Of each pair of rows over each window. Windows overlap, so each step is summed once."""
+    whole, rest = divmod(length, step := starts.step)
+
+    def products(first: int, count: int, size: int) -> Array:
+        blocks = framed(rows, range(first, first + count * step, step), size).swapaxes(0, 1)
+        return np.asarray(blocks @ blocks.mT)
+
+    by_step = products(0, len(starts) + whole - 1, step)
+    sums = products(whole * step, len(starts), rest)
+    for offset in range(whole):
+        sums += by_step[offset : offset + len(starts)]
+    return sums

@@ -3,10 +3,9 @@
 from functools import cache
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
-from backbead.core.arrays import Array
+from backbead.core.arrays import Array, framed
 
 MIN_CURRENT_A = 10.0
 
@@ -25,21 +24,28 @@ def _hann(length: int) -> Array:
 def power_spectrum(frames: Array, *, size: int | None = None) -> Array:
     """Hann-tapered power along the last axis: a steady level x gives x² at 0 Hz."""
     spectrum = fft.rfft(frames * _hann(frames.shape[-1]), size, axis=-1)
-    return np.asarray(spectrum.real**2 + spectrum.imag**2)
+    squares = spectrum.view(spectrum.real.dtype)
+    squares *= squares
+    return np.asarray(squares[..., ::2] + squares[..., 1::2])
 
 
 def shared_stft(values: Array, frame_starts: Array, length: int) -> tuple[Array, Array]:
     """The power of each distinct frame, and for each entry of `frame_starts` its row there."""
     distinct, rows = np.unique(frame_starts, return_inverse=True)
-    power = power_spectrum(sliding_window_view(values, length)[distinct])
+    power = power_spectrum(framed(values, range(len(values) - length + 1), length)[distinct])
     return power, rows.reshape(frame_starts.shape)
 
 
-def band_means(power: Array, edges_hz: Array, bin_hz: float) -> Array:
-    """Mean power of the bins from each edge to the next, along the last axis."""
-    edges = np.minimum(np.round(edges_hz / bin_hz).astype(int), power.shape[-1] - 1)
-    sums = np.add.reduceat(power[..., : edges[-1] + 1], edges, axis=-1)[..., :-1]
-    return np.asarray(sums / np.maximum(np.diff(edges), 1).astype(np.float32))
+class Bands:
+    """The bins of a spectrum from each edge to the next."""
+
+    def __init__(self, edges_hz: Array, *, size: int, rate_hz: float) -> None:
+        self._edges = np.minimum(np.round(edges_hz / (rate_hz / size)).astype(int), size // 2)
+        self._widths = np.maximum(np.diff(self._edges), 1).astype(np.float32)
+
+    def means(self, power: Array) -> Array:
+        sums = np.add.reduceat(power[..., : self._edges[-1] + 1], self._edges, axis=-1)
+        return np.asarray(sums[..., :-1] / self._widths)
 
 
 def decibels(power: Array, *, floor_db: float) -> Array:

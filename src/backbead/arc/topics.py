@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from backbead.arc.features import Features, band_edges_hz
+from backbead.arc.features import Features
 from backbead.arc.picture import COLUMNS, ROWS
 from backbead.arc.preprocessing import ArcPreprocessing
+from backbead.arc.spectral_features import band_edges_hz
 from backbead.core.arrays import Array
 
 MEAN_CURRENT = "mean current"

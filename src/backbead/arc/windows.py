@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -73,7 +74,7 @@ class WindowCutter:
                 "or more. Record faster, or train a model on recordings at this rate."
             )
         self._how = how = replace(how, weave_hz=rig.process.weave_hz or how.weave_hz)
-        self._rate_hz, self._shared = rate_hz, shared
+        self._rate_hz, self._shared, self._step_samples = rate_hz, shared, how.step_samples
         self._resampler = Resampler(rate_hz, how.working_rate_hz, band=how.band)
         self._tracker = ArcTracker(rig.signal.arc_on_a)
         self._seam = Seam(rig.process.speed_mm_s)
@@ -91,7 +92,7 @@ class WindowCutter:
 
     def push(self, samples: Array) -> None:
         """Take current, voltage and optionally position, shape (2 or 3, n), and keep the array."""
-        samples[np.abs(samples) > _MAX_READING] = np.nan
+        samples[(samples > _MAX_READING) | (samples < -_MAX_READING)] = np.nan
         self._chunks.append(samples)
         self._samples += samples.shape[1]
 
@@ -119,7 +120,7 @@ class WindowCutter:
 
     def _edge(self, step: int) -> int:
         """The first recorded sample of a step."""
-        return step * self._how.step_samples * self._resampler.down // self._resampler.up
+        return step * self._step_samples * self._resampler.down // self._resampler.up
 
     def _measure_blocks(self, samples: Array) -> None:
         first = stop = self._block_count
@@ -127,18 +128,19 @@ class WindowCutter:
             stop += 1
         if stop == first:
             return
-        ticks = np.arange(first * _TICKS, stop * _TICKS + 1) * self._how.step_samples
+        ticks = np.arange(first * _TICKS, stop * _TICKS + 1) * self._step_samples
         ticks = ticks * self._resampler.down // (_TICKS * self._resampler.up) - self._first_sample
-        means = np.array([slice_means(values, ticks) for values in samples])
+        means = slice_means(samples[:2], ticks)
         self._tracker.push(means[0], means[1])
         if len(samples) > 2:
             self._seam.push(samples[2, ticks[:-1]])
 
         edges = ticks[::_TICKS]
-        missing = np.isnan(means[:2]).reshape(2, -1, _TICKS).any(axis=(0, 2))
+        missing = np.isnan(means.reshape(2, -1, _TICKS).sum(axis=(0, 2))).tolist()
         faults = block_faults(samples[:2], edges, length=self._edge(1), rate_hz=self._rate_hz)
-        mean_v = slice_means(samples[1], edges)
-        swing_v = np.sqrt(np.abs(slice_means(samples[1] ** 2, edges) - mean_v**2))
+        own_v = samples[1, edges[0] : edges[-1]]
+        mean_v, square_v = (slice_means(one, edges - edges[0]) for one in (own_v, own_v * own_v))
+        mean_v, swing_v = mean_v.tolist(), np.sqrt(np.abs(square_v - mean_v**2)).tolist()
         for n, fault in enumerate(faults):
             self._blocks[first + n] = _Block(_GAP if missing[n] else fault, mean_v[n], swing_v[n])
         self._block_count = stop
@@ -158,11 +160,10 @@ class WindowCutter:
             centres.append(-1 if centre is None or reason == "gap" else centre)
 
         has_window = np.array(centres) >= 0
-        chosen = np.array(centres)[has_window]
-        groups = np.split(chosen, np.flatnonzero(np.diff(chosen // _BATCH_STEPS)) + 1)
-        batches = [one for group in groups if len(group) for one in self._windows(samples, group)]
-        if not batches:
-            return Windows(steps, has_window, {}, np.zeros((0, 0)))
+        groups = groupby((n for n in centres if n >= 0), lambda centre: centre // _BATCH_STEPS)
+        batches = [one for _, own in groups for one in self._windows(samples, np.array([*own]))]
+        if len(batches) < 2:
+            return Windows(steps, has_window, *(batches[0] if batches else ({}, np.zeros((0, 0)))))
         features = {name: np.concatenate([f[name] for f, _ in batches]) for name in batches[0][0]}
         return Windows(steps, has_window, features, np.concatenate([x for _, x in batches]))
 
@@ -219,15 +220,23 @@ class WindowCutter:
 
     def _describe(self, samples: Array, centres: Array) -> tuple[Features, Array]:
         how = self._how
-        length = how.window_samples
-        starts = centres * how.step_samples + (how.step_samples - length) // 2
-        low, high = starts[0] - self._margin, starts[-1] + length + self._margin
+        length, step = how.window_samples, how.step_samples
+        first, stop = int(centres[0]), int(centres[-1]) + 1
+        low = first * step + (step - length) // 2 - self._margin
+        starts = range(self._margin, self._margin + (stop - first) * step, step)
+        high = low + starts[-1] + length + self._margin
         stretch = self._resampler.stretch(samples[:2], self._first_sample, low, high)
         current_a, voltage_v = stretch.astype(np.float32)
-        features = describe(current_a, voltage_v, starts - low, how)
-        if how.net == "compact":
-            return features, as_matrix(features)
-        return features, stft_pictures(current_a, voltage_v, starts - low, how)
+        features = describe(current_a, voltage_v, starts, how)
+        inputs = (
+            as_matrix(features)
+            if how.net == "compact"
+            else stft_pictures(current_a, voltage_v, starts, how)
+        )
+        if len(centres) == 1 or (np.diff(centres) == 1).all():
+            return features, inputs
+        rows = centres - first
+        return {name: values[rows] for name, values in features.items()}, inputs[rows]
 
 
 def cut_windows(signal: Signal, how: ArcPreprocessing, rig: Rig) -> Windows:

@@ -105,7 +105,7 @@ def candidates(channels: list[Channel], quantity: Quantity) -> list[Channel]:
     found = [one for one in measured if named[one] is quantity] or [
         one for one in measured if not named[one] and quantity.units.factor(one.unit or "")
     ]
-    return [one for one in found if not np.isnan(one.values).all()] or found
+    return [one for one in found if not one.is_empty] or found
 
 
 def pick(channels: list[Channel], quantity: Quantity, wanted: ChannelRig) -> Channel:

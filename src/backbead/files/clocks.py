@@ -135,8 +135,7 @@ def timing(channel: Channel, wiring: SignalRig) -> Timing:
     rows = None if known.all() else np.flatnonzero(known)
     time_s = time_s if rows is None else time_s[rows]
     stamped_hz, places = place_samples(time_s)
-    is_full = places[-1] + 1 == len(places)
-    found = Timing(stamped_hz, time.start_s + time_s[0], rows, None if is_full else places)
+    found = Timing(stamped_hz, time.start_s + time_s[0], rows, places)
     # Stamps without a unit are seconds, unless they would then be too slow for any weld.
     if time.unit or wiring.time.scale or stamped_hz >= _SLOWEST_HZ:
         return found

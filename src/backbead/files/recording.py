@@ -27,6 +27,10 @@ class Channel:
     """Why the values cannot be trusted. It matters only if the channel is used."""
 
     @property
+    def is_empty(self) -> bool:
+        return bool(np.isnan(self.values[:9]).all() and np.isnan(self.values).all())
+
+    @property
     def label(self) -> str:
         """The name, with the unit where the name doesn't show it."""
         shown = not self.unit or self.name.rstrip(")] ").lower().endswith(self.unit.lower())

@@ -64,7 +64,7 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
     damage, tracks = recording.damage, []
     timings: dict[Channel, Timing] = {}
     for channel, values in zip(picked, columns, strict=True):
-        if np.isnan(values).all():
+        if channel.is_empty:
             raise InputError(f"the channel '{channel.name}' is empty. {roles.listing(channels)}")
         clock = channel.stamps or channel
         found = timings[clock] = timings.get(clock) or timing(channel, wiring)
@@ -75,8 +75,8 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
         )
     rate_hz, columns, lost = align(tracks, arc_on_a=wiring.arc_on_a)
     return Signal(
-        current_a=columns[0],
-        voltage_v=columns[1],
+        current_a=np.require(columns[0], requirements="W"),
+        voltage_v=np.require(columns[1], requirements="W"),
         rate_hz=rate_hz,
         position_mm=columns[2] if wiring.position else None,
         simulated=recording.simulated,

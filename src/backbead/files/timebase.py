@@ -13,11 +13,16 @@ _AROUND = 8
 """How many stamps on either side tell a gap from one late stamp."""
 
 
-def place_samples(time_s: Array) -> tuple[float, Array]:
-    """The rate in Hz, and each sample's index on an even grid. Missing stretches leave holes."""
-    if len(time_s) < 2 or not 1e-15 < np.ptp(time_s) < 1e15:
+def place_samples(time_s: Array) -> tuple[float, Array | None]:
+    """The rate in Hz and, where stretches are missing, each sample's index on an even grid."""
+    with np.errstate(over="ignore"):
+        steps_s = np.diff(time_s)
+    least_s, most_s = (steps_s.min(), steps_s.max()) if len(steps_s) else (0.0, 0.0)
+    if not 1e-15 < max(most_s, -least_s) < 1e15:
         raise InputError("its time does not advance evenly, so it has no sample rate.")
-    steps_s = np.diff(time_s)
+    if 0 < most_s < 1.2 * least_s:  # as nearly always: a few stamps then tell all
+        rows = np.unique(np.linspace(0, len(steps_s), 1000).astype(int))
+        return _rate_hz(rows, time_s[rows] - time_s[0], 1.0), None
     # A coarse clock gives many samples one stamp, which is right only for the first of them.
     rows = np.flatnonzero(steps_s) + 1
     if len(rows) < 2 or len(rows) > 0.9 * len(steps_s):
@@ -28,7 +33,7 @@ def place_samples(time_s: Array) -> tuple[float, Array]:
     step_s = float(
         np.median((stamps_s[some + lag] - stamps_s[some]) / (rows[some + lag] - rows[some]))
     )
-    if step_s <= 0 or steps_s.min() < -0.9 * step_s:
+    if step_s <= 0 or least_s < -0.9 * step_s:
         row = int(np.argmax(steps_s < min(-0.9 * step_s, 0)))
         raise InputError(
             f"its time runs backwards after {time_s[row]:g} s (row {row + 1} of the data). "
@@ -42,10 +47,10 @@ def place_samples(time_s: Array) -> tuple[float, Array]:
             f"its time jumps by {steps_s[row]:g} s after {time_s[row]:g} s. "
             "Correct that stamp, or save each recording as a file of its own."
         )
-    places = np.arange(len(time_s))
-    if len(gaps):
-        missing = _counted(rows, stamps_s, gaps, missing)
-        places += np.cumsum(np.bincount(rows[gaps], missing, len(places))).astype(int)
+    if not len(gaps):
+        return _rate_hz(rows, stamps_s, len(time_s) / len(rows)), None
+    skipped = np.bincount(rows[gaps], _counted(rows, stamps_s, gaps, missing), len(time_s))
+    places = np.arange(len(time_s)) + np.cumsum(skipped).astype(int)
     return _rate_hz(places[rows], stamps_s, len(time_s) / len(rows)), places
 
 

@@ -23,7 +23,7 @@ def wiring_fault(signal: Signal, *, arc_on_a: float) -> str | None:
             values[: count * size].reshape(count, size)
             for values in (signal.current_a, signal.voltage_v)
         )
-        sizes_a = np.abs(current).mean(axis=1)
+        sizes_a = np.abs(current, dtype=np.float32).mean(axis=1)
         mean_a, mean_v = current.mean(axis=1), voltage.mean(axis=1)
         # Loggers write huge numbers for 'out of range'.
         known = (sizes_a < 1e6) & (np.abs(mean_v) < 1e6)
@@ -33,7 +33,8 @@ def wiring_fault(signal: Signal, *, arc_on_a: float) -> str | None:
     strong = known & (sizes_a >= 0.5 * level_a)
     if level_a <= arc_on_a:
         return _too_small(current[strong], mean_a[known], mean_v[strong], arc_on_a)
-    if _alternates(current[strong].ravel(), max(arc_on_a, 0.15 * level_a)):
+    beyond_a = max(arc_on_a, 0.15 * level_a)
+    if (sizes_a > 1.005 * mean_a)[strong].any() and _alternates(current[strong].ravel(), beyond_a):
         return (
             "its current alternates: this is AC welding, which backbead does not judge. Only "
             "direct current, pulsed or not, is supported."

@@ -29,19 +29,25 @@ def smooth(weights: Array, isolated: Array | None = None) -> Array:
     steps, classes = weights.shape
     if classes == 1:
         return np.ones((steps, 1))
-    isolated = np.zeros(steps, bool) if isolated is None else isolated
-    cuts = np.pad(isolated, (STEPS_BEHIND, STEPS_AHEAD))
-    weights = np.pad(weights.T, ((0, 0), (STEPS_BEHIND, STEPS_AHEAD)), constant_values=1.0)
+    padded = np.ones((classes, STEPS_BEHIND + steps + STEPS_AHEAD))
+    padded[:, STEPS_BEHIND:-STEPS_AHEAD] = weights.T / weights.max(axis=1)
+    cuts = (
+        np.pad(isolated, (STEPS_BEHIND, STEPS_AHEAD))
+        if isolated is not None and isolated.any()
+        else None
+    )
+    leak = _CHANGE_PER_STEP / (classes - 1)
 
     def carried(offsets: range) -> Array:
+        """`drifted`, in fewer steps. Over so short a stretch, scaling to 1 can wait."""
         belief = np.ones((classes, steps))
         for offset in offsets:
-            belief *= weights[:, offset : offset + steps]
-            belief[:, cuts[offset : offset + steps] | isolated] = 1.0
-            belief /= sum(belief)
-            belief = drifted(belief)
+            belief *= padded[:, offset : offset + steps]
+            if cuts is not None:
+                belief[:, cuts[offset : offset + steps] | isolated] = 1.0
+            belief += leak / (1 - _CHANGE_PER_STEP - leak) * np.add.reduce(belief)
         return belief
 
-    belief = carried(range(STEPS_BEHIND)) * weights[:, STEPS_BEHIND : STEPS_BEHIND + steps]
+    belief = carried(range(STEPS_BEHIND)) * padded[:, STEPS_BEHIND:-STEPS_AHEAD]
     belief *= carried(range(STEPS_BEHIND + STEPS_AHEAD, STEPS_BEHIND, -1))
     return np.asarray((belief / sum(belief)).T)

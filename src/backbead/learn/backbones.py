@@ -25,9 +25,10 @@ class CompactBackbone(Backbone):
 
     def forward(self, inputs: Tensor) -> Tensor:
         parts = []
-        for stage, maps in enumerate(self.mobilenet(inputs[:, 1:].expand(-1, 3, -1, -1))):
+        for stage, maps in enumerate(self.mobilenet(inputs[:, 1:])):
             mean = maps.mean(dim=(2, 3), keepdim=True)
-            spread = ((maps - mean).square().mean(dim=(2, 3), keepdim=True) + 1e-6).sqrt()
+            apart = maps - mean
+            spread = ((apart * apart).mean(dim=(2, 3), keepdim=True) + 1e-6).sqrt()
             # These stages end in a ReLU, and a root evens out their few large values.
             is_rectified = stage not in (2, 3)
             parts += [(part + 1e-4).sqrt() if is_rectified else part for part in (mean, spread)]

@@ -9,6 +9,7 @@ from pathlib import Path
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.functional import conv2d
 
 from backbead.core.errors import BackbeadError, InputError
 
@@ -52,7 +53,7 @@ class _Bottleneck(nn.Sequential):
 
 
 class MobileNet(nn.Module):
-    """Gives the maps of its first `stages` stages."""
+    """Takes grey pictures, and gives the maps of its first `stages` stages."""
 
     def __init__(self, weights: Path, *, stages: int = 5) -> None:
         super().__init__()
@@ -82,7 +83,9 @@ class MobileNet(nn.Module):
         return super().train(False)
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        x, maps = self.bn1(self.conv_stem(x)).relu(), []
+        # Grey is three equal colours, so one sum of their weights does for all.
+        stem = self.conv_stem.weight.sum(dim=1, keepdim=True)
+        x, maps = self.bn1(conv2d(x, stem, stride=2, padding=1)).relu(), []
         for stage in self.blocks:
             x = stage(x)
             maps.append(x)

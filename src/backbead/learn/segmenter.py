@@ -54,7 +54,7 @@ class Segmenter(nn.Module):
 
     def maps(self, inputs: Tensor) -> list[Tensor]:
         level = 4 * inputs[:, :1].sqrt() - 2
-        return list(self.backbone(level.expand(-1, 3, -1, -1))[1:])
+        return list(self.backbone(level)[1:])
 
     def forward(self, inputs: Tensor) -> Tensor:
         logits: Tensor = self.head(*self.maps(inputs))

@@ -22,7 +22,7 @@ def read(path: Path, encoding: str | None) -> Recording:
         for place, column in enumerate(table.columns, 1)
         if (channel := column_channel(column))
     ]
-    while channels and not channels[-1].fault and np.isnan(channels[-1].values).all():
+    while channels and not channels[-1].fault and channels[-1].is_empty:
         channels.pop()
     # A column that counts the samples stands for the time, if the notes give the step.
     if rate_hz and len(channels) > 1 and counts_samples(channels[0]):

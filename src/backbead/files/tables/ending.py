@@ -5,7 +5,8 @@ import re
 from backbead.files.tables.layout import is_footer
 from backbead.files.tables.rows import first_lines, split_line
 
-_TAIL_CHARACTERS = 8000
+_TAIL_CHARACTERS = 5000
+_FOOTER_CHARACTERS = 1500
 _CUT = "the file is cut off within a row, and its end is lost"
 
 
@@ -19,6 +20,9 @@ def sound_end(
         # After a power cut, the space that was set aside for the file holds zeros.
         end, damage = len(text.rstrip("\0")), _CUT
     tail_start = max(start, end - _TAIL_CHARACTERS)
+    # Only a last row without a line end is compared with many others.
+    if text.endswith("\n"):
+        tail_start = max(tail_start, end - _FOOTER_CHARACTERS)
     lines = first_lines(text[tail_start:end], _TAIL_CHARACTERS)[tail_start > start :]
     rows = [split_line(line, separator) for line in lines]
     is_open = bool(lines) and not lines[-1].endswith(("\n", "\r"))

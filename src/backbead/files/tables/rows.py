@@ -30,6 +30,8 @@ def split_line(line: str, separator: str) -> list[str]:
     line = line.strip() if separator == SPACES else line.rstrip("\r\n")
     if separator != SPACES:
         require_columns(line.rstrip(separator).count(separator) + 1)
+    if separator != SPACES and '"' not in line:
+        return [cell.strip("\0").strip() for cell in line.split(separator)] if line else []
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error as error:

@@ -1,10 +1,9 @@
 """A table's columns, whatever its separator, decimal mark, encoding and surroundings."""
 
-import io
 import re
-import warnings
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +12,17 @@ import pandas as pd
 
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, about
-from backbead.core.limits import require_samples
 from backbead.files.kinds import WORKBOOK_SUFFIXES
 from backbead.files.tables import layout as layouts
-from backbead.files.tables.cells import NO_VALUE, decimal_mark, is_value, parse_numbers
+from backbead.files.tables.body import Body
+from backbead.files.tables.cells import decimal_mark, is_value, parse_numbers
 from backbead.files.tables.ending import sound_end
 from backbead.files.tables.layout import Layout, Rows
 from backbead.files.tables.rows import SPACES, find_separator, first_lines, read_text, split_line
 from backbead.files.units import split_unit
 
-_HEAD_LINES = 300
+_HEAD_LINES = 400
+_ENOUGH_LINES = 60
 _MIN_SIGNAL_ROWS = 200
 _EXCEL_ROWS = 2**20
 _USUAL_MARK = {",": ".", ";": ","}
@@ -51,8 +51,9 @@ class Column:
     def numbers(self, unit: str | None = None) -> tuple[Array, str | None]:
         """The values, with NaN for missing ones, and their unit. `unit` replaces the header's."""
         if self.is_numeric:
-            values = self.cells.to_numpy(float, copy=True)
-            values[np.isinf(values)] = np.nan
+            values = self.cells.to_numpy(float)
+            infinite = np.isinf(values)
+            values = np.where(infinite, np.nan, values) if infinite.any() else values
             return values, unit or self.unit
         with about(f"the column '{self.name}'"):
             return parse_numbers(self.cells, self.decimal_mark, unit or self.unit)
@@ -127,24 +128,28 @@ def parse_table(
     mark: str | None = None,
 ) -> Table:
     """As `read_table`. The separator and the decimal `mark` are found where they aren't given."""
-    lines = first_lines(text, _HEAD_LINES)
+    lines = _head(text)
     separator = separator or find_separator(lines)
     rows = [split_line(line, separator) for line in lines]
     layout = layouts.by_names(rows, keys) if keys else layouts.by_numbers(rows)
     data = rows[layout.first :]
     names, units = _header(layout, lines, data, separator)
-    mark = mark or decimal_mark(cell for row in data[-60:] + data[:20] for cell in row)
+    mark = mark or decimal_mark(cell for row in data[:60] for cell in row)
     mark = mark or _USUAL_MARK.get(separator)
 
     start, end, damage = sum(map(len, lines[: layout.first])), len(text), None
     if not as_text:
         end, damage = sound_end(text, start, separator, layout.readings)
-    body = text[start:end]
-    if layout.header is not None and not as_text and (header := lines[layout.header]) in body:
-        # A logger that appends to its file writes its header again.
-        body = body.replace("".join(lines[layout.header : layout.first]), "").replace(header, "")
     width = max(len(names), *(len(row) for row in data), 1)
-    frame = _frame(body, separator, mark, width + bool(keys), as_text=as_text, by_row=bool(keys))
+    body = Body(text, range(start, end), separator, width + bool(keys))
+    frame = body.frame(mark, as_text=as_text, by_row=bool(keys))
+    has_words = not as_text and any(kind.kind not in "fiu" for kind in frame.dtypes)
+    if has_words and layout.header is not None and text.find(lines[layout.header], start) > 0:
+        # A logger that appends to its file writes its header again.
+        text = text[start:end].replace("".join(lines[layout.header : layout.first]), "")
+        text = text.replace(lines[layout.header], "")
+        body = replace(body, text=text, span=range(len(text)))
+        frame = body.frame(mark, as_text=as_text, by_row=bool(keys))
     frame.index += layout.first + 1
     if len(frame) + layout.first == _EXCEL_ROWS:
         damage = f"it ends at row {_EXCEL_ROWS:,}, where Excel cuts a table off"
@@ -158,6 +163,14 @@ def parse_table(
     ]
     beside = [[x for c, x in enumerate(row) if c not in layout.readings] for row in data[:30]]
     return Table(columns, rows[: layout.first] + beside, damage)
+
+
+def _head(text: str) -> list[str]:
+    """The first lines, as far as some way into the numbers."""
+    lines = first_lines(text, _HEAD_LINES)
+    numeric = (n for n, line in enumerate(lines, 1) if re.fullmatch(r"[-+\d\s.,;|eE]{5,}", line))
+    preamble = next(islice(numeric, _ENOUGH_LINES, None), len(lines)) - _ENOUGH_LINES
+    return lines[: 2 * max(preamble, 0) + _ENOUGH_LINES]
 
 
 def _header(
@@ -183,40 +196,6 @@ def _header(
             "tabs."
         )
     return [re.sub(r"^[#%]\s*(?=\S)", "", names[0]), *names[1:]], units
-
-
-def _frame(
-    body: str, separator: str, mark: str | None, width: int, *, as_text: bool, by_row: bool
-) -> pd.DataFrame:
-    """`by_row` keeps empty lines, so that the index counts as a spreadsheet does."""
-    # Counting takes time, and a short text cannot be over the limit.
-    if len(body) * width > 50_000_000:
-        rows = body.count("\n") or body.count("\r")
-        require_samples(rows, rows * width)
-    header = separator.join(map(str, range(width))) + "\n"
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            frame = pd.read_csv(
-                io.BytesIO((header + body).encode(errors="replace")),
-                sep=r"\s+" if separator == SPACES else separator,
-                decimal=mark or ".",
-                usecols=range(width),
-                index_col=False,
-                dtype=str if as_text else None,
-                keep_default_na=False,
-                na_values=[""] if as_text else [*NO_VALUE, "NaN", "NA", "N/A", "#N/A"],
-                skipinitialspace=True,
-                skip_blank_lines=not by_row,
-                low_memory=False,
-            )
-    except (ValueError, OverflowError) as error:
-        raise InputError(
-            f"its rows cannot be told apart ({str(error).strip()}). Is a quotation mark left open?"
-        ) from None
-    frame.columns = pd.RangeIndex(width)
-    # Whole numbers beyond 64 bits, and TRUE beside an empty cell, arrive as objects.
-    odd = [place for place in frame if frame[place].dtype == object]
-    return frame.astype(dict.fromkeys(odd, "str")) if odd else frame
 
 
 def _filled_rows(frame: pd.DataFrame, names: int) -> pd.DataFrame:
