@@ -15,7 +15,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
-EXTRAS = "train,plc,ni,weldx"
+EXTRAS = "train,plc,ni,cluster,weldx"
+PARALLEL = ("-n", "auto", "--maxprocesses", "4", "--dist", "worksteal")
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 
@@ -49,7 +50,9 @@ def main(words: list[str]) -> int:
     command = words[0] if words else None
     install(f"{EXTRAS},dev" if command in ("test", "lint") else EXTRAS)
     if command == "test":
-        return subprocess.call([SCRIPTS / "python", "-m", "pytest", *words[1:]], cwd=ROOT)
+        # A process for each core, so none of them takes more.
+        pytest = [SCRIPTS / "python", "-m", "pytest", *PARALLEL, *words[1:]]
+        return subprocess.call(pytest, cwd=ROOT, env={"OMP_NUM_THREADS": "1", **os.environ})
     if command == "lint":
         return max(subprocess.call([SCRIPTS / tool, *rest], cwd=ROOT) for tool, *rest in LINTERS)
     return subprocess.call([SCRIPTS / "python", "-m", "backbead", *words])

@@ -13,9 +13,9 @@ from pathlib import Path
 import backbead
 from backbead.core.progress import silent
 from backbead.tasks.dataset import load_dataset, scorable
-from backbead.tasks.fitting import Fitter
-from backbead.tasks.folds import Tally, cross_validate, deal_steps, only_first
+from backbead.tasks.folds import cross_validate, deal_steps, only_first
 from backbead.tasks.options import Options
+from backbead.tasks.tally import Tally
 from tables import row, run
 
 ARC = {"compact": Options(only="arc"), "stft-cnn": Options(only="arc", recipe="paper")}
@@ -33,9 +33,9 @@ def compare(folder, methods, *, folds=None):
         welds = scorable(load_dataset(folder, options, rig=None, on_error=None, progress=silent))
         for split in ("random", "weld"):
             dealt = deal_steps(welds, split, folds or 5, seed=0)
-            fitter = Fitter(replace(options, at_random=split == "random"), silent)
+            own = replace(options, at_random=split == "random")
             dealt = dealt if folds else only_first(dealt)
-            s = cross_validate(welds, dealt, fitter, Tally(split), silent)
+            s = cross_validate(welds, dealt, own, Tally(split), silent)
             row(
                 name,
                 "random (optimistic)" if s.optimistic else "by weld",

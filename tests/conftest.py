@@ -2,9 +2,11 @@ import json
 import os
 import shutil
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
@@ -36,8 +38,23 @@ def home(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trials(home):
-    return backbead.simulate(home / "trials", welds=24, duration_s=12, seed=3).folder
+def once(tmp_path_factory, worker_id):
+    """Makes a file or a folder for all of a run's processes, by `make(path)`."""
+    base = tmp_path_factory.getbasetemp()
+    base = base if worker_id == "master" else base.parent
+
+    def made(name, make):
+        with FileLock(base / f"{name}.lock"):
+            if not (base / name).exists():
+                make(base / name)
+        return base / name
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def trials(once):
+    return once("trials", partial(backbead.simulate, welds=24, duration_s=12, seed=3))
 
 
 @pytest.fixture(scope="session")
@@ -46,9 +63,8 @@ def few_trials(home):
 
 
 @pytest.fixture(scope="session")
-def model_path(home, trials):
-    backbead.train(trials, home / "model.backbead")
-    return home / "model.backbead"
+def model_path(once, trials):
+    return once("model.backbead", partial(backbead.train, trials))
 
 
 @pytest.fixture(scope="session")
@@ -75,15 +91,14 @@ def weights():
 
 
 @pytest.fixture(scope="session")
-def filmed_trials(home):
+def filmed_trials(once):
     how = {"welds": 16, "duration_s": 5, "rate_hz": 2000, "fps": 10, "frame_width_px": 240}
-    return backbead.simulate(home / "filmed", preset="aluminium-cmt", seed=1, **how).folder
+    return once("filmed", partial(backbead.simulate, preset="aluminium-cmt", seed=1, **how))
 
 
 @pytest.fixture(scope="session")
-def fused_path(home, filmed_trials, weights):
-    backbead.train(filmed_trials, home / "fused.backbead")
-    return home / "fused.backbead"
+def fused_path(once, filmed_trials, weights):
+    return once("fused.backbead", partial(backbead.train, filmed_trials))
 
 
 @pytest.fixture(scope="session")

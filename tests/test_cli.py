@@ -37,7 +37,7 @@ def test_without_torch_predict_works_and_train_names_the_extra(model_path, few_t
     assert "(simulated)" in judged.stdout
     trained = python(code, "train", few_trials, "-o", few_trials / "m.backbead")
     assert trained.returncode == 1
-    assert ".[train]" in trained.stderr
+    assert "backbead[train]" in trained.stderr
     assert "Traceback" not in trained.stderr
 
 

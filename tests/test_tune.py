@@ -12,7 +12,7 @@ from backbead.arc.topics import input_topics
 from backbead.arc.windows import cut_windows
 from backbead.judge.design import DESIGNS
 from backbead.learn.stft_cnn import StftCnn
-from backbead.tasks import tune
+from backbead.tasks import search
 from backbead.tasks.fitting import Fitter
 from backbead.tasks.search_space import SPACES, default_choices, design_of
 from backbead.tasks.tuning_file import Trial
@@ -31,7 +31,7 @@ def test_a_search_goes_on_keeps_its_test_welds_apart_and_feeds_train(cli, tmp_pa
         return fitted[-1]
 
     monkeypatch.setattr(Fitter, "fit", recording)
-    monkeypatch.setattr(tune, "_SEARCH_FOLDS", 2)
+    monkeypatch.setattr(search, "_FOLDS", 2)
     first = backbead.tune(folder, path, minutes=1e-6, epochs=2)
     assert (first.trials, first.choices) == (1, first.default_choices)
     done = cli("tune", folder, "-o", path, "--trials", 2, "--epochs", 2)
@@ -68,11 +68,13 @@ def test_tune_never_writes_over_another_file_and_needs_bad_welds(cli, good_trial
 
 def test_the_search_never_repeats_itself_and_climbs():
     trials = []
-    for _ in range(30):
-        choices = tune._next_choices("compact", trials, 0)
-        trials.append(Trial(choices, choices["window_s"] + choices["width"] / 100))
-    assert len({tuple(trial.choices.items()) for trial in trials}) == 30
-    assert tune._best(trials).score == pytest.approx(0.8 + 0.96)
+    for _ in range(5):
+        planned = search.next_choices("compact", trials, 8, 0)
+        done = [Trial(one, one["window_s"] + one["width"] / 100) for one in planned]
+        assert search.next_choices("compact", trials + done[:5], 3, 0) == planned[5:]
+        trials += done
+    assert len({tuple(trial.choices.items()) for trial in trials}) == 40
+    assert search.best_trial(trials).score == pytest.approx(0.8 + 0.96)
 
 
 @pytest.mark.parametrize("net", SPACES)

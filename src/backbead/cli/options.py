@@ -27,3 +27,8 @@ Report = Annotated[Path | None, Option(metavar="FOLDER", help="Write HTML, CSV a
 Port = Annotated[int, Option(min=0, max=65535, help="Of the page; 0 takes any free one.")]
 Epochs = Annotated[int | None, Option(help="At most this many, in place of the recipe's.")]
 Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a GPU if there is one.")]
+Jobs = Annotated[int, Option(help="Spread the work over this many processes.")]
+Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run it on this Dask scheduler.")]
+Cache = Annotated[
+    Path | None, Option(metavar="FOLDER", help="For prepared data; else the temporary folder.")
+]

@@ -15,6 +15,7 @@ from backbead.judge.quantities import EACH_WINDOW, SUSTAINED, SUSTAINED_WINDOWS,
 
 MIN_WELDS = 3
 """With fewer, the limits come from blocks of time."""
+GUARDED_FEATURES = {"current_a", *(q.feature for q in (*EACH_WINDOW.values(), *SUSTAINED.values()))}
 _TAIL = 0.001
 """This share of training windows may be freaks, and doesn't widen a limit."""
 _TAIL_MARGIN = 0.4

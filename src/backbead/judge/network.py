@@ -26,10 +26,21 @@ class Network:
                 self._session = onnxruntime.InferenceSession(
                     onnx, options, providers=["CPUExecutionProvider"]
                 )
+                self._input = self._session.get_inputs()[0].name
             except Exception:  # the library's errors share no narrower base
                 raise InputError("its network is damaged. Copy the model again.") from None
-        self._input = self._session.get_inputs()[0].name
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __reduce__(self) -> tuple[type["Network"], tuple[bytes]]:
+        """For workers."""
+        return Network, (self.onnx,)
 
     def run(self, row: Array) -> list[Array]:
         """Every output for one row. Never a batch: its size would change the last digits."""
-        return [output[0] for output in self._session.run(None, {self._input: row[None]})]
+        try:
+            outputs = self._session.run(self._outputs, {self._input: row[None]})
+        except Exception:
+            raise InputError(
+                "the model's network does not fit the rest of it. Copy or train it again."
+            ) from None
+        return [output[0] for output in outputs]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from backbead.learn.export import to_onnx
 from backbead.learn.fit import Schedule, find_device, fit, left_out_logits, repeatable
 from backbead.learn.head import Linear
 from backbead.learn.members import Members
+from backbead.learn.mobilenet import find_weights
 from backbead.pool.augment import another_day
 from backbead.pool.reduce import SIZE, THUMBNAIL, network_input
 
@@ -91,6 +93,13 @@ class _Classifier(Members):
 
 
 def frozen_backbone(weights: str | Path | None) -> TrainedBackbone:
+    path = find_weights(weights)
+    return _frozen(path.absolute(), path.stat().st_mtime_ns if path.is_file() else 0)
+
+
+@lru_cache(maxsize=1)
+def _frozen(weights: Path, modified_ns: int) -> TrainedBackbone:
+    """Exporting takes seconds, and gives the same graph for as long as the file is unchanged."""
     backbone = new_backbone("compact", weights)
     return TrainedBackbone(_export(backbone), backbone.groups)
 

@@ -20,6 +20,8 @@ from backbead.learn.members import Members
 
 _CLIP = 6.0
 _SHAKES = 2048
+_SCATTER_WINDOWS = 50_000
+"""Of a larger campaign, an even share is enough to measure the scatter."""
 
 
 class _Kind(NamedTuple):
@@ -72,7 +74,7 @@ class Compact(Members):
         )
         self.register_buffer("sparsity", torch.tensor([kind.sparsity for kind, _ in members]))
 
-        count, inputs, classes = len(members), examples.inputs.shape[1], examples.classes
+        count, inputs, classes = len(members), examples.inputs[0].size, examples.classes
         self.gate = nn.Parameter(torch.ones(count, 1, inputs))
         # One product feeds both the hidden layer and a straight path to the logits.
         self.first = nn.Parameter(0.03 * torch.randn(count, inputs, width + classes))
@@ -101,6 +103,7 @@ class Compact(Members):
 
 
 def _scatter(examples: Examples, fitted: Array) -> _Scatter:
+    fitted = np.flatnonzero(fitted)[:: fitted.sum() // _SCATTER_WINDOWS + 1]
     inputs = examples.inputs[fitted].astype(float)
     labels, welds = examples.labels[fitted], examples.welds[fitted]
     current_a = inputs[:, 0].copy()

@@ -1,6 +1,7 @@
 """Training windows, and which of them each member of a network must not see."""
 
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
@@ -13,11 +14,17 @@ NEVER_LEFT_OUT = -1
 _EDGE_STEPS = 4
 
 
+class Rows(Protocol):
+    """An array, or whatever gives its rows by their numbers."""
+
+    def __getitem__(self, chosen: int | Array, /) -> Array: ...
+
+
 @dataclass(frozen=True, eq=False)
 class Examples:
     """A row a labelled window or frame, each weld's in time order."""
 
-    inputs: Array
+    inputs: Rows
     labels: Array
     welds: Array
     """Copies of one recording share a number."""

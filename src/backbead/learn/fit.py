@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy
 from backbead.core.arrays import Array
 from backbead.core.errors import UsageError
 from backbead.core.progress import Progress
-from backbead.learn.examples import Examples, class_weights, edge_weights
+from backbead.learn.examples import Examples, Rows, class_weights, edge_weights
 from backbead.learn.members import Members
 
 
@@ -50,6 +50,17 @@ def repeatable(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(), torch.backends.cudnn.flags(enabled=True, deterministic=True):
         torch.manual_seed(seed)
         yield
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """A small network gains nothing from more, and its last digits would depend on how many."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 def fit(
@@ -130,7 +141,7 @@ def balanced_loss(logits: Array, labels: Array) -> float:
 
 
 @torch.no_grad()
-def run(network: torch.nn.Module, inputs: Array, rows: Array) -> Iterator[Tensor]:
+def run(network: torch.nn.Module, inputs: Rows, rows: Array) -> Iterator[Tensor]:
     """The network's output for `rows`, in batches that fit in memory."""
     network.eval()
     device = next(network.parameters()).device
@@ -139,7 +150,7 @@ def run(network: torch.nn.Module, inputs: Array, rows: Array) -> Iterator[Tensor
         yield network(torch.from_numpy(inputs[rows[start : start + size]]).to(device)).cpu()
 
 
-def left_out_logits(network: Members, inputs: Array, rows: Array, folds: Array) -> Array:
+def left_out_logits(network: Members, inputs: Rows, rows: Array, folds: Array) -> Array:
     """Shape (kinds, rows, classes): each row from the members that were not fitted on it."""
     logits = torch.cat(list(run(network, inputs, rows)), dim=1).numpy()
     by_kind = logits.reshape(len(set(network.kinds)), -1, *logits.shape[1:])

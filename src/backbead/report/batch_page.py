@@ -9,7 +9,6 @@ from backbead.report.looks import looks_of
 from backbead.report.pages import render
 from backbead.report.strip import Strip, strip_of
 from backbead.report.summary import summary
-from backbead.report.weld_page import WeldReport
 
 _RANKS = {"not_ok": 0, None: 1, "undecided": 2, "ok": 3}
 
@@ -29,17 +28,15 @@ class Entry:
 
 
 class Batch:
-    """Writes each weld's report as it comes, and keeps only its line of the list."""
+    """Keeps only each weld's line of the list."""
 
     def __init__(self, folder: ReportFolder, model: Model) -> None:
         self._folder, self._model = folder, model
         self._lines: list[tuple[Entry, Strip | None]] = []
 
-    def add(self, result: Result, report: WeldReport) -> None:
-        name = self._folder.names.of(result.weld)
-        self._folder.write(name, report.html, report.rows, report.record)
+    def add(self, name: str, result: Result, energy: dict[str, float | None] | None) -> None:
+        """`name` is that of the weld's report, and `energy` is as in its JSON."""
         lengths_mm = [span.length_mm or 0.0 for span in result.spans if span.is_defect]
-        energy = report.evidence.energy
         entry = Entry(
             weld=result.weld,
             result=result.result,
@@ -47,7 +44,7 @@ class Batch:
             indications=len(lengths_mm),
             indicated_mm=None if result.unjudged_mm is None else round(sum(lengths_mm), 3),
             unjudged_mm=result.unjudged_mm,
-            arc_energy_kj_mm=energy.arc_energy_kj_mm if energy else None,
+            arc_energy_kj_mm=energy["arc_energy_kj_mm"] if energy else None,
             simulated=result.simulated,
             report=self._folder.page(name).name,
         )

@@ -26,15 +26,15 @@ class Names:
     """File names for welds. A weld's name is the user's text, and must not lead anywhere."""
 
     def __init__(self) -> None:
-        self._taken = {*_OWN_PAGES, *_DEVICES}
+        self._taken = dict.fromkeys((*_OWN_PAGES, *_DEVICES), 1)
+        """With the last number that was added to each."""
 
     def of(self, weld: str) -> str:
         stem = name = re.sub(r"[^\w-]+", "_", weld).strip("_-")[:_LONGEST_NAME] or "weld"
-        number = 1
         while name.casefold() in self._taken:
-            number += 1
-            name = f"{stem}_{number}"
-        self._taken.add(name.casefold())
+            self._taken[stem.casefold()] += 1
+            name = f"{stem}_{self._taken[stem.casefold()]}"
+        self._taken[name.casefold()] = 1
         return name
 
 
@@ -42,18 +42,22 @@ class ReportFolder:
     """Its files are NAME.report.html, .csv and .json, so that none can replace a recording."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.names = path, Names()
+        self.path = path
         with about(path):
             path.mkdir(parents=True, exist_ok=True)
 
     def page(self, name: str) -> Path:
         return self.path / f"{name}{REPORT_MARK}.html"
 
+    def files(self, name: str) -> list[Path]:
+        return [self.page(name).with_suffix(suffix) for suffix in (".html", ".csv", ".json")]
+
     def write(self, name: str, html: str, rows: Iterable[Sequence[object]], record: object) -> None:
-        page = self.page(name)
-        write_atomically(page.with_suffix(".csv"), table_bytes(rows))
-        write_atomically(page.with_suffix(".json"), json.dumps(record, allow_nan=False).encode())
-        write_atomically(page, html.encode(errors="replace"))
+        """The JSON comes last, so that it shows the report to be whole."""
+        as_json = json.dumps(record, allow_nan=False).encode()
+        contents = html.encode(errors="replace"), table_bytes(rows), as_json
+        for path, data in zip(self.files(name), contents, strict=True):
+            write_atomically(path, data)
 
 
 def report_folder(path: str | Path | None) -> ReportFolder | None:

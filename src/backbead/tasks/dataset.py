@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from backbead.campaign.checks import Finding, Survey, check_campaign
 from backbead.campaign.copies import Marks, origins
@@ -17,6 +18,7 @@ from backbead.report.folder import ReportFolder
 from backbead.tasks.labelled import LabelledWeld, label, preprocessing_of, suited
 from backbead.tasks.options import Options
 from backbead.tasks.recordings import read_weld
+from backbead.tasks.shelf import Shelf
 
 log = logging.getLogger("backbead")
 
@@ -29,9 +31,10 @@ def load_dataset(
     on_error: OnError,
     progress: Progress,
     report: ReportFolder | None = None,
+    shelf: Shelf | None = None,
 ) -> list[LabelledWeld]:
     """For a trained model's card, its own preprocessing. For options, what suits the recordings."""
-    paths = as_paths(campaigns)
+    paths, shelf = as_paths(campaigns), shelf or Shelf()
     welds = [weld for path in paths for weld in read_campaign(path, rig=rig).welds]
     has_truth = [weld for weld in welds if weld.state or weld.labels or weld.scan]
     if not has_truth:
@@ -43,11 +46,13 @@ def load_dataset(
         log.warning(f"{len(welds) - len(has_truth)} of the welds have no label, and are left out.")
     arc, camera = (name in purpose.sensors for name in ("arc", "camera"))
     reading = track(has_truth, "Reading welds", progress)
-    recorded = list(each(lambda weld: read_weld(weld, arc=arc, camera=camera), reading, on_error))
+    recorded = list(
+        each(partial(read_weld, shelf=shelf, arc=arc, camera=camera), reading, on_error)
+    )
 
     how = preprocessing_of(purpose) if isinstance(purpose, Card) else suited(purpose, recorded)
     cutting = track(recorded, "Cutting windows", progress)
-    labelled = list(each(lambda one: label(one, how), cutting, on_error))
+    labelled = list(each(lambda one: label(one, how, shelf), cutting, on_error))
     if not labelled:
         raise InputError(f"{', '.join(map(str, paths))}: none of the welds could be used.")
     numbers = origins([one.recorded.marks for one in labelled]).tolist()
@@ -65,18 +70,23 @@ def load_dataset(
     return labelled
 
 
-def check_welds(welds: list[Weld], progress: Progress) -> tuple[list[Survey], list[Finding]]:
-    """The checks that come before training, holding only one weld in memory at a time."""
-    surveys, marks, findings = [], [], []
-    for weld in track(welds, "Checking", progress):
-        try:
-            recorded = read_weld(weld, arc=True, camera=True)
-            surveys.append(label(recorded, suited(Options(), [recorded])).survey)
-            marks.append(recorded.marks)
-        except InputError as error:
-            findings.append(Finding("unusable", [weld.name], f"Not fit for training: {error}"))
-    surveys = [replace(s, origin=n) for s, n in zip(surveys, origins(marks).tolist(), strict=True)]
-    return surveys, findings + check_campaign(surveys)
+def survey_weld(weld: Weld) -> tuple[Survey, Marks] | Finding:
+    """What the checks before training need of a weld, or why it is not fit for it."""
+    try:
+        recorded = read_weld(weld, shelf := Shelf(), arc=True, camera=True)
+        return label(recorded, suited(Options(), [recorded]), shelf).survey, recorded.marks
+    except InputError as error:
+        return Finding("unusable", [weld.name], f"Not fit for training: {error}")
+
+
+def check_surveyed(
+    surveyed: list[tuple[Survey, Marks] | Finding],
+) -> tuple[list[Survey], list[Finding]]:
+    usable = [one for one in surveyed if not isinstance(one, Finding)]
+    numbers = origins([marks for _, marks in usable]).tolist()
+    surveys = [replace(one, origin=n) for (one, _), n in zip(usable, numbers, strict=True)]
+    unusable = [one for one in surveyed if isinstance(one, Finding)]
+    return surveys, unusable + check_campaign(surveys)
 
 
 def tell(surveys: list[Survey], findings: list[Finding], report: ReportFolder | None) -> None:

@@ -9,7 +9,7 @@ from backbead.arc.preprocessing import ArcNet
 from backbead.campaign.copies import Marks
 from backbead.campaign.inputs import Inputs
 from backbead.core.errors import InputError, OnError, UsageError
-from backbead.core.progress import Progress, silent
+from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import RigLike
 from backbead.core.sensor import SensorName
 from backbead.judge.card import CameraNet
@@ -18,11 +18,13 @@ from backbead.report.folder import report_folder
 from backbead.scoring.metrics import Change, Scores, Split
 from backbead.tasks.dataset import load_dataset, scorable, seen_before
 from backbead.tasks.fit_camera import Embeddings
-from backbead.tasks.fitting import Fitter
-from backbead.tasks.folds import NEVER_SCORED, Tally, cross_validate, deal_steps, whole
+from backbead.tasks.folds import NEVER_SCORED, cross_validate, deal_steps, whole
 from backbead.tasks.labelled import LabelledWeld
 from backbead.tasks.options import Device, Options, Recipe
+from backbead.tasks.shelf import Shelf
+from backbead.tasks.tally import Heard, Tally, hear
 from backbead.tasks.tuning_file import read_tuning
+from backbead.tasks.workers import Spread, Workers, named
 
 _CHANGES: dict[SensorName, list[Change]] = {
     "arc": [Change(offset_v=offset_v) for offset_v in (-1.0, -0.5, 0.5, 1.0)],
@@ -51,6 +53,9 @@ def evaluate(
     epochs: int | None = None,
     seed: int = 0,
     device: Device = "auto",
+    jobs: int = 1,
+    cluster: str | None = None,
+    cache: str | Path | None = None,
     on_error: OnError = None,
     progress: Progress = silent,
 ) -> Scores:
@@ -59,6 +64,7 @@ def evaluate(
     `split` keeps whole welds, or whole settings, out of each fold's training. `random` is the
     papers' way, and flatters. `folds="all"` leaves out one weld or setting at a time. `drift`
     judges every weld again with its voltage or exposure changed. `report` is a folder.
+    The folds run in `jobs` processes, or on a Dask `cluster`.
     """
     options = Options(
         arc_net=arc_net,
@@ -73,6 +79,7 @@ def evaluate(
         device=device,
         at_random=split == "random",
     )
+    spread = Spread(jobs, cluster)
     if split not in get_args(Split):
         raise UsageError(f"the split is weld, setting or random, not '{split}'.")
     if not (folds == "all" and split != "random") and not (isinstance(folds, int) and folds >= 2):
@@ -82,9 +89,16 @@ def evaluate(
             raise UsageError("a trained model is scored as it is: leave out the split and recipe.")
         model = (model if isinstance(model, Model) else load_model(model)).only(sensors)
     folder, purpose = report_folder(report), model.card if model else options
+    shelf = Shelf.for_run(cache, spread)
     welds = scorable(
         load_dataset(
-            campaign, purpose, rig=rig, on_error=on_error, progress=progress, report=folder
+            campaign,
+            purpose,
+            rig=rig,
+            on_error=on_error,
+            progress=progress,
+            report=folder,
+            shelf=shelf,
         )
     )
 
@@ -97,7 +111,7 @@ def evaluate(
         page = ModelReport(welds, model)
         tally.on_model = page.look_into
     if model:
-        scores = _score_model(model, welds, tally, progress)
+        scores = _score_model(model, welds, tally, progress, spread)
     else:
         dealt = deal_steps(welds, split, folds, seed)
         if options.tuning:
@@ -106,7 +120,7 @@ def evaluate(
                 own if number in unseen else whole(weld, NEVER_SCORED)
                 for number, (weld, own) in enumerate(zip(welds, dealt, strict=True))
             ]
-        scores = cross_validate(welds, dealt, Fitter(options, progress), tally, progress)
+        scores = cross_validate(welds, dealt, options, tally, progress, spread)
     if folder:
         page.write(folder, scores)
         log.info(f"The report is {folder.page('model')}")
@@ -114,14 +128,26 @@ def evaluate(
 
 
 def _score_model(
-    model: Model, welds: list[LabelledWeld], tally: Tally, progress: Progress
+    model: Model, welds: list[LabelledWeld], tally: Tally, progress: Progress, spread: Spread
 ) -> Scores:
     card = model.card
     unseen = _unseen(welds, [*(one.marks for one in card.welds), *card.searched], "made this model")
-    embeddings = Embeddings(model.networks["camera"]) if card.camera else None
-    known = [(one.settings, one.labelled) for one in card.welds if one.labelled]
-    tally.add(model, embeddings, unseen, known, progress)
+    with Workers(spread, (model, tally.changes)) as workers:
+        tested, heard = list(unseen.values()), []
+        outcomes = workers.map(_hear, tested)
+        for weld, outcome in zip(track(tested, "Judging welds", progress), outcomes, strict=True):
+            if isinstance(outcome, InputError):
+                raise named(outcome, f"weld '{weld.weld.name}'")
+            heard.append(outcome)
+    tally.add(model, unseen, heard)
     return tally.scores(model.basis)
+
+
+def _hear(shared: tuple[Model, list[Change]], weld: LabelledWeld) -> Heard:
+    model, changes = shared
+    embeddings = Embeddings(model.networks["camera"], weld.cache) if model.card.camera else None
+    known = [(one.settings, one.labelled) for one in model.card.welds if one.labelled]
+    return hear(model, embeddings, weld, known, changes)
 
 
 def _unseen(welds: list[LabelledWeld], seen: Sequence[Marks], did: str) -> dict[int, LabelledWeld]:

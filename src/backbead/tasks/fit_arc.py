@@ -1,5 +1,6 @@
 """The arc's part of a model, from labelled welds."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,12 +10,13 @@ from backbead.core.arrays import Array
 from backbead.core.progress import Progress
 from backbead.judge.arc_sensor import ArcSensor
 from backbead.judge.card import ArcCard, LeftOut
-from backbead.judge.familiarity import MIN_WELDS, fit_limits
+from backbead.judge.familiarity import GUARDED_FEATURES, MIN_WELDS, fit_limits
 from backbead.judge.network import Network
 from backbead.learn.examples import Examples
 from backbead.scoring.splits import numbered, random_groups, time_blocks
 from backbead.tasks.labelled import LabelledWeld
 from backbead.tasks.options import Options, require_training_extra
+from backbead.tasks.shelf import ShelvedRows
 
 if TYPE_CHECKING:
     from backbead.learn.arc import TrainedNetwork
@@ -35,11 +37,10 @@ def fit_arc(
     labels = np.array([classes.index(s) for one in tracks for s in one.truth[one.learnable]])
     groups = np.repeat(numbered([w.origin for w in welds]), [kept.sum() for kept in rows])
 
-    def gathered(arrays: list[Array]) -> Array:
-        return np.concatenate([array[kept] for array, kept in zip(arrays, rows, strict=True)])
-
+    kept = list(zip(windows, rows, strict=True))
     features = {
-        name: gathered([one.features[name] for one in windows]) for name in windows[0].features
+        name: np.concatenate([one.shelved_features[name].load()[own] for one, own in kept])
+        for name in GUARDED_FEATURES
     }
     by_weld = groups.max() + 1 >= MIN_WELDS
     limits = fit_limits(
@@ -51,20 +52,23 @@ def fit_arc(
 
     require_training_extra()
     from backbead.learn.arc import train_arc_network
+    from backbead.learn.fit import one_thread
 
     steps = np.flatnonzero(np.concatenate([one.learnable for one in tracks]))
     if options.at_random:
         groups = random_groups(groups, seed=options.seed)
     design = options.arc_design
-    trained = train_arc_network(
-        Examples(gathered([one.inputs for one in windows]), labels, groups, steps, len(classes)),
-        design=design,
-        paper_recipe=options.follows_paper(how.net),
-        epochs=options.epochs,
-        seed=options.seed,
-        device=options.device,
-        progress=progress,
-    )
+    inputs = ShelvedRows([row for one, own in kept for row in one.shelved_inputs.rows(own)])
+    with one_thread() if how.net == "compact" else nullcontext():
+        trained = train_arc_network(
+            Examples(inputs, labels, groups, steps, len(classes)),
+            design=design,
+            paper_recipe=options.follows_paper(how.net),
+            epochs=options.epochs,
+            seed=options.seed,
+            device=options.device,
+            progress=progress,
+        )
     card, network = (
         ArcCard(how, limits, left_out, trained.evidence, trained.validation, design.layers),
         Network(trained.onnx),

@@ -1,5 +1,6 @@
 """The camera's part of a model, from labelled welds."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,6 +19,7 @@ from backbead.pool.reduce import Reduced
 from backbead.scoring.splits import numbered, random_groups, time_blocks
 from backbead.tasks.labelled import LabelledWeld
 from backbead.tasks.options import Options, require_training_extra
+from backbead.tasks.shelf import Shelf, Shelved, ShelvedFrame, ShelvedRows
 
 if TYPE_CHECKING:
     from backbead.learn.camera import TrainedBackbone
@@ -32,17 +34,18 @@ _LEAST_EVIDENCE, _MOST_EVIDENCE = 0.05, 0.3
 class Embeddings:
     """A backbone, and what it has made of each frame. The folds of a frozen one share it."""
 
-    def __init__(self, network: Network, seed: int = 0) -> None:
-        self.network, self._seed = network, seed
-        self._known: dict[tuple[Reduced, int], Array] = {}
+    def __init__(self, network: Network, cache: Path, seed: int = 0) -> None:
+        self.network, self._shelf, self._seed = network, Shelf(cache), seed
+        self._known: dict[tuple[Reduced, int], Shelved] = {}
 
     def of(self, frame: Reduced, copy: int = 0) -> Array:
         """Copy 0 is the frame itself. The others are varied, alike in every fold."""
         if (frame, copy) not in self._known:
-            rng = np.random.default_rng([self._seed, copy, int(1e3 * frame.picture.sum())])
-            picture = another_day(rng, frame.picture) if copy else frame.picture
-            self._known[frame, copy] = embed(self.network, picture)
-        return self._known[frame, copy]
+            picture = frame.picture
+            rng = np.random.default_rng([self._seed, copy, int(1e3 * picture.sum())])
+            embedding = embed(self.network, another_day(rng, picture) if copy else picture)
+            self._known[frame, copy] = self._shelf.put(embedding)
+        return self._known[frame, copy].load()
 
 
 class CameraFitter:
@@ -117,7 +120,7 @@ class CameraFitter:
         return random_groups(groups, seed=self._options.seed) if self._options.at_random else groups
 
     def _prepare(
-        self, frames: list[Reduced], labels: Array, groups: Array, steps: Array, classes: int
+        self, frames: list[ShelvedFrame], labels: Array, groups: Array, steps: Array, classes: int
     ) -> tuple["TrainedBackbone", Embeddings]:
         from backbead.learn.camera import frozen_backbone, train_backbone
 
@@ -127,7 +130,7 @@ class CameraFitter:
                 f"{net} learns from nothing, so it needs defects as well as good welds."
             )
         if classes > 1 and (options.fine_tune or net != "compact"):
-            pictures = np.array([frame.picture for frame in frames], np.float16)
+            pictures = ShelvedRows([frame.shelved for frame in frames])
             self._backbone = train_backbone(
                 Examples(pictures, labels, groups, steps, classes),
                 net=net,
@@ -141,7 +144,9 @@ class CameraFitter:
             self.embeddings = None
         elif self._backbone is None or self._backbone.unseen is not None:
             self._backbone, self.embeddings = frozen_backbone(options.weights), None
-        self.embeddings = self.embeddings or Embeddings(Network(self._backbone.onnx), options.seed)
+        if self.embeddings is None:
+            cache = frames[0].shelved.shelf.folder
+            self.embeddings = Embeddings(Network(self._backbone.onnx), cache, options.seed)
         return self._backbone, self.embeddings
 
 

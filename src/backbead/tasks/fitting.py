@@ -4,6 +4,8 @@ import logging
 from collections import Counter
 from dataclasses import replace
 
+from threadpoolctl import threadpool_limits
+
 import backbead
 from backbead.core.errors import InputError
 from backbead.core.progress import Progress
@@ -14,7 +16,7 @@ from backbead.judge.model import Model
 from backbead.judge.network import Network
 from backbead.tasks.fit_arc import fit_arc
 from backbead.tasks.fit_camera import CameraFitter
-from backbead.tasks.labelled import LabelledWeld, recut, suited
+from backbead.tasks.labelled import LabelledWeld, recut_all, suited
 from backbead.tasks.options import Options
 
 _MIN_COMPLETE: dict[SensorName, int] = {"arc": STEPS_PER_S, "camera": 1}
@@ -31,12 +33,17 @@ class Fitter:
 
     def fit(self, welds: list[LabelledWeld]) -> Model:
         """Welds without a label, such as those left out of a fold, have no say in anything."""
+        # The model must not depend on how many cores the process that fits it has.
+        with threadpool_limits(1, "blas"):
+            return self._fit(welds)
+
+    def _fit(self, welds: list[LabelledWeld]) -> Model:
         welds = [w for w in welds if any((t.truth != IGNORE).any() for t in w.tracks.values())]
         how = suited(self._options, [weld.recorded for weld in welds])
         # The rate stays the campaign's, so that a slower weld can still be scored.
         if how.arc and welds[0].how.arc:
             how = how._replace(arc=replace(how.arc, rate_hz=welds[0].how.arc.rate_hz))
-        welds = [recut(weld, how) for weld in welds]
+        welds = recut_all(welds, how)
         by_sensor = {
             sensor: [w for w in welds if sensor in w.tracks and w.tracks[sensor].learnable.any()]
             for sensor in _MIN_COMPLETE

@@ -1,10 +1,9 @@
 """Cross-validation: dealing welds into folds, and scoring each fold by a model of the others."""
 
 import logging
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from collections import Counter
+from dataclasses import replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,25 +11,21 @@ from backbead.campaign.copies import merged
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 from backbead.core.progress import Progress, silent, track
-from backbead.core.results import Basis
 from backbead.core.sensor import SensorName
 from backbead.core.states import COMPLETE, IGNORE
 from backbead.judge.model import Model
-from backbead.scoring.advice import advised
-from backbead.scoring.metrics import Change, Scores, Split, Tested, score, score_drift
-from backbead.scoring.predictions import Predictions, Said
-from backbead.scoring.settings_only import Counts, Settings, guess_from_settings
+from backbead.scoring.metrics import Change, Scores, Split
 from backbead.scoring.splits import deal_folds, numbered
-from backbead.tasks.fit_camera import Embeddings
 from backbead.tasks.fitting import Fitter
 from backbead.tasks.labelled import LabelledWeld
-from backbead.tasks.scored import AS_RECORDED, Judged, View, judge_labelled, track_of
+from backbead.tasks.options import Options
+from backbead.tasks.parcels import attempt
+from backbead.tasks.tally import Heard, Tally, hear
+from backbead.tasks.workers import SERIAL, Spread, Workers, named
 
 NEVER_SCORED = -1
 Folds = dict[SensorName, Array]
 """For each sensor of a weld, the fold in which each of its steps is scored."""
-OnModel = Callable[[Model, list[LabelledWeld]], None]
-"""Gets each model while it is there, with the welds as far as it is scored on them."""
 
 log = logging.getLogger("backbead")
 
@@ -81,102 +76,54 @@ def _masked(weld: LabelledWeld, folds: Folds, fold: int, *, keep: bool) -> Label
     return replace(weld, tracks=tracks)
 
 
-@dataclass
-class Tally:
-    """Collects what models say of the welds that they have not seen."""
-
-    split: Tested
-    changes: list[Change] = field(default_factory=list)
-    on_model: OnModel | None = None
-    _found: dict[tuple[Change, View], dict[int, Predictions]] = field(
-        default_factory=lambda: defaultdict(dict)
-    )
-    _simulated: bool = False
-
-    def add(
-        self,
-        model: Model | None,
-        embeddings: Embeddings | None,
-        tested: dict[int, LabelledWeld],
-        known: Sequence[tuple[Settings, Counts]],
-        progress: Progress = silent,
-    ) -> None:
-        """Without a model, the welds count as undecided. `known` are its training welds."""
-        self._simulated |= bool(model and model.simulated)
-        has_settings = any(settings for settings, _ in known)
-        for number, weld in track(list(tested.items()), "Judging welds", progress):
-            self._simulated |= weld.recorded.simulated
-            judged = judge_labelled(model, weld, embeddings, self.changes) if model else {}
-            guess = guess_from_settings(weld.weld.settings, known) if has_settings else None
-            views: list[View] = ["fused", *weld.tracks]
-            for change in (AS_RECORDED, *self.changes):
-                for view in views:
-                    one = track_of(weld, view)
-                    said, result = judged.get(change, {}).get(
-                        view, Judged(Said.nothing(len(one.steps)), "undecided")
-                    )
-                    guesses = None if guess is None else np.full(len(one.steps), guess, object)
-                    part = Predictions(
-                        weld.weld.name, weld.origin, one.steps, one.truth, said, result, guesses
-                    )
-                    found = self._found[change, view]
-                    found[number] = _joined(found.get(number, part), part, self.split)
-        if model and self.on_model:
-            self.on_model(model, list(tested.values()))
-
-    def scores(self, basis: Basis) -> Scores:
-        def scored(change: Change, view: View) -> list[Predictions]:
-            return [p for _, p in sorted(self._found[change, view].items()) if p.scored.any()]
-
-        def of(view: View) -> Scores:
-            own = [c for c in self.changes if view != ("camera" if c.offset_v else "arc")]
-            plain = score(
-                scored(AS_RECORDED, view), split=self.split, simulated=self._simulated, basis=basis
-            )
-            return advised(replace(plain, drift=[score_drift(scored(c, view), c) for c in own]))
-
-        names: list[View] = ["arc", "camera"]
-        sensors = [name for name in names if scored(AS_RECORDED, name)]
-        return replace(of("fused"), sensors={s: of(s) for s in sensors if len(sensors) > 1})
+def _tested(welds: list[LabelledWeld], dealt: list[Folds], fold: int) -> dict[int, LabelledWeld]:
+    return {
+        number: _masked(weld, own, fold, keep=True)
+        for number, (weld, own) in enumerate(zip(welds, dealt, strict=True))
+        if any((steps == fold).any() for steps in own.values())
+    }
 
 
-def _joined(earlier: Predictions, part: Predictions, split: Tested) -> Predictions:
-    """Split at random, each fold scores its own steps of every weld."""
-    if split != "random":
-        return part
-    own = part.scored
-    guesses = part.by_settings
-    if guesses is not None and earlier.by_settings is not None:
-        guesses = np.where(own, guesses, earlier.by_settings)
-    return replace(
-        part,
-        truth=np.where(own, part.truth, earlier.truth),
-        said=Said(*(np.where(own, *pair) for pair in zip(part.said, earlier.said, strict=True))),
-        result=None,
-        by_settings=guesses,
-    )
+class _Plan(NamedTuple):
+    welds: list[LabelledWeld]
+    dealt: list[Folds]
+    fitter: Fitter
+    changes: list[Change]
+
+
+def _run_fold(plan: _Plan, fold: int) -> tuple[Model | InputError, list[Heard]]:
+    pairs = zip(plan.welds, plan.dealt, strict=True)
+    training = [_masked(weld, own, fold, keep=False) for weld, own in pairs]
+    counts = ((w.weld.settings, Counter(w.lead.truth[w.lead.truth != IGNORE])) for w in training)
+    known = [one for one in counts if one[1]]
+    fitted = attempt(Fitter.fit, plan.fitter, training)
+    model, embeddings = fitted if isinstance(fitted, Model) else None, plan.fitter.camera.embeddings
+    tested = _tested(plan.welds, plan.dealt, fold).values()
+    return fitted, [hear(model, embeddings, weld, known, plan.changes) for weld in tested]
 
 
 def cross_validate(
-    welds: list[LabelledWeld], dealt: list[Folds], fitter: Fitter, tally: Tally, progress: Progress
+    welds: list[LabelledWeld],
+    dealt: list[Folds],
+    options: Options,
+    tally: Tally,
+    progress: Progress,
+    spread: Spread = SERIAL,
 ) -> Scores:
     folds = np.unique(np.concatenate([steps for one in dealt for steps in one.values()]))
     numbers, failures = [fold for fold in folds.tolist() if fold != NEVER_SCORED], []
-    for fold in track(numbers, "Cross-validating", progress):
-        pairs = list(zip(welds, dealt, strict=True))
-        training = [_masked(weld, own, fold, keep=False) for weld, own in pairs]
-        tested = {
-            number: _masked(weld, own, fold, keep=True)
-            for number, (weld, own) in enumerate(pairs)
-            if any((steps == fold).any() for steps in own.values())
-        }
-        known = [(w.weld.settings, Counter(w.lead.truth[w.lead.truth != IGNORE])) for w in training]
-        model = None
-        try:
-            model = fitter.fit(training)
-        except InputError as error:
-            failures.append(error)
-        tally.add(model, fitter.camera.embeddings, tested, [one for one in known if one[1]])
+    fitter = Fitter(options, progress if spread.is_serial else silent)
+    with Workers(spread, _Plan(welds, dealt, fitter, tally.changes)) as workers:
+        outcomes = workers.map(_run_fold, numbers)
+        for fold, outcome in zip(
+            track(numbers, "Cross-validating", progress), outcomes, strict=True
+        ):
+            if isinstance(outcome, InputError):
+                raise named(outcome, f"fold {fold + 1}")
+            fitted, heard = outcome
+            failures += [fitted] if isinstance(fitted, InputError) else []
+            model = fitted if isinstance(fitted, Model) else None
+            tally.add(model, _tested(welds, dealt, fold), heard)
     if len(failures) == len(numbers):
         raise failures[0]
     for failure in failures:

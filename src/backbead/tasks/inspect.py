@@ -11,10 +11,11 @@ import numpy as np
 from backbead.arc.activity import arc_on_spans, burning_samples
 from backbead.arc.energy import measure_energy
 from backbead.arc.measures import Pulse, Shorts, measure_pulse, measure_shorts, short_threshold_v
-from backbead.campaign.checks import Finding
+from backbead.campaign.checks import Finding, Survey
+from backbead.campaign.copies import Marks
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
-from backbead.core.errors import InputError, OnError, UsageError, about, each
+from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import Rig, RigLike, SignalRig
 from backbead.core.signal import Signal
@@ -25,7 +26,8 @@ from backbead.files.recording import Channel, Recording
 from backbead.files.signal import checked, read_recording, to_signal
 from backbead.pool.reduce import white_level
 from backbead.report.folder import report_folder
-from backbead.tasks.dataset import check_welds, tell
+from backbead.tasks.dataset import check_surveyed, survey_weld, tell
+from backbead.tasks.workers import Spread, Workers, named
 
 log = logging.getLogger("backbead")
 
@@ -85,22 +87,25 @@ def inspect(
     rig: RigLike = None,
     plot: str | Path | None = None,
     report: str | Path | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
     on_error: OnError = None,
 ) -> list[Inspection]:
     """Describe recordings, folders or campaigns, and check the campaigns.
 
     `plot` draws one recording to a file. `report` is a folder for the checks and the scans' labels.
+    The work runs in `jobs` processes, or on a Dask `cluster`.
     """
-    return list(inspections(inputs, rig=rig, plot=plot, report=report, on_error=on_error))
+    return list(inspections(inputs, rig, plot, report, Spread(jobs, cluster), on_error))
 
 
 def inspections(
     inputs: Inputs,
-    *,
-    rig: RigLike = None,
-    plot: str | Path | None = None,
-    report: str | Path | None = None,
-    on_error: OnError = None,
+    rig: RigLike,
+    plot: str | Path | None,
+    report: str | Path | None,
+    spread: Spread,
+    on_error: OnError,
     progress: Progress = silent,
 ) -> Iterator[Inspection]:
     """As `inspect`, but each as soon as it is there. Checks have to wait for all."""
@@ -110,17 +115,34 @@ def inspections(
             f"a plot shows one recording, and there are {len(welds)}. Name one file. For a "
             "campaign's scans, use `--report FOLDER`."
         )
-    folder, inspecting = report_folder(report), track(welds, "Inspecting", progress)
-    found = each(lambda weld: (weld, _inspect(weld, plot)), inspecting, on_error)
-    if not folder and not any(weld.campaign for weld in welds):
-        yield from (inspection for _, inspection in found)
-        return
-    readable = list(found)
-    to_check = [weld for weld, _ in readable if weld.campaign or folder]
-    surveys, findings = check_welds(to_check, progress)
-    for weld, inspection in readable:
-        yield replace(inspection, findings=[one for one in findings if weld.name in one.welds])
-    tell(surveys, findings, folder)
+    folder = report_folder(report)
+    tasks = [(weld, bool(weld.campaign or folder)) for weld in welds]
+    has_checks, waiting, surveyed = folder or any(checked for _, checked in tasks), [], []
+    with Workers(spread, None if plot is None else Path(plot)) as workers:
+        outcomes = workers.map(_inspect_and_survey, tasks)
+        for weld, outcome in zip(track(welds, "Inspecting", progress), outcomes, strict=True):
+            if isinstance(outcome, InputError):
+                error = named(outcome, weld.signal or weld.camera)
+                if on_error is None:
+                    raise error
+                on_error(error)
+            elif has_checks:
+                waiting.append(outcome[0])
+                surveyed += [outcome[1]] if outcome[1] else []
+            else:
+                yield outcome[0]
+    if has_checks:
+        surveys, findings = check_surveyed(surveyed)
+        for found in waiting:
+            yield replace(found, findings=[one for one in findings if found.weld in one.welds])
+        tell(surveys, findings, folder)
+
+
+def _inspect_and_survey(
+    plot: Path | None, task: tuple[Weld, bool]
+) -> tuple[Inspection, tuple[Survey, Marks] | Finding | None]:
+    weld, is_checked = task
+    return _inspect(weld, plot), survey_weld(weld) if is_checked else None
 
 
 def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:

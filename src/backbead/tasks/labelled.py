@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from backbead.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
-from backbead.arc.windows import Windows, cut_windows
+from backbead.arc.windows import cut_windows
 from backbead.campaign.checks import Survey
 from backbead.campaign.log import Weld
 from backbead.campaign.truth import true_states
@@ -18,10 +19,10 @@ from backbead.core.sensor import SensorName, Step
 from backbead.core.states import IGNORE
 from backbead.judge.card import CameraPreprocessing, Card
 from backbead.pool.health import MIN_CONTRAST, blank
-from backbead.pool.reduce import Reduced
 from backbead.pool.timeline import Timeline
 from backbead.tasks.options import Options
 from backbead.tasks.recordings import Recorded
+from backbead.tasks.shelf import Shelf, ShelvedFrame, ShelvedWindows
 
 _ARC_OFF_SHARE = 0.2
 """Of the usual contrast. A lit shop is far dimmer than an arc."""
@@ -54,9 +55,11 @@ class LabelledWeld:
     how: Preprocessing
     tracks: dict[SensorName, Track]
     """The arc's comes first."""
-    windows: Windows | None
-    frames: list[Reduced | None]
+    windows: ShelvedWindows | None
+    frames: list[ShelvedFrame | None]
     """One for each of the camera's steps."""
+    cache: Path
+    """The folder of its shelf."""
     origin: int = 0
     """Copies of one recording share a number."""
 
@@ -101,26 +104,31 @@ def suited(options: Options, recorded: Sequence[Recorded]) -> Preprocessing:
     return Preprocessing(arc, camera)
 
 
-def label(recorded: Recorded, how: Preprocessing) -> LabelledWeld:
-    weld, windows, frames = recorded.weld, None, list[Reduced | None]()
+def label(recorded: Recorded, how: Preprocessing, shelf: Shelf) -> LabelledWeld:
+    weld, windows, frames = recorded.weld, None, list[ShelvedFrame | None]()
     tracks: dict[SensorName, Track] = {}
     if recorded.rate_hz and how.arc:
-        windows = _windows(recorded, how.arc, 0.0)
+        windows = _windows(recorded, how.arc, 0.0, shelf)
         tracks["arc"] = Track(windows.steps, windows.has_window, _truth(weld, windows.steps))
     if recorded.frames and how.camera:
         steps, frames = _frames(recorded, how.camera, 1.0)
         placed = _placed_by(windows.steps, steps) if windows else steps
         tracks["camera"] = Track(steps, _has_frame(frames), _truth(weld, placed))
-    return LabelledWeld(recorded, how, tracks, windows, frames)
+    return LabelledWeld(recorded, how, tracks, windows, frames, shelf.folder)
 
 
 def recut(
-    weld: LabelledWeld, how: Preprocessing, *, offset_v: float = 0.0, exposure: float = 1.0
+    weld: LabelledWeld,
+    how: Preprocessing,
+    shelf: Shelf,
+    *,
+    offset_v: float = 0.0,
+    exposure: float = 1.0,
 ) -> LabelledWeld:
     """The same steps and truth, under other preprocessing or with the recording changed."""
     tracks, windows, frames = dict(weld.tracks), weld.windows, weld.frames
     if "arc" in tracks and how.arc and (how.arc != weld.how.arc or offset_v):
-        windows = _windows(weld.recorded, how.arc, offset_v)
+        windows = _windows(weld.recorded, how.arc, offset_v, shelf)
         tracks["arc"] = Track(windows.steps, windows.has_window, tracks["arc"].truth)
     if "camera" in tracks and how.camera and (how.camera != weld.how.camera or exposure != 1):
         steps, frames = _frames(weld.recorded, how.camera, exposure)
@@ -129,15 +137,23 @@ def recut(
     return replace(weld, how=how, tracks=tracks, windows=windows, frames=frames)
 
 
-def _windows(recorded: Recorded, how: ArcPreprocessing, offset_v: float) -> Windows:
+def recut_all(welds: list[LabelledWeld], how: Preprocessing) -> list[LabelledWeld]:
+    shelf = Shelf(welds[0].cache if welds else None)
+    return [recut(weld, how, shelf) for weld in welds]
+
+
+def _windows(
+    recorded: Recorded, how: ArcPreprocessing, offset_v: float, shelf: Shelf
+) -> ShelvedWindows:
     with about(recorded.weld.signal):
-        return cut_windows(recorded.signal(offset_v=offset_v), how, recorded.weld.rig)
+        windows = cut_windows(recorded.signal(offset_v=offset_v), how, recorded.weld.rig)
+    return ShelvedWindows(windows, shelf)
 
 
 def _frames(
     recorded: Recorded, how: CameraPreprocessing, exposure: float
-) -> tuple[list[Step], list[Reduced | None]]:
-    timeline = Timeline[Reduced](recorded.weld.rig)
+) -> tuple[list[Step], list[ShelvedFrame | None]]:
+    timeline = Timeline[ShelvedFrame](recorded.weld.rig)
     with about(recorded.weld.camera):
         for frame in recorded.frames if exposure == 1 else recorded.frames_at(exposure):
             fault = blank(frame.reduced, min_contrast=how.min_contrast)
@@ -146,7 +162,7 @@ def _frames(
     return [step for step, _ in taken], [frame for _, frame in taken]
 
 
-def _has_frame(frames: list[Reduced | None]) -> Array:
+def _has_frame(frames: list[ShelvedFrame | None]) -> Array:
     return np.array([frame is not None for frame in frames])
 
 

@@ -17,11 +17,12 @@ from backbead.files.frames import Footage, read_frames
 from backbead.files.signal import read_signal
 from backbead.pool.augment import exposed
 from backbead.pool.health import blank
-from backbead.pool.reduce import Reduced, reduce_frame
+from backbead.pool.reduce import reduce_frame
+from backbead.tasks.shelf import Shelf, ShelvedFrame
 
 
 class KeptFrame(NamedTuple):
-    reduced: Reduced
+    reduced: ShelvedFrame
     time_s: float | None
     label: str
     mark: int
@@ -48,10 +49,11 @@ class Recorded:
     def frames_at(self, exposure: float) -> list[KeptFrame]:
         assert self.weld.camera
         footage = read_frames(self.weld.camera, rig=self.weld.rig)
-        return list(_kept(self.weld, footage, exposure))
+        shelf = Shelf(self.frames[0].reduced.shelved.shelf.folder)
+        return list(_kept(self.weld, footage, exposure, shelf))
 
 
-def read_weld(weld: Weld, *, arc: bool, camera: bool) -> Recorded:
+def read_weld(weld: Weld, shelf: Shelf, *, arc: bool, camera: bool) -> Recorded:
     damage = (f"Weld '{weld.name}': {weld.broke_off}",) if weld.broke_off else ()
     recorded = Recorded(weld, weld.simulated, damage=damage)
     if not (weld.signal and arc) and not (weld.camera and camera):
@@ -61,7 +63,7 @@ def read_weld(weld: Weld, *, arc: bool, camera: bool) -> Recorded:
             recorded = _with_signal(recorded, read_signal(weld.signal, rig=weld.rig))
     if weld.camera and camera:
         with about(weld.camera):
-            recorded = _with_frames(recorded, read_frames(weld.camera, rig=weld.rig))
+            recorded = _with_frames(recorded, read_frames(weld.camera, rig=weld.rig), shelf)
     return recorded
 
 
@@ -76,7 +78,7 @@ def _with_signal(recorded: Recorded, signal: Signal) -> Recorded:
     if not burning.any():
         raise InputError(
             f"it has no arc: the current never stays above {wiring.arc_on_a:g} A. Check the "
-            "current's channel, sign and scale in rig.toml."
+            "current's channel and scale in rig.toml."
         )
     current_a, voltage_v = signal.current_a[burning], signal.voltage_v[burning]
     return replace(
@@ -90,8 +92,8 @@ def _with_signal(recorded: Recorded, signal: Signal) -> Recorded:
     )
 
 
-def _with_frames(recorded: Recorded, footage: Footage) -> Recorded:
-    frames = list(_kept(recorded.weld, footage, 1.0))
+def _with_frames(recorded: Recorded, footage: Footage, shelf: Shelf) -> Recorded:
+    frames = list(_kept(recorded.weld, footage, 1.0, shelf))
     if recorded.rate_hz and frames[0].time_s is None:
         raise InputError(
             "its frames have no times, so they cannot be lined up with the signal. Give "
@@ -109,9 +111,9 @@ def _with_frames(recorded: Recorded, footage: Footage) -> Recorded:
     )
 
 
-def _kept(weld: Weld, footage: Footage, exposure: float) -> Iterator[KeptFrame]:
+def _kept(weld: Weld, footage: Footage, exposure: float, shelf: Shelf) -> Iterator[KeptFrame]:
     camera = weld.rig.camera
     for frame in footage:
         image = frame.image if exposure == 1 else exposed(frame.image, exposure, camera)
-        reduced = reduce_frame(image, camera)
+        reduced = ShelvedFrame(reduce_frame(image, camera), shelf)
         yield KeptFrame(reduced, weld.signal_time_s(frame), frame.label, frame_mark(image))

@@ -20,6 +20,7 @@ from backbead.scoring.metrics import Change
 from backbead.scoring.predictions import Said
 from backbead.tasks.fit_camera import Embeddings
 from backbead.tasks.labelled import LabelledWeld, Track, preprocessing_of, recut
+from backbead.tasks.shelf import Shelf
 
 View = Literal["arc", "camera", "fused"]
 AS_RECORDED = Change()
@@ -41,13 +42,13 @@ def judge_labelled(
 ) -> dict[Change, dict[View, Judged]]:
     """By each sensor alone and by all together: as recorded, and under each of `changes`."""
     how = preprocessing_of(model.card)
-    weld = recut(weld, how)
+    weld = recut(weld, how, shelf := Shelf(weld.cache))
     readings = _arc_readings(model, weld) | _camera_readings(model, weld, embeddings)
     judged = {AS_RECORDED: _views(model, weld, readings, {})}
     for change in changes:
-        changed = recut(weld, how, offset_v=change.offset_v, exposure=change.exposure)
+        changed = recut(weld, how, shelf, offset_v=change.offset_v, exposure=change.exposure)
         # Changed frames are seen once, so they stay out of the shared cache.
-        fresh = Embeddings(embeddings.network) if embeddings else None
+        fresh = Embeddings(embeddings.network, weld.cache) if embeddings else None
         anew = (
             _arc_readings(model, changed)
             if change.offset_v

@@ -20,7 +20,9 @@ from backbead.report.folder import report_folder
 from backbead.tasks.dataset import load_dataset
 from backbead.tasks.fitting import Fitter, blank_card
 from backbead.tasks.options import Device, Options, Recipe, require_training_extra
+from backbead.tasks.shelf import Shelf
 from backbead.tasks.tuning_file import read_tuning
+from backbead.tasks.workers import SERIAL
 
 
 def train(
@@ -40,6 +42,7 @@ def train(
     seed: int = 0,
     device: Device = "auto",
     report: str | Path | None = None,
+    cache: str | Path | None = None,
     on_error: OnError = None,
     progress: Progress = silent,
 ) -> Model:
@@ -49,6 +52,7 @@ def train(
     welds alone, the model knows only whether a weld looks like them. `outlines` is a folder of
     LabelMe files, which teach `measure`. `weights` is the pretrained backbone, for use offline.
     `tuned` is the file that `tune` wrote. The campaign's checks go into the folder `report`.
+    Prepared data is kept in the folder `cache`, or else the temporary one, until the end.
     """
     options = Options(
         arc_net=arc_net,
@@ -80,7 +84,13 @@ def train(
     if paths:
         folder = report_folder(report)
         welds = load_dataset(
-            paths, options, rig=rig, on_error=on_error, progress=progress, report=folder
+            paths,
+            options,
+            rig=rig,
+            on_error=on_error,
+            progress=progress,
+            report=folder,
+            shelf=Shelf.for_run(cache, SERIAL),
         )
         model = Fitter(options, progress).fit(welds)
     if taught:

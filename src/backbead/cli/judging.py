@@ -1,0 +1,69 @@
+"""The commands that judge and measure recordings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from backbead.cli import text
+from backbead.cli.options import (
+    Cluster,
+    Inputs,
+    Jobs,
+    Json,
+    Report,
+    RigFile,
+    Sensors,
+)
+from backbead.cli.session import session
+from backbead.cli.sheet import Sheet
+
+
+def predict(
+    model: Annotated[Path, Argument(help="A model file from train.")],
+    inputs: Inputs,
+    rig: RigFile = None,
+    sensors: Sensors = None,
+    check: Annotated[bool, Option("--check", help="Exit with 3 unless every weld is ok.")] = False,
+    report: Report = None,
+    results: Annotated[
+        Path | None, Option(metavar="FOLDER", help="Write each result here, and skip those done.")
+    ] = None,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
+    json: Json = False,
+) -> None:
+    """Judge recordings, along the seam."""
+    from backbead.tasks.predict import Judge, predictions
+    from backbead.tasks.workers import Spread
+
+    with session(json) as run:
+        spread = Spread(jobs, cluster)
+        judge = Judge.of(model, sensors, report=report, results=results)
+        for result in predictions(judge, inputs, rig, spread, run.problem, run.progress):
+            run.show(result, text.show_result)
+            if check and result.result != "ok":
+                run.status = run.status or 3
+
+
+def measure(
+    inputs: Inputs,
+    model: Annotated[Path | None, Option(help="Use this model's taught outlines.")] = None,
+    rig: RigFile = None,
+    overlay: Annotated[Path | None, Option(help="Draw into a new .mp4, .mkv or folder.")] = None,
+    json: Json = False,
+) -> None:
+    """Print the pool's size in each frame, as CSV. With --json, its outline too."""
+    from backbead.tasks.measure import measurements
+
+    with session(json) as run:
+        sheet = Sheet("outline")
+        for one in measurements(
+            inputs,
+            model=model,
+            rig=rig,
+            overlay=overlay,
+            on_error=run.problem,
+            progress=run.progress,
+        ):
+            run.show(one, sheet)

@@ -1,0 +1,86 @@
+"""The commands that make and look at trial welds."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+import backbead
+from backbead.cli import text
+from backbead.cli.options import (
+    Cluster,
+    Inputs,
+    Jobs,
+    Json,
+    Report,
+    RigFile,
+    Seed,
+)
+from backbead.cli.session import session
+
+
+def simulate(
+    folder: Annotated[Path, Argument(help="A new or empty folder.")],
+    preset: Literal["steel-pulse", "aluminium-cmt"] = "steel-pulse",
+    welds: Annotated[int | None, Option(help="36 of steel or 32 of aluminium by default.")] = None,
+    duration_s: Annotated[float | None, Option(help="Each weld's arc time; else 30 or 9.")] = None,
+    rate_hz: Annotated[float, Option(help="The sample rate.")] = 10_000.0,
+    weave_hz: Annotated[float | None, Option(help="Weave at this frequency.")] = None,
+    tacks: Annotated[bool, Option("--tacks", help="Weld over two tack welds.")] = False,
+    restart: Annotated[bool, Option("--restart", help="Stop and restart mid-seam.")] = False,
+    fps: Annotated[float, Option(help="The camera's rate.")] = 30.0,
+    frame_width_px: Annotated[int, Option(help="The picture's width.")] = 400,
+    hold: Annotated[
+        Literal["incomplete", "complete", "burn_through"] | None,
+        Option(help="Keep this state along every seam."),
+    ] = None,
+    seed: Seed = 0,
+    json: Json = False,
+) -> None:
+    """Write a simulated campaign."""
+    with session(json) as run:
+        campaign = backbead.simulate(
+            folder,
+            preset=preset,
+            welds=welds,
+            duration_s=duration_s,
+            rate_hz=rate_hz,
+            weave_hz=weave_hz,
+            tacks=tacks,
+            restart=restart,
+            fps=fps,
+            frame_width_px=frame_width_px,
+            hold=hold,
+            seed=seed,
+            progress=run.progress,
+        )
+        written = {"folder": str(folder), "welds": len(campaign.welds), "simulated": True}
+        run.show(written, text.show_campaign)
+
+
+def init(
+    folder: Annotated[Path, Argument(help="A folder of recordings.")], json: Json = False
+) -> None:
+    """Draft welds.csv and rig.toml from the recordings in a folder."""
+    with session(json) as run:
+        run.show(backbead.init(folder), text.show_drafted)
+
+
+def inspect(
+    inputs: Inputs,
+    rig: RigFile = None,
+    plot: Annotated[Path | None, Option(help="Draw one recording to a PNG, SVG or PDF.")] = None,
+    report: Report = None,
+    jobs: Jobs = 1,
+    cluster: Cluster = None,
+    json: Json = False,
+) -> None:
+    """Say what is in a recording, and check a campaign."""
+    from backbead.tasks.inspect import inspections
+    from backbead.tasks.workers import Spread
+
+    with session(json) as run:
+        for found in inspections(
+            inputs, rig, plot, report, Spread(jobs, cluster), run.problem, run.progress
+        ):
+            run.show(found, text.show_inspection)
