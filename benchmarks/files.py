@@ -1,6 +1,6 @@
 """How reading and judging grow with a file's size. Each is run in a process of its own.
 
-python benchmarks/files.py [csv] [growth]
+python benchmarks/files.py [csv] [growth] [archive]
 """
 
 import statistics
@@ -10,6 +10,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import psutil
 
 import backbead
 from backbead.files.video import video_writer
@@ -70,5 +71,34 @@ def growth(home):
             )
 
 
+def archive(home):
+    """10,000 short welds in two processes, and then again."""
+    campaign = backbead.simulate(home / "trials", welds=9, duration_s=4, rate_hz=2000)
+    backbead.train(campaign.folder, home / "m.backbead")
+    (folder := home / "archive").mkdir()
+    for number in range(10_000):
+        (folder / f"{number}.csv").hardlink_to(campaign.welds[number % 9].signal)
+    words = [
+        "predict",
+        home / "m.backbead",
+        folder,
+        "--results",
+        home / "out",
+        "--jobs",
+        "2",
+        "--json",
+    ]
+    row("Run", "Time", "Memory of all processes after 1,000 welds", "5,000", "9,900")
+    for name in ("First", "Again"):
+        start, used_mb = time.perf_counter(), []
+        with psutil.Popen(
+            [sys.executable, "-m", "backbead", *words], stdout=subprocess.PIPE
+        ) as main:
+            for number, _ in enumerate(main.stdout):
+                if number in (1000, 5000, 9900):
+                    used_mb.append(sum(p.memory_info().rss for p in (main, *main.children())) / 1e6)
+        row(name, f"{time.perf_counter() - start:.0f} s", *(f"{mb:.0f} MB" for mb in used_mb))
+
+
 if __name__ == "__main__":
-    run(csv, growth)
+    run(csv, growth, archive)

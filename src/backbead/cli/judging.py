@@ -15,7 +15,7 @@ from backbead.cli.options import (
     RigFile,
     Sensors,
 )
-from backbead.cli.session import session
+from backbead.cli.session import quick_start, session
 from backbead.cli.sheet import Sheet
 
 
@@ -34,8 +34,9 @@ def predict(
     json: Json = False,
 ) -> None:
     """Judge recordings, along the seam."""
-    from backbead.tasks.predict import Judge, predictions
-    from backbead.tasks.workers import Spread
+    with quick_start():
+        from backbead.tasks.predict import Judge, predictions
+        from backbead.tasks.workers import Spread
 
     with session(json) as run:
         spread = Spread(jobs, cluster)

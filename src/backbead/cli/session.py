@@ -1,6 +1,8 @@
 """What every command shares: output streams, progress bars and the exit status."""
 
+import atexit
 import dataclasses
+import gc
 import io
 import json
 import logging
@@ -71,6 +73,18 @@ class Session(logging.Handler):
     def hide_bars(self) -> None:
         if self._bars.live.is_started:
             self._bars.stop()
+
+
+@contextmanager
+def quick_start() -> Iterator[None]:
+    """Around imports: searching their objects for garbage, then and at the exit, takes 0.3 s."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -7,8 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import tifffile
-from PIL import Image
 
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, parsing
@@ -31,6 +29,8 @@ def read_pages(path: Path) -> Iterator[Array]:
 
 def decode_picture(data: bytes) -> Array:
     """From bytes, since OpenCV cannot open non-ASCII paths on Windows."""
+    from PIL import Image
+
     with parsing("a picture"):
         try:
             width, height = Image.open(io.BytesIO(data)).size
@@ -47,6 +47,8 @@ def decode_picture(data: bytes) -> Array:
 def has_several_pages(path: Path) -> bool:
     if path.suffix.casefold() not in TIFF_SUFFIXES:
         return False
+    import tifffile
+
     try:
         with tifffile.TiffFile(path) as tiff:
             return bool(tiff.pages.is_multipage)
@@ -55,6 +57,8 @@ def has_several_pages(path: Path) -> bool:
 
 
 def _tiff_pages(path: Path) -> Iterator[Array]:
+    import tifffile
+
     try:
         with tifffile.TiffFile(path) as tiff:
             for stored in tiff.pages:

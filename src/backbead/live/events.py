@@ -9,6 +9,7 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
 from backbead.judge.model import Model
+from backbead.pool.health import MIN_CONTRAST
 from backbead.pool.reduce import Reduced
 
 _PIECE_SAMPLES = 50_000
@@ -36,6 +37,11 @@ class Setup:
     """Of the data."""
     distrust: str | None = None
     """Why the outputs may not say OK, whatever the result."""
+
+    @property
+    def min_contrast(self) -> float:
+        card = self.model.card.camera if self.model else None
+        return card.preprocessing.min_contrast if card else MIN_CONTRAST
 
     @property
     def is_simulated(self) -> bool:

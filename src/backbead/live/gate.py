@@ -13,7 +13,7 @@ from backbead.arc.activity import TICKS_PER_S, burns, slice_means
 from backbead.core.arrays import Array
 from backbead.core.sensor import STEPS_PER_S, SensorName
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples, Setup, missing
-from backbead.pool.health import ARC_OFF, BLACK, MIN_CONTRAST, blank
+from backbead.pool.health import ARC_OFF, BLACK, blank
 from backbead.pool.reduce import Reduced
 
 _LEAD_S, _FILMED_LEAD_S = 2.0, 0.25
@@ -112,9 +112,7 @@ class Gate:
 
     def push_shot(self, shot: Shot) -> None:
         with self._lock:
-            model = (self._open.weld.setup if self._open else self.setup).model
-            card = model.card.camera if model else None
-            least = card.preprocessing.min_contrast if card else MIN_CONTRAST
+            least = (self._open.weld.setup if self._open else self.setup).min_contrast
             is_dark = blank(shot.reduced, min_contrast=least) in (ARC_OFF, BLACK)
             if self._open:
                 self._pass_shot(self._open, shot, shot.arrived_s)

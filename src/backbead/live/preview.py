@@ -14,7 +14,7 @@ from backbead.live.gate import Block, Shot
 from backbead.live.intake import Intake
 from backbead.live.store.playback import plain
 from backbead.pool.geometry import size_on_plate
-from backbead.pool.health import MIN_CONTRAST, blank
+from backbead.pool.health import blank
 from backbead.report.overlay import screen_jpeg
 
 EVERY_S = 0.1
@@ -80,10 +80,7 @@ class Preview:
             camera, model = setup.rig.camera, setup.model
             jpeg = base64.b64encode(screen_jpeg(shot.image, camera, _WIDTH_PX)).decode()
             self._shot, self._pool = shot, Pool(jpeg, (shot.image.shape[1], shot.image.shape[0]))
-            card = model.card.camera if model else None
-            if blank(
-                shot.reduced, min_contrast=card.preprocessing.min_contrast if card else MIN_CONTRAST
-            ):
+            if blank(shot.reduced, min_contrast=setup.min_contrast):
                 return
             outline = outline_px(shot.reduced, model.networks.get("outline") if model else None)
             if outline is not None:
