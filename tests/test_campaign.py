@@ -70,7 +70,7 @@ def test_paths_from_windows_and_macos_are_found(tmp_path):
 def test_the_log_need_not_be_the_first_sheet(tmp_path):
     with pd.ExcelWriter(tmp_path / "welds.xlsx") as book:
         pd.DataFrame({"Trials in May": []}).to_excel(book, sheet_name="Cover")
-        log = pd.DataFrame({"Weld": ["007"], "Signal": ["a.csv"], "Root gap (mm)": ["1,5"]})
+        log = pd.DataFrame({"Weld": ["007"], "Signal": ["a.csv"], "Root gap\n(mm)": ["1,5"]})
         log.to_excel(book, sheet_name="Log", startrow=3, startcol=1, index=False)
     (weld,) = read_campaign(tmp_path).welds
     assert (weld.name, weld.settings) == ("007", {"root_gap_mm": 1.5})

@@ -54,6 +54,24 @@ def test_folders_give_the_state_and_the_weld(tmp_path):
     }
 
 
+def test_a_simulated_campaign_is_drafted_as_it_was_written(tmp_path):
+    small = {"welds": 2, "duration_s": 6, "rate_hz": 1000, "fps": 10, "frame_width_px": 160}
+    written = backbead.simulate(tmp_path, preset="aluminium-cmt", **small).welds
+    (tmp_path / "welds.csv").unlink()
+    backbead.init(tmp_path)
+    files = [
+        [(weld.name, weld.signal, weld.camera, weld.labels) for weld in welds]
+        for welds in (written, backbead.read_campaign(tmp_path).welds)
+    ]
+    assert files[0] == files[1]
+
+
+def test_frames_may_lie_beside_their_signal_and_a_plot_is_none(tmp_path):
+    frames = [f"w1/{number}.png" for number in range(5)]
+    welds = drafted(tmp_path, *frames, "w1/signal.csv", "arc_2.csv", "arc_2.png")
+    assert welds == {"w1": ["w1/signal.csv", "w1"], "arc_2": ["arc_2.csv"]}
+
+
 def test_other_folders_give_no_state(tmp_path):
     welds = drafted(tmp_path, "monday/a.csv", "tuesday/a.csv", "tuesday/a.mat")
     assert list(welds.values()) == [["monday/a.csv"], ["tuesday/a.csv"], ["tuesday/a.mat"]]

@@ -214,6 +214,13 @@ SHAPES = {
     "date and clock": ("Date,Time,I,U\n", "31.12.2026,10:00:{t:07.4f},{i},{v}\n"),
     "iso stamps": ("when,I,U\n", "2026-12-31T10:00:{t:09.6f}Z,{i},{v}\n"),
     "an index and a comment": (",t,I,U,Comment\n", "{n},{t},{i},{v},fine\n"),
+    "units within names": ("millis,kA current,voltage_mV_ch2\n", "{ms},{i}e-3,{v}e3\n"),
+    "names on two lines": ('"Time\n(ms)","Current\n(kA)",U\n', "{ms},{i}e-3,{v}\n"),
+    "types below the units": ("t,I,U\nms,kA,V\nfloat,float,float\n", "{ms},{i}e-3,{v}\n"),
+    "units above the names": ("ms,kA,V\nt,I,U\n", "{ms},{i}e-3,{v}\n"),
+    "a summary above": ("Mean,Max,Min\n1,2,3\n4,5,6\n7,8,9\n\nt,I,U\n", "{t},{i},{v}\n"),
+    "row names as from R": ('"t","I","U"\n', '"{row}",{t},{i},{v}\n'),
+    "days as in Excel": ("Time,I,U\n", "{days:.11f},{i},{v}\n"),
     "signs set apart": ("No.,t,I,U\n", "{n},{t},+ {i},+  {v}\n"),
 }
 
@@ -223,7 +230,10 @@ SHAPES = {
 def test_the_shapes_of_loggers_exports(tmp_path, shape, footer):
     head, row = SHAPES[shape]
     values = enumerate(zip(TIME, CURRENT, VOLTAGE, strict=True))
-    rows = [row.format(n=n, t=t, ms=n / 2, i=i, v=v) for n, (t, i, v) in values]
+    rows = [
+        row.format(n=n, row=n + 1, t=t, ms=n / 2, days=46_000 + t / 86_400, i=i, v=v)
+        for n, (t, i, v) in values
+    ]
     footer = "" if shape == "units in a note" and "Mean" in footer else footer
     (tmp_path / "a.txt").write_text(head + "".join(rows) + footer, "utf-8")
     assert_is_the_weld(read_signal(tmp_path / "a.txt"))
@@ -231,7 +241,9 @@ def test_the_shapes_of_loggers_exports(tmp_path, shape, footer):
 
 def test_a_header_written_again_is_passed_over(tmp_path):
     lines = csv_file(tmp_path, {"t": TIME, "I": CURRENT, "U": VOLTAGE}).read_text().splitlines(True)
-    (tmp_path / "weld.csv").write_text("".join([*lines[:400], lines[0], *lines[400:]]))
+    (tmp_path / "weld.csv").write_text(
+        "".join([*lines[:400], lines[0], "# on again\n", *lines[400:]])
+    )
     assert_is_the_weld(read_signal(tmp_path / "weld.csv"))
 
 
@@ -246,6 +258,13 @@ def test_a_csv_cut_within_a_row_gives_the_rows_before_and_says_so(tmp_path, zero
         signal = read_signal(path)
         assert "cut off" in signal.damage
         np.testing.assert_allclose(signal.voltage_v, VOLTAGE[:-1])
+
+
+@pytest.mark.parametrize("header", ["I,U", "I,U,,"])
+def test_commas_as_both_separator_and_decimal_mark_are_refused(tmp_path, header):
+    (tmp_path / "a.csv").write_text(f"{header}\n" + "212,5,26,4\n" * 9)
+    with pytest.raises(InputError, match="both the separator and the decimal mark"):
+        read_signal(tmp_path / "a.csv", rig=wiring(rate_hz=2000))
 
 
 def test_empty_cells_without_a_time_column_stay_a_gap(tmp_path):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backbead.campaign.inputs import is_frames, is_still
-from backbead.campaign.log import LOG_NAMES
+from backbead.campaign.inputs import is_still
+from backbead.campaign.log import LOG_NAMES, find_logs
 from backbead.campaign.scan import SCAN_KEYS
 from backbead.core.errors import InputError
 from backbead.core.rig import Rig
@@ -21,6 +21,7 @@ _ROLE_WORD = (
     r"|recordings?|raw)"
 )
 _MAX_DEPTH = 5
+_FRAMES_A_FILE = 3
 _MIN_SIGNAL_ROWS = 50
 
 
@@ -58,10 +59,18 @@ def _found(folder: Path, rig: Rig, depth: int) -> Iterator[tuple[str, Path]]:
             yield column, path
     films = kinds.files_in(folder, kinds.VIDEO_SUFFIXES + kinds.TIFF_SUFFIXES)
     yield from (("camera", path) for path in films if not is_still(path))
-    if is_frames(folder):
+    if _holds_frames(folder):
         yield "camera", folder
     for inner in kinds.folders_in(folder) if depth else ():
-        yield from _found(inner, rig, depth - 1)
+        if not find_logs(inner):  # a campaign of its own
+            yield from _found(inner, rig, depth - 1)
+
+
+def _holds_frames(folder: Path) -> bool:
+    """Unlike a plot beside each signal, or pictures with their drawn outlines."""
+    pictures = kinds.files_in(folder, kinds.PICTURE_SUFFIXES)
+    others = kinds.files_in(folder, (*kinds.SIGNAL_SUFFIXES, *kinds.VIDEO_SUFFIXES, ".json"))
+    return len(pictures) > _FRAMES_A_FILE * len(others) and is_still(pictures[0])
 
 
 def _column(path: Path, rig: Rig) -> str | None:
@@ -76,6 +85,8 @@ def _column(path: Path, rig: Rig) -> str | None:
         return "scan"
     if "state" in names and any(name.startswith("end") for name in names):
         return "labels"
+    if {"frame", "framenumber", "frameno"} & names:  # a camera's own record
+        return None
     return "signal" if rows_of_numbers >= _MIN_SIGNAL_ROWS else None
 
 
@@ -107,6 +118,11 @@ def _states(folders: list[Path], rig: Rig) -> dict[str, str]:
 
 def _shorten_names(welds: list[Draft]) -> None:
     """Each weld takes the last part of its path, or as much more as tells it from the others."""
+    for weld in welds:
+        stems = {path.name if path.is_dir() else path.stem for path in weld.files.values()}
+        # Where its files agree, a word such as 'arc' in 'arc_01' is part of the name.
+        if len(stems) == 1 and not re.fullmatch(_ROLE_WORD, folded(stem := stems.pop())) and stem:
+            weld.weld = "/".join([*weld.weld.split("/")[:-1], stem])
     short = Counter(weld.weld.rpartition("/")[2] for weld in welds)
     seen = Counter[str]()
     for weld in welds:

@@ -66,16 +66,16 @@ def _welds_at(path: Path, rig: RigLike) -> tuple[list[Weld], bool]:
 
 
 def _recordings_in(folder: Path) -> list[Path]:
-    if is_frames(folder):
+    if _is_frames(folder):
         return [folder]
     found = files_in(folder, SIGNAL_SUFFIXES + VIDEO_SUFFIXES + PICTURE_SUFFIXES)
-    found += [inner for inner in folders_in(folder) if is_frames(inner)]
+    found += [inner for inner in folders_in(folder) if _is_frames(inner)]
     if not found:
         raise InputError("it has no welds.csv, and no signal files, videos or pictures.")
     return sorted(found)
 
 
-def is_frames(folder: Path) -> bool:
+def _is_frames(folder: Path) -> bool:
     pictures = files_in(folder, PICTURE_SUFFIXES)
     others = files_in(folder, SIGNAL_SUFFIXES + VIDEO_SUFFIXES)
     return bool(pictures) and not others and is_still(pictures[0])

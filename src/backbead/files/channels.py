@@ -83,6 +83,8 @@ def quantity_of(channel: Channel) -> Quantity | None:
     is_electric = any(kind.factor(channel.unit or "") for kind in (units.AMPERES, units.VOLTS))
     if channel.is_clock or (is_time and not is_electric):
         return TIME
+    if TIME.units.factor(channel.unit or ""):
+        return None
     for text in (leaf, path):
         named = [one for one in (CURRENT, VOLTAGE, POSITION) if _mentions(text, one)]
         if len(named) == 1:

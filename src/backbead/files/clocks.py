@@ -153,8 +153,11 @@ def stamps_s(time: Channel, wiring: SignalRig) -> Array:
         return time.values
     time_s = roles.scaled(time, roles.TIME, wiring.time)
     if not time.unit and not wiring.time.scale and len(time_s):
-        # Counted from 1970, a stamp shows its unit by its size.
+        # Counted from 1970, or in Excel's days from 1900, a stamp shows its unit by its size.
+        first, last = float(time_s[0]), float(time_s[-1])
         for per_s in (1e3, 1e6, 1e9):
-            if 1e9 < time_s[0] / per_s < 4e9:
-                return np.asarray((time_s - time_s[0]) / per_s)
+            if 1e9 < first / per_s < 4e9:
+                return np.asarray((time_s - first) / per_s)
+        if 3e4 < first < 8e4 and 0 < last - first < 1e-7 * len(time_s):
+            return np.asarray((time_s - first) * 86_400)
     return time_s

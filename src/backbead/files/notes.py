@@ -15,7 +15,7 @@ _RATE = re.compile(
     r"|sr|srate|samplespersecond|采样(率|频率)|サンプリング(周波数|レート)|샘플링(속도|주파수)"
 )
 _STEP = re.compile(
-    r"(sampl(e|ing)|time|abtast|[thx]|wf)(interval+|period|increment|step|resolution)"
+    r"(sampl(e|ing)|time|abtast|[thx]|wf)(interval+|period|inc|increment|step|resolution)"
     r"|increment|interval|delta[tx]|dt|ts|采样间隔|サンプリング(周期|間隔)"
 )
 _UNIT = re.compile(r"(vertical|[vy])?units?(label|string)?|einheit")

@@ -28,8 +28,8 @@ SECONDS = Units(
     "s",
     _spelt(
         (1.0, "s sec secs sek second seconds sekunde sekunden 秒 초"),
-        (1e-3, "ms msec millisecond milliseconds millisekunden 毫秒 ミリ秒 밀리초"),
-        (1e-6, "us usec microsecond microseconds 微秒"),
+        (1e-3, "ms msec millis millisecond milliseconds millisekunden 毫秒 ミリ秒 밀리초"),
+        (1e-6, "us usec micros microsecond microseconds 微秒"),
         (1e-9, "ns nsec nanosecond nanoseconds"),
         (60.0, "min minute minutes"),
     ),
@@ -75,7 +75,7 @@ ALL = (SECONDS, AMPERES, VOLTS, MILLIMETRES, MILLIMETRES_A_SECOND)
 # What may well be a unit, and so must not pass for a part of the name.
 _UNIT_LIKE = re.compile(
     r"(da|[cdhnpuk])?[avs]|h|hours?|days?|raw|counts?|digits?|lsb|adc|bits?|ticks?|pu|pct|percent"
-    r"|%|x\d+|\d+x|\d[\d.,]*\s*[mku]?[avs]|(deci|centi|micro|nano|kilo|milli)\w+"
+    r"|[km]?hz|%|x\d+|\d+x|\d[\d.,]*\s*[mku]?[avs]|(deci|centi|micro|nano|kilo|milli)\w+"
 )
 _UNIT_AT_END = (
     r"(.*\w)( ?[/_,:-] ?| )([^\s/_,:-]+)",
@@ -94,17 +94,30 @@ def is_unit(text: str) -> bool:
 def split_unit(header: str) -> tuple[str, str | None]:
     """Name and unit of 'Current (A)', 'I [kA]', 'U/V', 'Time in ms' or 'time_s'."""
     header = " ".join(unicodedata.normalize("NFKC", header).split())
+    if header.lower() in ("millis", "micros"):  # as a microcontroller's clock is called
+        return header, header.lower()
+    if re.fullmatch(r"\w*\[\d+\]", header):  # an array's element
+        return header, None
     if match := re.fullmatch(r"(.*)[(\[{<]([^()\[\]{}<>]+)[)\]}>](?:\W*|[._]\d+)", header):
-        return match[1].strip(), match[2].strip().removeprefix("in ") or None
+        unit = match[2].strip().removeprefix("in ")
+        return match[1].strip(), None if unit.lower() in ("", "-", "samples") else unit
     if match := re.fullmatch(r"(.+) in (\S+)", header, re.IGNORECASE):
         return match[1], match[2]
     matches = (re.fullmatch(form, header) for form in _UNIT_AT_END)
     match = next((one for one in matches if one and is_unit(one[3])), None)
     if not match:
-        # A unit may also stand in the middle: 'I [kA] filtered'.
-        inner = re.fullmatch(r"(.*)[(\[]([^()\[\]]+)[)\]](.*)", header)
-        return (inner[1] + inner[3], inner[2]) if inner and is_unit(inner[2]) else (header, None)
+        return _unit_within(header)
     # Without a mark before it, a lone letter more often names a channel: 'Channel A'.
     if match[2] in (" ", "") and len(match[3]) == 1 and match[3].isascii():
         return header, None
     return match[1], _USUAL_CASE.get(match[3].casefold(), match[3])
+
+
+def _unit_within(header: str) -> tuple[str, str | None]:
+    """As in 'I [kA] filtered' or 'voltage_mV_ch2'."""
+    bracketed = re.fullmatch(r"(.*)[(\[]([^()\[\]]+)[)\]](.*)", header)
+    if bracketed and is_unit(bracketed[2]):
+        return bracketed[1] + bracketed[3], bracketed[2]
+    if word := re.fullmatch(r"(?i)(.*[ _]|)([km][av]|[mnμ]s)[ _](.+)", header):
+        return word[1] + word[3], word[2]
+    return header, None

@@ -43,6 +43,8 @@ def to_recording(values: Mapping[Keys, Any], joint: str) -> Recording:
         # pandas keeps the names of 'block0_values' in 'block0_items'.
         if items := beside.get(path[-1].removesuffix("values") + "items"):
             own["names"] = items
+        if unit := beside.get(f"{path[-1]}_unit") or beside.get(f"{path[-1]}_units"):
+            own["unit"] = unit
         rate_hz = next(filter(None, rates), only_rate_hz)
         channels += _channels(joint.join(path), _calibrated(array, attributes), own, rate_hz, joint)
     # Short vectors beside the data are settings, and must not take a channel's place.

@@ -4,11 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import zip_longest
 
 from backbead.core.errors import InputError
 from backbead.core.text import garbled_hint, squeezed
 from backbead.files.tables.cells import NO_VALUE, is_value
-from backbead.files.units import is_unit, split_unit
+from backbead.files.units import SECONDS, is_unit, split_unit
 
 Rows = list[list[str]]
 
@@ -68,7 +69,8 @@ def by_numbers(rows: Rows) -> Layout:
     readings = max(counts, key=lambda pattern: counts[pattern] * len(pattern) ** 2)
     labelled = _labelled([rows[n] for n in filled], readings[0] - 1)
     full = [set(readings) <= set(one) and not labelled[n] for n, one in enumerate(patterns)]
-    start = next((n for n in range(len(full)) if all(full[n : n + 3])), patterns.index(readings))
+    starts = [n for n in range(len(full)) if all(full[n : n + 3])] or [patterns.index(readings)]
+    start = _after_summaries([rows[n] for n in filled], starts, readings)
     # Rows just above with an empty or spoilt cell are data too: dropping them would shift the time.
     while start and not labelled[start - 1] and _is_data(rows[filled[start - 1]], readings):
         start -= 1
@@ -77,20 +79,38 @@ def by_numbers(rows: Rows) -> Layout:
     above = [n for n in filled[:start] if not re.fullmatch(r"[-=_* ]+", "".join(rows[n]))]
     if not above and rows[filled[0]] in _column_numbers(len(rows[filled[0]])):
         return Layout(rows[filled[0]], [], filled[0], filled[0] + 1, readings)
+    header, units = _header_rows(rows, above[-3:], readings)
+    return Layout([] if header is None else rows[header], units, header, filled[start], readings)
 
-    first = filled[start]
-    own = [[cell for c in readings if (cell := _cell(rows[n], c))] for n in above[-2:]]
-    if own and _is_units_row(own[-1]):
-        found = _bare_units(rows[above[-1]])
-        # A title above a header is shorter than it, and a header above its units is not.
-        if len(own) == 2 and len(own[0]) >= len(own[1]):
-            return Layout(rows[above[-2]], found, above[-2], first, readings)
-        found = [unit if is_unit(unit) else "" for unit in found]
-        return Layout(rows[above[-1]], found, above[-1], first, readings)
-    words = [cell for cell in own[-1] if not is_value(cell)] if own else []
-    if len(words) > 1 or len(words) == len(readings) or (words and not rows[above[-1]][0]):
-        return Layout(rows[above[-1]], [], above[-1], first, readings)
-    return Layout([], [], None, first, readings)
+
+def _after_summaries(rows: Rows, starts: list[int], readings: tuple[int, ...]) -> int:
+    """The first of `starts`, unless a short table is followed by another with other names."""
+    headed = [n for n in starts if n and _are_names(rows[n - 1], readings)]
+    fresh = [n for n in headed if rows[n - 1] not in rows[: n - 1] and n < len(rows) - 9]
+    return fresh[-1] if fresh else starts[0]
+
+
+def _header_rows(
+    rows: Rows, above: list[int], readings: tuple[int, ...]
+) -> tuple[int | None, list[str]]:
+    """Of the rows just `above` the data, the one with the names; and the units."""
+    own = {n: [cell for c in readings if (cell := _cell(rows[n], c))] for n in above}
+    if not above:
+        return None, []
+    last, of_units = above[-1], next((n for n in above[::-1] if _is_units_row(own[n])), None)
+    words = [cell for cell in own[last] if not is_value(cell)]
+    is_named = len(words) > 1 or len(words) == len(readings) or (words and not rows[last][0])
+    if of_units is None:
+        return last if is_named else None, []
+    units = _bare_units(rows[of_units])
+    if of_units != last and is_named and len(set(words)) == len(words):
+        pairs = zip_longest(rows[last], units, fillvalue="")
+        return last, ["" if split_unit(name)[1] else unit for name, unit in pairs]
+    # A title above a header is shorter than it, and a header above its units is not.
+    before = above[above.index(of_units) - 1]
+    if before < of_units and len(own[before]) >= len(own[of_units]):
+        return before, units
+    return of_units, [unit if is_unit(unit) else "" for unit in units]
 
 
 def is_footer(row: list[str], readings: tuple[int, ...]) -> bool:
@@ -127,7 +147,12 @@ def _is_data(row: list[str], readings: tuple[int, ...]) -> bool:
 def _is_spoilt(row: list[str], above: list[str], readings: tuple[int, ...]) -> bool:
     """Whether `row` has readings after its first cell, and stands right below names."""
     has_readings = len(readings) > 2 and all(is_value(_cell(row, c)) for c in readings[1:])
-    return has_readings and all(_cell(above, c) and not is_value(above[c]) for c in readings)
+    return has_readings and _are_names(above, readings)
+
+
+def _are_names(row: list[str], readings: tuple[int, ...]) -> bool:
+    cells = [_cell(row, column) for column in readings]
+    return len(cells) > 1 and not any(is_value(one) or one.lower() in NO_VALUE for one in cells)
 
 
 def _column_numbers(count: int) -> Rows:
@@ -137,12 +162,13 @@ def _column_numbers(count: int) -> Rows:
 
 
 def _stands_for_unit(cell: str) -> bool:
-    return is_unit(cell) or bool(re.fullmatch(r"[(\[][^()\[\]]*[)\]]", cell))
+    return is_unit(cell) or bool(re.fullmatch(r"[(\[](?!\d+\])[^()\[\]]*[)\]]", cell))
 
 
 def _is_units_row(cells: list[str]) -> bool:
     known = sum(_stands_for_unit(cell) and not is_value(cell) for cell in cells)
-    return known >= max(min(2, len(cells)), len(cells) / 3, 1)
+    is_led_by_time = len(cells) > 1 and SECONDS.factor(cells[0]) is not None
+    return is_led_by_time or known >= max(min(2, len(cells)), len(cells) / 3, 1)
 
 
 def _bare_units(row: list[str]) -> list[str]:

@@ -10,7 +10,11 @@ from backbead.core.text import decode
 
 SPACES = " "
 _SEPARATORS = "\t;|,"
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+# A cell in quotes may hold a line break, as headers typed in Excel often do.
+_LINE = re.compile(
+    r"""(?=[\s\S])(?:[^\r\n"]++|(?<![^\r\n\t;,|])"[^"]{0,200}+"(?![^\r\n\t;,|])|")*+"""
+    r"(?:\r\n|\r|\n|\Z)"
+)
 
 
 def read_text(path: Path, encoding: str | None) -> str:

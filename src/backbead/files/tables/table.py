@@ -144,11 +144,8 @@ def parse_table(
     body = Body(text, range(start, end), separator, width + bool(keys))
     frame = body.frame(mark, as_text=as_text, by_row=bool(keys))
     has_words = not as_text and any(kind.kind not in "fiu" for kind in frame.dtypes)
-    if has_words and layout.header is not None and text.find(lines[layout.header], start) > 0:
-        # A logger that appends to its file writes its header again.
-        text = text[start:end].replace("".join(lines[layout.header : layout.first]), "")
-        text = text.replace(lines[layout.header], "")
-        body = replace(body, text=text, span=range(len(text)))
+    if has_words and (plain := _without_notes(text[start:end], lines, layout)) is not None:
+        body = replace(body, text=plain, span=range(len(plain)))
         frame = body.frame(mark, as_text=as_text, by_row=bool(keys))
     frame.index += layout.first + 1
     if len(frame) + layout.first == _EXCEL_ROWS:
@@ -173,6 +170,15 @@ def _head(text: str) -> list[str]:
     return lines[: 2 * max(preamble, 0) + _ENOUGH_LINES]
 
 
+def _without_notes(data: str, lines: list[str], layout: Layout) -> str | None:
+    """Without comments, and the header that a logger writes again as it appends. None if as is."""
+    plain = re.sub(r"(?m)^# .*\n", "", data) if "\n# " in data else data
+    if layout.header is not None:
+        plain = plain.replace("".join(lines[layout.header : layout.first]), "")
+        plain = plain.replace(lines[layout.header], "")
+    return plain if len(plain) < len(data) else None
+
+
 def _header(
     layout: Layout, lines: list[str], data: Rows, separator: str
 ) -> tuple[list[str], list[str]]:
@@ -189,11 +195,18 @@ def _header(
                 f"its header doesn't split into {count} names, one for each column. Separate the "
                 "columns with tabs, semicolons or commas."
             )
-    if separator == "," and layout.readings and layout.readings[-1] >= len(names) > 1:
+    # R leaves the column of row numbers without a name.
+    firsts = [row[0] for row in data[:3] if len(row) == len(names) + 1 and row[-1]]
+    if firsts == ["1", "2", "3"]:
+        names, units = ["", *names], ["", *units]
+    named = max((place for place, name in enumerate(names, 1) if name), default=0)
+    has_points = any("." in cell for row in data for cell in row)
+    # With empty names to spare, whole numbers alone give split decimals away.
+    room = named if separator == "," and not has_points else len(names)
+    if layout.readings and layout.readings[-1] >= room and named > 1:
         raise InputError(
-            f"the header has {len(names)} names and the rows {layout.readings[-1] + 1} values. "
-            "If commas are both the separator and the decimal mark, export it with semicolons or "
-            "tabs."
+            f"the header has {named} names and the rows {layout.readings[-1] + 1} values. If "
+            "commas are both the separator and the decimal mark, export it with semicolons or tabs."
         )
     return [re.sub(r"^[#%]\s*(?=\S)", "", names[0]), *names[1:]], units
 
