@@ -131,13 +131,13 @@ def cluster(tmp_path):
             processes.append(subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.DEVNULL))
             running.callback(processes[-1].wait)
             running.callback(processes[-1].kill)
-        yield address, processes[1:]
+        yield address, processes
 
 
 def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     tmp_path, model, archive, serial, cluster, small, monkeypatch
 ):
-    address, workers = cluster
+    address, (scheduler, *workers) = cluster
     with Client(address, timeout=60, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=60)
     monkeypatch.chdir(archive.parent)
@@ -153,6 +153,14 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
 
     how = {"folds": 2, "epochs": 1, "drift": False}
     assert backbead.evaluate(small, cluster=address, **how) == backbead.evaluate(small, **how)
+
+    coming = predictions(
+        replace(judge, results=None), archive, None, Spread(cluster=address), print
+    )
+    next(coming)
+    scheduler.kill()
+    with pytest.raises(backbead.BackbeadError, match="went away"):
+        list(coming)
 
 
 def test_wrong_workers_are_a_plain_error(cli, model_path, archive, monkeypatch):

@@ -4,6 +4,8 @@ import logging
 import os
 import uuid
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import backbead
@@ -12,6 +14,8 @@ from backbead.core.secrets import redacted
 from backbead.tasks import parcels
 
 _CONNECT_S = 10
+_IDLE_S = 30
+"""Then a process ends, so that none outlives a run that was killed."""
 _LOST = "each worker that took it stopped. Is there too little memory? Try fewer workers."
 
 log = logging.getLogger("backbead")
@@ -34,6 +38,7 @@ class Processes:
         return ProcessPoolExecutor(
             # Windows cannot wait on more.
             min(size, 60) if os.name == "nt" else size,
+            timeout=_IDLE_S,
             initializer=parcels.remember,
             initargs=(self._key, self._shared),
             env={"OPENBLAS_NUM_THREADS": "1"},
@@ -71,6 +76,8 @@ class Cluster:
             from distributed import Client
         except ImportError:
             raise BackbeadError(missing_extra("A cluster", "cluster")) from None
+        # It would log a traceback for what comes back from here as an error.
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
         connect: Any = Client
         self._address, self._key = redacted(address), uuid.uuid4().hex
         try:
@@ -111,18 +118,27 @@ class Cluster:
         return max(len(versions), 4)
 
     def submit(self, task: bytes) -> Any:
-        return self._client.submit(parcels.run, self._key, self._shared, task, pure=False)
+        with self._connected():
+            return self._client.submit(parcels.run, self._key, self._shared, task, pure=False)
 
     def result(self, future: Any, task: bytes) -> bytes:
-        from distributed import CancelledError, KilledWorker
+        from distributed import KilledWorker
 
+        with self._connected():
+            failure = future.exception()
+            outcome = b"" if failure else bytes(future.result())
+        if failure:
+            raise WorkerLostError(_LOST) if isinstance(failure, KilledWorker) else failure
+        return outcome
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
         try:
-            return bytes(future.result())
-        except KilledWorker:
-            raise WorkerLostError(_LOST) from None
-        except CancelledError:
+            yield
+        except Exception as error:  # a lost connection shows as errors of many kinds
             raise BackbeadError(
-                f"The scheduler at {self._address} went away. Start it, and run this again."
+                f"The scheduler at {self._address} went away ({type(error).__name__}). Start it, "
+                "and run this again."
             ) from None
 
     def close(self) -> None:
