@@ -271,3 +271,12 @@ def test_empty_cells_without_a_time_column_stay_a_gap(tmp_path):
     holed = np.where(np.arange(N) // 100 == 2, np.nan, [CURRENT, VOLTAGE])
     path = csv_file(tmp_path, {"I": holed[0], "U": holed[1]})
     np.testing.assert_allclose(read_signal(path, rig=wiring(rate_hz=2000)).current_a, holed[0])
+
+
+@pytest.mark.parametrize(("last_a", "samples"), [(0, N), (200, N + 2000)])
+def test_empty_rows_at_the_end_are_a_gap_only_within_the_arc(tmp_path, last_a, samples):
+    rows = "210,25\n" * (N - 200) + f"{last_a},25\n" * 200 + ",\n" * 2000
+    (tmp_path / "a.csv").write_text(rows)
+    signal = read_signal(tmp_path / "a.csv", rig=wiring(rate_hz=2000, current=1, voltage=2))
+    assert np.count_nonzero(~np.isnan(signal.current_a)) == N
+    assert N + (samples - N) / 2 <= len(signal.current_a) <= samples

@@ -74,6 +74,8 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
             Track(found.on_grid(values[: len(clock.values)]), found.rate_hz, found.start_s)
         )
     rate_hz, columns, lost = align(tracks, arc_on_a=wiring.arc_on_a)
+    if recording.in_columns and not picked[0].stamps:
+        columns = _without_empty_end(columns, wiring.arc_on_a)
     return Signal(
         current_a=np.require(columns[0], requirements="W"),
         voltage_v=np.require(columns[1], requirements="W"),
@@ -82,6 +84,14 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
         simulated=recording.simulated,
         damage=damage or lost,
     )
+
+
+def _without_empty_end(columns: list[Array], arc_on_a: float) -> list[Array]:
+    """After the arc, empty rows are a spreadsheet's. Within it, they are missing samples."""
+    known = np.flatnonzero(~np.isnan(columns[0]) | ~np.isnan(columns[1]))
+    if len(known) and (np.abs(columns[0][known[-100:]]) <= arc_on_a).all():
+        return [column[: known[-1] + 1] for column in columns]
+    return columns
 
 
 def checked(signal: Signal, wiring: SignalRig) -> Signal:

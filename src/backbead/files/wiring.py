@@ -32,6 +32,8 @@ def wiring_fault(signal: Signal, *, arc_on_a: float) -> str | None:
     level_a = np.sort(sizes_a[known])[-_MIN_BLOCKS]
     strong = known & (sizes_a >= 0.5 * level_a)
     if level_a <= arc_on_a:
+        if sizes_a[known].max() > arc_on_a:  # a tack, or a failed start
+            return None
         return _too_small(current[strong], mean_a[known], mean_v[strong], arc_on_a)
     beyond_a = max(arc_on_a, 0.15 * level_a)
     if (sizes_a > 1.005 * mean_a)[strong].any() and _alternates(current[strong].ravel(), beyond_a):

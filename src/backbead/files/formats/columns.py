@@ -20,7 +20,8 @@ def read(path: Path, encoding: str | None) -> Recording:
     channels = [
         replace(channel, name=channel.name or f"column {place}", rate_hz=rate_hz)
         for place, column in enumerate(table.columns, 1)
-        if (channel := column_channel(column))
+        if (column.name or place - 1 in table.readings or _is_filled(column))
+        and (channel := column_channel(column))
     ]
     while channels and not channels[-1].fault and channels[-1].is_empty:
         channels.pop()
@@ -39,11 +40,14 @@ def read(path: Path, encoding: str | None) -> Recording:
     return Recording(channels, table.damage, in_columns=True)
 
 
+def _is_filled(column: Column) -> bool:
+    """Unlike notes and stray cells beside the data."""
+    return column.cells.count() > len(column.cells) / 2
+
+
 def column_channel(column: Column) -> Channel | None:
-    """None for dates, and for notes and stray cells beside the data."""
+    """None for dates."""
     cells = column.cells
-    if not column.name and cells.count() <= len(cells) / 2:
-        return None
     try:
         if not column.is_numeric and are_dates(cells):
             return None

@@ -60,7 +60,7 @@ def _parts(table: Table, header: dict[str, list[str]]) -> Iterator[_Part]:
             continue
         entry = {key: _entry(row, place) for key, row in header.items()}
         channel = columns.column_channel(column)
-        if channel is None or column.name == "Comment":
+        if channel is None or column.name in ("Comment", ""):
             continue
         count = len(channel.values)
         if time:

@@ -36,7 +36,7 @@ def name_keys(name: str) -> set[str]:
 
 
 def by_names(rows: Rows, keys: Collection[str]) -> Layout:
-    """The header is the fullest of the first rows with a column named like one of `keys`."""
+    """The header is the row with the most columns named like `keys`."""
 
     def score(row: list[str]) -> int:
         return sum(not name_keys(cell).isdisjoint(keys) for cell in row)
@@ -47,7 +47,7 @@ def by_names(rows: Rows, keys: Collection[str]) -> Layout:
         raise NoTableError(
             f"expected a column named {next(iter(keys))}; found {found}.{garbled_hint(found)}"
         )
-    header = scores.index(max(scores))
+    header = max(range(len(rows)), key=lambda n: (scores[n], sum(map(bool, rows[n]))))
     below = next((n for n in range(header + 1, len(rows)) if any(rows[n])), header)
     cells = [cell for cell in rows[below] if cell.strip("-–")]
     is_lone_name = cells == rows[below][:1] and "".join(cells).isalnum()
@@ -86,6 +86,7 @@ def by_numbers(rows: Rows) -> Layout:
 def _after_summaries(rows: Rows, starts: list[int], readings: tuple[int, ...]) -> int:
     """The first of `starts`, unless a short table is followed by another with other names."""
     headed = [n for n in starts if n and _are_names(rows[n - 1], readings)]
+    headed = [n for n in headed if len({rows[n - 1][c] for c in readings}) == len(readings)]
     fresh = [n for n in headed if rows[n - 1] not in rows[: n - 1] and n < len(rows) - 9]
     return fresh[-1] if fresh else starts[0]
 

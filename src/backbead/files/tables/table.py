@@ -65,6 +65,8 @@ class Table:
     notes: Rows
     """The cells above the data, and beside its first rows."""
     damage: str | None
+    readings: tuple[int, ...]
+    """Below a header found by its numbers: the places of the columns that begin with those."""
 
     @property
     def row_numbers(self) -> list[int]:
@@ -159,7 +161,7 @@ def parse_table(
         for place, (name, unit) in enumerate(zip(names, units, strict=True))
     ]
     beside = [[x for c, x in enumerate(row) if c not in layout.readings] for row in data[:30]]
-    return Table(columns, rows[: layout.first] + beside, damage)
+    return Table(columns, rows[: layout.first] + beside, damage, layout.readings)
 
 
 def _head(text: str) -> list[str]:
