@@ -66,8 +66,8 @@ class Processes:
                 except BrokenProcessPool:
                     raise WorkerLostError(_LOST) from None
 
-    def close(self) -> None:
-        self._executor.shutdown(kill_workers=True)
+    def close(self, *, at_once: bool) -> None:
+        self._executor.shutdown(kill_workers=at_once)
 
 
 class Cluster:
@@ -93,7 +93,7 @@ class Cluster:
             with warnings.catch_warnings(action="ignore"):
                 self._shared = self._client.submit(bytes, shared, key=f"backbead-{self._key}")
         except BaseException:
-            self.close()
+            self._client.close()
             raise
 
     def _require_our_version(self) -> int:
@@ -141,5 +141,6 @@ class Cluster:
                 "and run this again."
             ) from None
 
-    def close(self) -> None:
+    def close(self, *, at_once: bool) -> None:
+        """The scheduler drops a client's tasks when it leaves."""
         self._client.close()

@@ -48,9 +48,9 @@ class Workers(AbstractContextManager["Workers[S]"], Generic[S]):
         elif spread.jobs > 1:
             self._pool = Processes(spread.jobs, parcels.pack(shared, absolute=False))
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failure: object, *_: object) -> None:
         if self._pool:
-            self._pool.close()
+            self._pool.close(at_once=failure is not None)
 
     def map(self, work: Callable[[S, T], R], items: Iterable[T]) -> Iterator[R | InputError]:
         """In the order of `items`. An input error is handed on as that item's result."""
