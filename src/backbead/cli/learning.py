@@ -148,7 +148,7 @@ def tune(
     cache: Cache = None,
     json: Json = False,
 ) -> None:
-    """Search the arc network's layers, window and STFT, for `train --tuned`."""
+    """Search for a better arc network, for `train --tuned`."""
     with session(json) as run:
         tuned = backbead.tune(
             campaigns,
