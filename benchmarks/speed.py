@@ -8,6 +8,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
@@ -90,6 +91,9 @@ def arc(home):
             stream.push_signal(*samples[:, start : start + size])
         stream.finish()
 
+    def reported():
+        backbead.predict(model, file, report=tempfile.mkdtemp(dir=home))
+
     def one_thread():
         with pd.option_context("mode.max_threads", 1):
             pd.read_csv(file)
@@ -104,9 +108,9 @@ def arc(home):
             "A CSV to spans": (lambda: model.predict(file), 1),
             "pandas": (one_thread, 1),
             "pandas, all cores": (lambda: pd.read_csv(file), 1),
-            "A CSV to its report": (lambda: backbead.predict(model, file, report=home / "r"), 1),
+            "A CSV to its report": (reported, 1),
         },
-        rounds=9,
+        rounds=21,
     )
     for ours in list(ms)[:3]:
         compare(ms, ours, "matplotlib and torch")

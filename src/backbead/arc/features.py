@@ -87,11 +87,10 @@ def _levels(windows: Array) -> tuple[Features, Array, Array]:
     return features, ripple[0], in_base
 
 
-def _onsets(flags: Array) -> Array:
-    """How often they turn true along the last axis, counted eight at a time."""
-    bits = np.packbits(flags, axis=-1)
-    before = bits >> 1
-    before[..., 1:] |= bits[..., :-1] << 7
+def _onsets(bits: Array) -> Array:
+    """How often packed flags turn true along the last axis."""
+    before = bits // np.uint8(2)  # shifts of single bytes are slower
+    before[..., 1:] |= bits[..., :-1] * np.uint8(128)
     before[..., 0] |= 128
     return np.asarray(np.bitwise_count(bits & ~before).sum(axis=-1, dtype=np.uint32))
 
@@ -106,8 +105,11 @@ def _spikes(residual: Array, in_base: Array, rate_hz: float) -> Features:
     base_count = _sums(in_base) + 1
 
     far_v = 5 * noise_v[:, None]
-    beyond = [residual > level_v for level_v in (*_SPIKES_V, far_v)]
-    beyond += [residual < -level_v for level_v in (*_DIPS_V, far_v)]
+    tests: list[tuple[np.ufunc, float | Array]] = [
+        (np.greater, level_v) for level_v in (*_SPIKES_V, far_v)
+    ]
+    tests += [(np.less, -level_v) for level_v in (*_DIPS_V, far_v)]
+    beyond = np.array([np.packbits(passes(residual, level_v), -1) for passes, level_v in tests])
     # The course within the window tells on which side of its centre a change lies.
     part = length // _PARTS
     level_course, power_course = (
@@ -125,7 +127,7 @@ def _spikes(residual: Array, in_base: Array, rate_hz: float) -> Features:
         "residual_tails": np.arcsinh(tails_v),
         "residual_tails_over_noise": np.arcsinh(tails_v / noise_v[:, None]),
         "residual_skew": np.arcsinh(np.vecdot(squared, residual) / length / noise_v**3),
-        "spike_rates": np.sqrt(_onsets(np.array(beyond)).T * (rate_hz / length)),
+        "spike_rates": np.sqrt(_onsets(beyond).T * (rate_hz / length)),
         "level_course_v": level_course,
         "power_course_db": decibels(power_course, floor_db=-40) - power_db[:, None],
     }

@@ -21,10 +21,10 @@ def _hann(length: int) -> Array:
     return np.asarray(taper / taper.sum(), dtype=np.float32)
 
 
-def power_spectrum(frames: Array, *, size: int | None = None) -> Array:
+def power_spectrum(frames: Array, *, size: int | None = None, bins: int | None = None) -> Array:
     """Hann-tapered power along the last axis: a steady level x gives x² at 0 Hz."""
     spectrum = fft.rfft(frames * _hann(frames.shape[-1]), size, axis=-1)
-    squares = spectrum.view(spectrum.real.dtype)
+    squares = spectrum.view(spectrum.real.dtype)[..., : bins and 2 * bins]
     squares *= squares
     return np.asarray(squares[..., ::2] + squares[..., 1::2])
 

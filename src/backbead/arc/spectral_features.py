@@ -53,6 +53,7 @@ class _Bins:
     def __init__(self, length: int, rate_hz: float) -> None:
         self.size = size = next_fast_len(length, real=True)
         bin_hz, top_hz = rate_hz / size, 0.4 * rate_hz
+        self.used = round(top_hz / bin_hz) + 1
         self.fine = Bands(_fine_edges_hz(top_hz), size=size, rate_hz=rate_hz)
         self.broad = Bands(_half_octaves_hz(5.0, top_hz), size=size, rate_hz=rate_hz)
         self.slow = slice(max(round(2.5 / bin_hz), 1), round(400 / bin_hz))
@@ -71,7 +72,9 @@ _bins = cache(_Bins)
 def spectra(signals: dict[str, Array], rate_hz: float) -> dict[str, Array]:
     """For each named signal's windows, shape (windows, length), its bands and its peaks."""
     bins = _bins(next(iter(signals.values())).shape[1], rate_hz)
-    power = np.array([power_spectrum(values, size=bins.size) for values in signals.values()])
+    power = np.array(
+        [power_spectrum(one, size=bins.size, bins=bins.used) for one in signals.values()]
+    )
     ranges = power.take(bins.peaks, axis=-1)
     highest, usual = ranges.max(axis=-1), np.vecdot(ranges, bins.peak_weights)
     slow = power[..., bins.slow] + np.float32(1e-12)

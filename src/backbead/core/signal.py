@@ -1,5 +1,6 @@
 """A weld's current and voltage."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +35,12 @@ class Signal:
     @property
     def time_s(self) -> Array:
         return np.arange(len(self.current_a)) / self.rate_hz
+
+    def chunks(self, size: int) -> Iterator[list[Array]]:
+        """Current, voltage and any position, `size` samples at a time."""
+        rows = [self.current_a, self.voltage_v, self.position_mm]
+        for start in range(0, len(self.current_a), size):
+            yield [row[start : start + size] for row in rows if row is not None]
 
 
 def as_samples(

@@ -77,8 +77,8 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
     if recording.in_columns and not picked[0].stamps:
         columns = _without_empty_end(columns, wiring.arc_on_a)
     return Signal(
-        current_a=np.require(columns[0], requirements="W"),
-        voltage_v=np.require(columns[1], requirements="W"),
+        current_a=columns[0],
+        voltage_v=columns[1],
         rate_hz=rate_hz,
         position_mm=columns[2] if wiring.position else None,
         simulated=recording.simulated,

@@ -21,7 +21,7 @@ class ArcReader:
     def read(self, windows: Windows) -> list[Reading]:
         readings = [Reading(step, None, "arc") for step in windows.steps]
         details = self._familiarity.what_is_off(windows.features) if len(windows.inputs) else []
-        places = np.flatnonzero(windows.has_window)
+        places = np.flatnonzero(windows.has_window).tolist()
         for place, inputs, detail in zip(places, windows.inputs, details, strict=True):
             probabilities = self._network.run(inputs)[0] if self._network else np.ones(1)
             step = windows.steps[place].guarded("unfamiliar", detail)

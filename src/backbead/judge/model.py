@@ -23,6 +23,8 @@ from backbead.judge.model_file import pack_model, read_model, require_model_path
 from backbead.judge.network import Network
 from backbead.judge.stream import Stream
 
+_CHUNK_SAMPLES = 2**19
+"""Of a file, so that a long one takes no more working memory than a short one."""
 _RECORDINGS = {"arc": "current and voltage", "camera": "camera frames"}
 
 
@@ -176,8 +178,8 @@ class Model:
         with about(weld.signal):
             rate_hz = signal.rate_hz if signal else None
             stream = self._stream(rate_hz, bool(footage), weld.rig, weld.name, simulated)
-        if signal:
-            stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
+        for chunk in signal.chunks(_CHUNK_SAMPLES) if signal else ():
+            stream.push_signal(*chunk)
         with about(weld.camera):
             for frame in footage or ():
                 stream.push_frame(frame.image, weld.signal_time_s(frame), name=frame.label)

@@ -84,7 +84,8 @@ class Verdicts:
         step, classes = views[0].step, self._classes
         heard = [reading for reading in views if _is_heard(reading, views)]
         sensors = tuple(sorted(reading.sensor for reading in heard or views[:1]))
-        state, confidence = classes[together.argmax()], float(together.max())
+        likeliest = together.argmax()
+        state, confidence = classes[likeliest], float(together[likeliest])
         fault = next((reading.step for reading in views if reading.step.reason), None)
         # Neither smoothing nor the other sensor may erase a defect that one sensor is sure of.
         own = [(r.probabilities, _CONFIDENT_WINDOW) for r in heard if r.probabilities is not None]

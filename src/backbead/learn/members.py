@@ -26,8 +26,18 @@ class Vote(nn.Module):
 
     def __init__(self, members: Members, weights: Tensor) -> None:
         super().__init__()
+        if weights.any() and not weights.all():
+            _keep(members, weights != 0)
+            weights = weights[weights != 0]
         self.members = members
         self.register_buffer("weights", weights[:, None, None])
 
     def forward(self, windows: Tensor) -> Tensor:
         return torch.softmax((self.members(windows) * self.weights).sum(dim=0), dim=-1)
+
+
+def _keep(members: Members, voting: Tensor) -> None:
+    """A member without a vote would only cost time. Every tensor has a row for each member."""
+    members.zero_grad()
+    for tensor in (*members.parameters(), *members.buffers()):
+        tensor.data = tensor.data[voting]

@@ -52,6 +52,7 @@ class Column:
         """The values, with NaN for missing ones, and their unit. `unit` replaces the header's."""
         if self.is_numeric:
             values = self.cells.to_numpy(float)
+            values.flags.writeable = True  # the table is ours alone, which spares a copy
             infinite = np.isinf(values)
             values = np.where(infinite, np.nan, values) if infinite.any() else values
             return values, unit or self.unit

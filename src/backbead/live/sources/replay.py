@@ -93,12 +93,10 @@ class Replay:
 
 def _chunks(signal: Signal | None) -> Iterator[_Item]:
     if signal:
-        rows = [signal.current_a, signal.voltage_v]
-        rows += [] if signal.position_mm is None else [signal.position_mm]
-        step = round(signal.rate_hz / STEPS_PER_S)
-        for start in range(0, len(signal.current_a), step):
-            chunk = np.array([row[start : start + step] for row in rows], float)
-            yield (start + chunk.shape[1]) / signal.rate_hz, "arc", chunk
+        sent = 0
+        for chunk in signal.chunks(round(signal.rate_hz / STEPS_PER_S)):
+            sent += len(chunk[0])
+            yield sent / signal.rate_hz, "arc", np.array(chunk, float)
 
 
 def _frames(weld: Weld, footage: Footage | None) -> Iterator[_Item]:
