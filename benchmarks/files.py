@@ -17,13 +17,13 @@ from backbead.files.video import video_writer
 from tables import row, run
 
 JUDGE = """
-import sys, time, backbead
+import sys, timeit, backbead
 peak_kb = lambda: open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
 model = backbead.load_model(sys.argv[1])
 model.predict(sys.argv[2])
-before_kb, start = peak_kb(), time.perf_counter()
-model.predict(sys.argv[3])
-print(time.perf_counter() - start, before_kb, peak_kb())
+before_kb, repeat = peak_kb(), 5 if "arc" in model.sensors else 1
+times_s = sorted(timeit.repeat(lambda: model.predict(sys.argv[3]), number=1, repeat=repeat))
+print(times_s[repeat // 2], before_kb, peak_kb())
 """
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from backbead.core.errors import InputError
-from backbead.core.limits import MAX_SAMPLES, require_samples
+from backbead.core.limits import MAX_SAMPLES, MAX_VALUES, require_samples
 from backbead.files.tables.cells import NO_VALUE
 from backbead.files.tables.rows import SPACES
 
@@ -25,7 +25,7 @@ class Body:
     def frame(self, mark: str | None, *, as_text: bool, by_row: bool) -> pd.DataFrame:
         """Each column is numbers or text. `by_row` keeps empty lines, so that rows can be named."""
         # Counting takes time, and a short text cannot be over the limit.
-        if len(self.span) * self.width > MAX_SAMPLES:
+        if len(self.span) > min(MAX_SAMPLES, MAX_VALUES / self.width):
             rows = self.text.count("\n") or self.text.count("\r")
             require_samples(rows, rows * self.width)
         frame = self._parse(range(self.width), mark, as_text, by_row)
