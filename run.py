@@ -17,6 +17,12 @@ VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
 EXTRAS = "train,plc,ni,cluster,weldx"
 PARALLEL = ("-n", "auto", "--maxprocesses", "4", "--dist", "worksteal")
+TEST_ENVIRONMENT = {
+    "OMP_NUM_THREADS": "1",  # there is a process for each core already
+    # Else glibc hands each large array back to the system, which costs a tenth of the time.
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+}
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 
@@ -50,9 +56,8 @@ def main(words: list[str]) -> int:
     command = words[0] if words else None
     install(f"{EXTRAS},dev" if command in ("test", "lint") else EXTRAS)
     if command == "test":
-        # A process for each core, so none of them takes more.
         pytest = [SCRIPTS / "python", "-m", "pytest", *PARALLEL, *words[1:]]
-        return subprocess.call(pytest, cwd=ROOT, env={"OMP_NUM_THREADS": "1", **os.environ})
+        return subprocess.call(pytest, cwd=ROOT, env=TEST_ENVIRONMENT | dict(os.environ))
     if command == "lint":
         return max(subprocess.call([SCRIPTS / tool, *rest], cwd=ROOT) for tool, *rest in LINTERS)
     return subprocess.call([SCRIPTS / "python", "-m", "backbead", *words])

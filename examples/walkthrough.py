@@ -10,7 +10,7 @@ import backbead
 
 home = Path(sys.argv[1])
 small = {"duration_s": 6, "rate_hz": 2000}
-trials = backbead.simulate(home / "trials", welds=24, **small).folder
+trials = backbead.simulate(home / "trials", welds=15, **small).folder
 new = backbead.simulate(home / "new", welds=3, seed=1, **small).folder
 
 # Is the campaign sound, and do the scans give the right labels? See campaign.report.html.

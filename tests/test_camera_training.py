@@ -46,7 +46,9 @@ def test_good_welds_alone_train_the_camera(weights, tmp_path):
     assert [result.result for result in results.values()] == ["ok", "undecided"]
 
 
-def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp_path):
+def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp_path, monkeypatch):
+    monkeypatch.setattr("backbead.tasks.fit_camera._HEAD_ROWS", 0)  # one varied copy a frame
+
     def at_random(log):
         return log.assign(labels="", state=np.random.default_rng(0).permutation(8 * ["OK", "BT"]))
 
@@ -59,7 +61,9 @@ def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp
 
 def test_the_se_gates_start_open_enough_to_learn():
     pictures = torch.rand(2, 1, 96, 96, generator=torch.Generator().manual_seed(0))
-    with_se, without = (InceptionResNet(se=se)(pictures).mean() for se in (True, False))
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        with_se, without = (InceptionResNet(se=se)(pictures).mean() for se in (True, False))
     assert with_se > 0.5 * without
 
 
@@ -78,6 +82,7 @@ def test_the_papers_networks_have_their_size():
 )
 def test_a_trained_backbone_exports_and_judges(few_filmed, weights, tmp_path, options, monkeypatch):
     monkeypatch.setattr(camera, "_FINE_TUNING", replace(camera._FINE_TUNING, epoch_windows=64))
+    monkeypatch.setattr("backbead.tasks.fit_camera._HEAD_ROWS", 0)
     backbead.train(few_filmed, tmp_path / "m", sensors="camera", epochs=1, **options)
     model = backbead.load_model(tmp_path / "m")
     card = model.card.camera

@@ -19,7 +19,10 @@ def green_parts(page):
     )
 
 
-def test_watch_a_replay_label_it_export_it_and_train(page, start, fused, filmed_trials):
+def test_watch_a_replay_label_it_export_it_and_train(
+    page, start, fused, filmed_trials, monkeypatch
+):
+    monkeypatch.setattr("backbead.tasks.fit_camera._HEAD_ROWS", 0)  # one varied copy a frame
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     monitor = start(fused, replay=filmed_trials / "ramp")

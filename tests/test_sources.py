@@ -53,7 +53,8 @@ def test_a_camera_that_fails_is_undecided_and_comes_back(
             time.sleep(1.0 * (fault == "paused"))  # past the timeout
             camera.fault, camera.paused = None, False
         until(lambda: monitor.board.record().state == "complete")
-        assert 10 < until(lambda: monitor.status().health.sources["camera"].rate_hz) < 60
+        # Frames that had queued up arrive at once, so the rate takes a moment to settle.
+        assert until(lambda: 10 < (monitor.status().health.sources["camera"].rate_hz or 0) < 60)
         monitor.close()
     assert monitor.status().last.result == "undecided"
     kept = b"".join(path.read_bytes() for path in monitor.store.folder.rglob("*") if path.is_file())

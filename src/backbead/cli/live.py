@@ -99,7 +99,8 @@ def monitor(
 def _serve(run: Session, monitor: "Monitor", *, browse: bool = False) -> None:
     """Until Ctrl-C, or until a service manager asks it to stop."""
     with monitor, suppress(KeyboardInterrupt):
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        for stop in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores the first
+            signal.signal(stop, signal.default_int_handler)
         run.hide_bars()
         print(f"The monitor is at {monitor.url}", flush=True)
         run.say(f"The history is in {monitor.store.folder}. Ctrl-C stops it.")
