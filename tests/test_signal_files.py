@@ -280,3 +280,19 @@ def test_empty_rows_at_the_end_are_a_gap_only_within_the_arc(tmp_path, last_a, s
     signal = read_signal(tmp_path / "a.csv", rig=wiring(rate_hz=2000, current=1, voltage=2))
     assert np.count_nonzero(~np.isnan(signal.current_a)) == N
     assert N + (samples - N) / 2 <= len(signal.current_a) <= samples
+
+
+@pytest.mark.parametrize(
+    ("note", "rate_hz"), [("Fs,500", 500), ("Sample rate: 2,000 Hz", 2000), ("Interval,1", 2000)]
+)
+def test_a_files_own_rate_outranks_the_rigs_unless_it_is_doubtful(tmp_path, note, rate_hz):
+    path = csv_file(tmp_path, {"I": CURRENT, "U": VOLTAGE})
+    path.write_text(f"{note}\n{path.read_text()}")
+    assert read_signal(path, rig=wiring(rate_hz=2000)).rate_hz == rate_hz
+
+
+def test_a_counter_that_skips_shows_a_gap(tmp_path):
+    kept = np.r_[0:200, 300:N]
+    path = csv_file(tmp_path, {"Sample": kept, "I": CURRENT[kept], "U": VOLTAGE[kept]})
+    signal = read_signal(path, rig=wiring(rate_hz=2000))
+    assert np.flatnonzero(np.isnan(signal.current_a)).tolist() == list(range(200, 300))

@@ -70,11 +70,19 @@ def timed_channels(recording: Recording, wiring: SignalRig) -> list[Channel]:
     first = channels[0]
     if not times and len(channels) > 1 and not first.stamps and looks_like_time(first):
         times = [one for one in channels if np.array_equal(one.values, first.values, True)]
+    if not times and recording.in_columns and counts_samples(first) and _skips(first):
+        return [replace(one, stamps=first) for one in channels]
     return [
         replace(one, stamps=_own_time(one, times, recording)) if times and not one.stamps else one
         for one in channels
         if one not in times
     ]
+
+
+def _skips(counter: Channel) -> bool:
+    """Then it shows where samples are missing, though it is no time."""
+    steps = np.diff(counter.values)
+    return bool((steps >= 1).all() and (steps > 1).any())
 
 
 def _rises(time: Channel) -> bool:
@@ -118,10 +126,7 @@ def _group(channel: Channel) -> list[str]:
 
 
 def timing(channel: Channel, wiring: SignalRig) -> Timing:
-    time, rate_hz = channel.stamps, channel.rate_hz
-    # So slow a rate is a misread note or a default, and no weld's.
-    if wiring.rate_hz and (rate_hz or 0) < _SLOWEST_HZ:
-        rate_hz = wiring.rate_hz
+    time, rate_hz = channel.stamps, channel.rate_hz or wiring.rate_hz
     if time is None:
         if rate_hz is None:
             raise NoRateError(

@@ -51,12 +51,15 @@ def noted_rate_hz(notes: Notes) -> float | None:
         # 10,000 and 10.000 may each be ten, or ten thousand.
         if not amount or re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}|.*[.,].*[.,].*", amount[1]):
             continue
+        if amount[1].isdecimal() and re.match(r"\d{3}\b", "".join(values[1:2])):
+            continue  # the same, split at its comma
         number = float(amount[1].replace(",", "."))
         after = values[1] if len(values) > 1 and not _AMOUNT.fullmatch(values[1]) else ""
         unit = amount[2].strip() or split_unit(key)[1] or after
         if is_rate and (per_s := _PER_SECOND.fullmatch(folded(unit))):
             rates_hz.append(number * {"": 1, "k": 1e3, "m": 1e6, "g": 1e9}[per_s[1]])
-        elif is_step and number and (factor := SECONDS.factor(unit or "s")):
+        # A step without a unit is seconds only if it is as small as a logger's.
+        elif is_step and number and (factor := SECONDS.factor(unit or "s" * (number < 0.01))):
             rates_hz.append(1 / (number * factor))
     agree = rates_hz and 0 < max(rates_hz) <= 1.001 * min(rates_hz) < 1e15
     return rates_hz[0] if agree else None
