@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
@@ -17,6 +17,9 @@ def place_samples(time_s):
     return rate_hz, np.arange(len(time_s)) if places is None else places
 
 
+@example(rate_hz=1927, decimals=3, start_s=3.9055515044732885)
+@example(rate_hz=1309, decimals=2, start_s=0.0)
+@example(rate_hz=92_859, decimals=5, start_s=69.51597694344663)
 @given(rate_hz=st.integers(1000, 100_000), decimals=st.integers(2, 9), start_s=st.floats(0, 99))
 def test_rounded_stamps_give_the_rate_and_no_gaps(rate_hz, decimals, start_s):
     found_hz, places = place_samples((start_s + np.arange(2 * rate_hz) / rate_hz).round(decimals))

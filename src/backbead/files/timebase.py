@@ -61,7 +61,7 @@ def _gaps(rows: Array, stamps_s: Array, step_s: float) -> tuple[Array, Array]:
     jitter = np.quantile(np.abs(jumps[:: len(jumps) // 1000 + 1]), 0.9, method="lower")
     found = np.flatnonzero(jumps > max(0.6, 3 * jitter)) + 1
     tick = rows[np.minimum(found + 1, len(rows) - 1)] - rows[found]
-    tick = np.maximum(tick, rows[found] - rows[found - 1])
+    tick = np.maximum(tick, rows[found] - rows[found - 1]).clip(round(rows[-1] / len(rows)))
     # After a late stamp the next ones catch up, and after a gap they stay late.
     around = np.arange(_AROUND)
     after = np.median(late[np.minimum(found[:, None] + around, len(late) - 1)], axis=1)
@@ -70,7 +70,7 @@ def _gaps(rows: Array, stamps_s: Array, step_s: float) -> tuple[Array, Array]:
     is_placed = (tick == 1) | (tick * step_s <= _MAX_TICK_S)
     is_gap = (missing >= np.where(tick > 1, np.maximum(0.6 * tick, 2), 1)) & is_placed
     # Rounded to about one step, stamps skip one at even intervals.
-    single = is_gap & (missing == 1)
+    single = jumps[found - 1] < 1.5
     spacing = np.diff(rows[found[single]])
     if len(spacing) > 1 and np.mean(np.abs(spacing - np.median(spacing)) <= 1) > 0.8:
         is_gap &= ~single
@@ -102,6 +102,6 @@ def _rate_hz(places: Array, stamps_s: Array, samples_a_stamp: float) -> float:
             f"its time stamps stray up to {wander_s:.3g} s from an even sample rate. Record at a "
             "fixed rate, and export the logger's own time."
         )
-    slack = min(4 * wander_s / (step_s * np.ptp(places)), 1e-3)
+    slack = min(4 * wander_s / (step_s * np.ptp(places)), 1.5e-4)
     rounded = (float(f"{1 / step_s:.{digits}g}") for digits in range(1, 7))
     return next((hz for hz in rounded if abs(hz * step_s - 1) <= slack), float(f"{1 / step_s:.7g}"))
