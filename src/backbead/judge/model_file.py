@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-import zlib
 from dataclasses import asdict
 from pathlib import Path
 
@@ -56,17 +55,9 @@ def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
                 )
             card = TypeAdapter(Card).validate_python(stored)
             return card, {name: archive.read(f"{name}.onnx") for name in card.networks}
-    except InputError:
+    except (InputError, OSError):
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        KeyError,
-        RuntimeError,
-        TypeError,
-        ValueError,
-    ):
+    except Exception:  # a zip's codecs, JSON and the card's types each raise their own
         raise InputError(
             "it is not a backbead model, or it is damaged. Name the file that `train` wrote."
         ) from None
