@@ -1,6 +1,7 @@
 """What version 0.1.0 stored must open whole in every later version. Never regenerate the files.
 
-They hold two simulated welds, judged by a model whose networks were made tiny to keep it small.
+The store holds two simulated welds, judged by a model whose networks were made tiny to keep it
+small. `arc/` holds a model of each other kind, with a simulated weld and what it made of that.
 """
 
 import json
@@ -10,16 +11,48 @@ from dataclasses import asdict
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import backbead
+from backbead.arc.features import as_matrix
+from backbead.arc.windows import cut_windows
 from backbead.tasks.tuning_file import read_tuning
+from helpers import judge
 
 KEPT = Path(__file__).parent / "format-1"
 (MODEL,) = (KEPT / "store/models").iterdir()
 WELDS = json.loads((KEPT / "expected.json").read_bytes())
+ARC_MODELS = json.loads((KEPT / "arc/expected.json").read_bytes())
+
+
+def assert_same_spans(spans, expected):
+    for span, known in zip(spans, expected, strict=True):
+        confidence = known["confidence"] and pytest.approx(known["confidence"], abs=0.005)
+        assert asdict(span) == known | {
+            "confidence": confidence,
+            "sensors": tuple(known["sensors"]),
+        }
+
+
+@pytest.mark.parametrize("name", ARC_MODELS)
+def test_each_kind_of_arc_model_gives_its_features_and_spans(name):
+    model, known = backbead.load_model(KEPT / f"arc/{name}.backbead"), ARC_MODELS[name]
+    kept, rig = np.load(KEPT / f"arc/{name}.npz"), backbead.Rig(process={"travel_speed_mm_s": 5})
+    signal = backbead.Signal(kept["current_a"] * 1.0, kept["voltage_dv"] / 10, known["rate_hz"])
+    windows = cut_windows(signal, model.card.arc.preprocessing, rig)
+    features = as_matrix(windows.features)[::4]
+    np.testing.assert_allclose(features, kept["features"], rtol=1e-3, atol=0.02)
+    if "pictures" in kept:
+        assert np.abs(windows.inputs[::16].astype(int) - kept["pictures"]).max() <= 1
+    if "probabilities" in kept:
+        found = [model.networks["arc"].run(window)[0] for window in windows.inputs]
+        np.testing.assert_allclose(found, kept["probabilities"], atol=0.002)
+    result = judge(model, signal, rig=rig)
+    assert result.result == known["result"]
+    assert_same_spans(result.spans, known["spans"])
 
 
 @pytest.mark.parametrize("weld", WELDS, ids=["good", "burnt"])
@@ -27,12 +60,7 @@ def test_the_model_judges_and_measures_as_it_did(weld):
     model, folder = backbead.load_model(MODEL), KEPT / "store" / weld["stored"]["folder"]
     for sensors, expected in weld["predicted"].items():
         (result,) = model.predict(folder, sensors=None if sensors == "both" else sensors)
-        for span, known in zip(result.spans, expected, strict=True):
-            confidence = known["confidence"] and pytest.approx(known["confidence"], abs=0.005)
-            assert asdict(span) == known | {
-                "confidence": confidence,
-                "sensors": tuple(known["sensors"]),
-            }
+        assert_same_spans(result.spans, expected)
     areas_px = [frame.area_px for frame in backbead.measure(folder, model=model)]
     assert areas_px[10:30:5] == pytest.approx(weld["areas_px"], rel=0.02)
 
