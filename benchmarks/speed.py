@@ -64,7 +64,7 @@ def arc(home):
     file = campaign.welds[0].signal
     signal = backbead.read_signal(file)
     samples = np.array([signal.current_a, signal.voltage_v])
-    windows = len(cut_windows(signal, model.card.arc.preprocessing, backbead.Rig()).inputs)
+    windows = len(cut_windows(signal, model.card.arc.preprocessing, backbead.Rig()).windows.inputs)
     design = DESIGNS["stft-cnn"]
     how = ArcPreprocessing(design.net, 10_000, 12.0, stft=design.stft)
     paper = StftCnn(3, design.layers).eval()

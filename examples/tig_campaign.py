@@ -81,7 +81,7 @@ def main():
     welds = find_frames(given.download, STATES[given.set].split())
     rows = [write_weld(given.campaign, name, frames, given.every) for name, frames in welds.items()]
     write_table(given.campaign / "welds.csv", ("weld", "camera", "state", "labels"), rows)
-    (given.campaign / "rig.toml").write_text(f"[camera]\nfps = {FPS}\n")
+    (given.campaign / "rig.toml").write_text(f"[camera]\nfps = {FPS}\n[judging]\nexcerpts = true\n")
     print(f"Wrote {len(rows)} welds. Next: backbead evaluate {given.campaign}")
 
 

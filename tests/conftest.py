@@ -73,6 +73,13 @@ def model(model_path):
 
 
 @pytest.fixture(scope="session")
+def full_model(once):
+    """From the default campaign. A smaller one gives a model that misses faint, brief defects."""
+    trials = once("full", backbead.simulate)
+    return backbead.load_model(once("full.backbead", partial(backbead.train, trials)))
+
+
+@pytest.fixture(scope="session")
 def good_trials(home):
     return backbead.simulate(home / "good", welds=12, duration_s=6, hold="complete").folder
 

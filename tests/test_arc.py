@@ -111,7 +111,7 @@ def test_windows_cover_whole_weave_cycles(weave_hz, samples):
 def test_a_window_is_centred_on_its_step(good):
     voltage_v = good.voltage_v + 10 * (good.time_s >= 3.025)
     plain, stepped = (
-        cut_windows(Signal(good.current_a, values, 10_000), COMPACT, Rig())
+        cut_windows(Signal(good.current_a, values, 10_000), COMPACT, Rig()).windows
         for values in (good.voltage_v, voltage_v)
     )
     row = plain.has_window[:60].sum()

@@ -149,6 +149,7 @@ def test_one_frame_gets_one_verdict_at_any_depth(fused, welds, tmp_path, state):
     cv2.imwrite(tmp_path / "colour.png", np.dstack(3 * [image]))
     tifffile.imwrite(tmp_path / "12 bit.tif", image.astype(np.uint16) * 16)
     tifffile.imwrite(tmp_path / "16 bit.tif", image.astype(np.uint16) * 257)
+    (tmp_path / "rig.toml").write_text("[judging]\nexcerpts = true")
     (stills,) = fused.predict(tmp_path, sensors="camera")
     assert [span.frame for span in stills.spans] == ["8 bit", "12 bit", "16 bit", "colour"]
     assert {(s.state, s.start_s, s.confidence) for s in stills.spans} == {

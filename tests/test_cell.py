@@ -1,5 +1,6 @@
 import datetime
 import ipaddress
+import signal as signals
 import socket
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import time
 from contextlib import ExitStack, closing
 from types import SimpleNamespace
 
+import httpx
 import pytest
 from asyncua import ua
 from cryptography import x509
@@ -19,9 +21,9 @@ from backbead.judge.watch import Watch
 from backbead.live.outputs.modbus import registers_of
 from backbead.live.outputs.record import Record
 from helpers import held_weld, push, stored, write_signal
-from peers import Broker, Logger, ModbusPlc, MqttPlc, OpcUaPlc, free_port, until
+from peers import Broker, Logger, ModbusPlc, MqttPlc, OpcUaPlc, free_port, is_open, until
 
-GOOD, BURNT = (held_weld(state, duration_s=2.5) for state in ("complete", "burn_through"))
+GOOD, BURNT = (held_weld(state, duration_s=3) for state in ("complete", "burn_through"))
 LONG = held_weld("complete", duration_s=6)
 TRUSTED = "[jobs.0]\ntrust_simulated = true\n"
 
@@ -88,7 +90,7 @@ def none_shows_ok_soon(cell):
 
 def test_a_plc_runs_three_parts_through_root_and_cap(cell):
     cell = cell(
-        "[jobs.1]\nseam_length_mm = 12.5\ntrust_simulated = true\n[jobs.2]\nrecord_only = true\n"
+        "[jobs.1]\nseam_length_mm = 15\ntrust_simulated = true\n[jobs.2]\nrecord_only = true\n"
     )
     script = [
         (cell.modbus, "4711", [(1, "root", [GOOD], "ok"), (2, "cap", [GOOD], "not_judged")]),
@@ -120,7 +122,7 @@ def test_a_plc_runs_three_parts_through_root_and_cap(cell):
 
 
 def test_the_next_part_never_inherits_an_ok(cell):
-    cell = cell(outputs=["modbus"], more="ok_expires_s = 0.1")
+    cell = cell(outputs=["modbus"], more="ok_expires_s = 0.1\n[judging]\nrestarts = 1")
     plc, pause = (
         cell.modbus,
         backbead.Signal(0 * GOOD.current_a[:9000], 0 * GOOD.voltage_v[:9000], 10_000),
@@ -159,8 +161,10 @@ def test_without_a_handshake_an_ok_expires_and_needs_trust(cell):
     cell.modbus.write(job=1)
     cell.logger.weld(GOOD)
     all_show(cell, result="undecided", weld_counter=2)
-    assert stored(cell.monitor, 2)[1].result == "ok"
-    assert "trust_simulated" in cell.monitor.status().distrust
+    weld, status = stored(cell.monitor, 2)[1], cell.monitor.status()
+    assert (weld.result, status.last.result) == ("undecided", "undecided")
+    assert "trust_simulated" in weld.why[0]
+    assert "trust_simulated" in status.distrust
 
 
 def test_a_stalled_signal_and_hung_judging_withdraw_everything_and_recover(cell, monkeypatch):
@@ -241,6 +245,92 @@ def test_results_wait_for_the_broker_also_over_a_restart(start, peers, model, mo
         plc.close()
 
 
+def test_inputs_that_a_broker_outage_may_have_lost_must_be_written_again(cell, peers):
+    cell = cell(f"{TRUSTED}[jobs.1]\ntrust_simulated = true\n", outputs=["mqtt"])
+    cell.mqtt.write(job=1, part="A")
+    until(lambda: cell.monitor.status().part == "A")
+    cell.broker.close()
+    until(lambda: all(cell.monitor.status().health.outputs.values()))
+    cell.broker.start()
+    plc = peers(MqttPlc(cell.broker.port))
+    until(lambda: plc.read()["ready"])
+    cell.logger.weld(GOOD)
+    (result,) = until(lambda: plc.on("result"))
+    assert result["why"] == ["The MQTT broker was lost. Write `job` and `part` again."]
+    plc.write(job=1, part="B")
+    cell.logger.weld(GOOD)
+    result = until(lambda: plc.on("result")[1:])[0]
+    assert (result["result"], result["part"], result["late"]) == ("ok", "B", False)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a process cannot be suspended")
+@pytest.mark.parametrize("stall_s", [1, 6])
+def test_a_result_that_a_stalled_broker_held_up_is_late(
+    start, peers, model, mosquitto, tmp_path, stall_s
+):
+    broker = peers(Broker(mosquitto, tmp_path))
+    plc = peers(MqttPlc(broker.port))
+    rig = backbead.Rig(outputs={"mqtt": f"mqtt://127.0.0.1:{broker.port}/cell"})
+    monitor = start(model, rate_hz=10_000, rig=rig, simulated=True)
+    until(lambda: plc.read()["online"])
+    broker._process.send_signal(signals.SIGSTOP)
+    push(monitor, GOOD, idle_s=2.1)
+    stored(monitor, 1)
+    time.sleep(stall_s)
+    broker._process.send_signal(signals.SIGCONT)
+    assert [(one["result"], one["late"]) for one in until(lambda: plc.on("result"))] == [
+        ("ok", True)
+    ]
+
+
+def test_an_opc_ua_subscriber_never_sees_ok_beside_the_next_parts_id(cell):
+    cell, seen, shown = cell(outputs=["opcua"]), [], {}
+
+    def changed(node, value, _):
+        shown[node.nodeid.Identifier] = value
+        seen.append((shown.get("Ok"), shown.get("Part")))
+
+    handler = SimpleNamespace(datachange_notification=changed)
+    subscription = cell.opcua.client.create_subscription(10, handler)
+    subscription.subscribe_data_change([cell.opcua.node(name) for name in ("Part", "Ok")])
+    assert seam(cell, cell.opcua, [GOOD], part="A")["result"] == "ok"
+    until(lambda: (True, "A") in seen)
+    assert seam(cell, cell.opcua, [], part="B")["result"] == "undecided"
+    assert {part for is_ok, part in seen if is_ok} == {"A"}
+    assert (False, "B") in seen
+
+
+def test_an_id_that_an_output_would_change_is_refused_everywhere(cell):
+    cell = cell()
+    for refused in ("x" * 33, "부품-1"):
+        cell.modbus.write(part="before")
+        with pytest.raises(ua.UaStatusCodeError):
+            cell.opcua.write(part=refused)
+        assert "refused" in cell.opcua.node("Detail").read_value()
+        answer = httpx.put(f"{cell.monitor.url}api/ids", json={"part": refused})
+        assert (answer.status_code, "refused" in answer.text) == (422, True)
+        cell.monitor.identify(part="before")
+        cell.mqtt.write(part=refused)
+        assert "refused" in until(lambda: cell.monitor.status().distrust)
+    cell.logger.weld(GOOD)
+    all_show(cell, result="undecided", weld_counter=1)
+    assert stored(cell.monitor, 1)[0].part is None
+    cell.monitor.identify(part="ä" + "x" * 31)
+    cell.logger.weld(GOOD)
+    until(lambda: cell.mqtt.read()["result"] == "ok")
+
+
+def test_a_replay_leaves_the_outputs_of_a_rig_beside_it_closed(start, model, tmp_path, peers):
+    port = free_port()
+    (tmp_path / "rig.toml").write_text(f"[outputs]\nmodbus = {port}")
+    path = write_signal(tmp_path / "a.csv", GOOD)
+    with start(model, replay=path, speed=50) as monitor:
+        assert (stored(monitor, 1)[0].result, is_open(port)) == ("ok", False)
+    monitor = start(model, replay=path, rig=tmp_path / "rig.toml", speed=0.5)
+    peers(ModbusPlc(port)).write(part="live")
+    assert monitor.status().part == ""
+
+
 def test_the_last_will_and_a_retained_input(peers, model_path, mosquitto, tmp_path):
     broker = peers(Broker(mosquitto, tmp_path))
     plc = peers(MqttPlc(broker.port))
@@ -248,12 +338,14 @@ def test_the_last_will_and_a_retained_input(peers, model_path, mosquitto, tmp_pa
     (tmp_path / "rig.toml").write_text(f'[outputs]\nmqtt = "mqtt://127.0.0.1:{broker.port}/cell"')
     command = [sys.executable, "-m", "backbead", "monitor", model_path, "--port", "0"]
     command += ["--replay", write_signal(tmp_path / "a.csv", GOOD), "--store", tmp_path / "store"]
+    command += ["--rig", tmp_path / "rig.toml"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:
         try:
             (result,) = until(lambda: plc.on("result"), 60)
         finally:
             run.kill()
-    assert (result["part"], result["replay"], result["result"]) == (None, True, "ok")
+    assert (result["part"], result["replay"], result["result"]) == (None, True, "undecided")
+    assert "never passes a part" in result["why"][0]
     until(lambda: not plc.read()["online"])
     assert peers(MqttPlc(broker.port)).read()["result"] is None
 

@@ -43,7 +43,7 @@ def test_without_torch_predict_works_and_train_names_the_extra(model_path, few_t
 
 def test_predict_prints_the_documented_keys_as_python_gives_them(cli, model, model_path, trials):
     (record,) = cli("predict", model_path, trials / "sim-02.csv", "--json").records
-    assert set(record) == {"weld", "result", "simulated", "basis", "unjudged_mm", "spans", "rig"}
+    assert " ".join(record) == "weld result simulated basis unjudged_mm spans rig why"
     assert " ".join(record["spans"][0]) == (
         "start_s end_s start_mm end_mm state confidence reason detail sensors frame"
     )

@@ -42,13 +42,14 @@ def test_each_kind_of_arc_model_gives_its_features_and_spans(name):
     model, known = backbead.load_model(KEPT / f"arc/{name}.backbead"), ARC_MODELS[name]
     kept, rig = np.load(KEPT / f"arc/{name}.npz"), backbead.Rig(process={"travel_speed_mm_s": 5})
     signal = backbead.Signal(kept["current_a"] * 1.0, kept["voltage_dv"] / 10, known["rate_hz"])
-    windows = cut_windows(signal, model.card.arc.preprocessing, rig)
-    features = as_matrix(windows.features)[::4]
+    windows, steps, _ = cut_windows(signal, model.card.arc.preprocessing, rig)
+    settled = np.array([step.settled for step in steps])[windows.has_window]
+    features, inputs = as_matrix(windows.features)[settled][::4], windows.inputs[settled]
     np.testing.assert_allclose(features, kept["features"], rtol=1e-3, atol=0.02)
     if "pictures" in kept:
-        assert np.abs(windows.inputs[::16].astype(int) - kept["pictures"]).max() <= 1
+        assert np.abs(inputs[::16].astype(int) - kept["pictures"]).max() <= 1
     if "probabilities" in kept:
-        found = [model.networks["arc"].run(window)[0] for window in windows.inputs]
+        found = [model.networks["arc"].run(window)[0] for window in inputs]
         np.testing.assert_allclose(found, kept["probabilities"], atol=0.002)
     result = judge(model, signal, rig=rig)
     assert result.result == known["result"]
@@ -71,6 +72,7 @@ def test_the_store_opens_with_its_welds_labels_and_recordings(tmp_path, start):
         for weld in WELDS:
             found = api.get(f"welds/{weld['stored']['id']}").json()
             assert {key: found[key] for key in weld["stored"]} == weld["stored"]
+            assert bool(found["why"]) == (found["result"] != "ok")
         assert api.get("trends").json()["notes"][0]["text"] == "New contact tip"
         exported = api.post("exports", json={"welds": [1, 2]}).json()
     assert (exported["labelled"], exported["outlines"]) == (1, 1)

@@ -41,8 +41,8 @@ def test_a_replay_gives_the_spans_of_predict_restarts_included(start, model, tmp
     monitor = start(model, replay=folder, speed=40)
     assert monitor.wait(60)
     welds, results = stored(monitor, 4), model.predict(folder)
-    assert [(w.name, w.result, w.spans, w.unjudged_mm) for w in welds] == [
-        (r.weld, r.result, r.spans, r.unjudged_mm) for r in results
+    assert [(w.name, w.why, w.spans, w.unjudged_mm) for w in welds] == [
+        (r.weld, r.why, r.spans, r.unjudged_mm) for r in results
     ]
     assert all(weld.simulated for weld in welds)
     assert [bool(weld.alarm) for weld in welds] == [r.result == "not_ok" for r in results]
@@ -169,6 +169,34 @@ def test_input_that_stops_mid_weld_passes_neither_half(start, model):
     assert (monitor.status().mode, monitor.status().now.state) == ("fault", "undecided")
     push(monitor, signal, 4, idle_s=1)
     assert [weld.result for weld in stored(monitor, 2)] == ["undecided", "undecided"]
+
+
+def test_a_callers_loop_that_loses_its_source_mid_arc_passes_nothing(start, model):
+    monitor, signal = start(model, rate_hz=10_000), held_weld("complete", duration_s=8)
+    push(monitor, signal, 0, 3)
+    until(lambda: monitor.status().fault)
+    push(monitor, signal, 5, idle_s=2.1)
+    assert stored(monitor, 1)[0].why == ["The arc's source was lost during the weld."]
+    push(monitor, signal)
+    until(lambda: monitor.status().fault)  # a pause once the arc is out
+    push(monitor, signal, 0, 0.1, idle_s=2.1)
+    assert stored(monitor, 2)[1].result == "ok"
+
+
+def test_a_callers_loop_that_starts_mid_arc_passes_nothing(start, model, good):
+    monitor = start(model, rate_hz=10_000, rig=backbead.Rig(judging={"excerpts": True}))
+    push(monitor, good, 2, idle_s=2.1)
+    assert "Its start was not recorded." in stored(monitor, 1)[0].why
+
+
+def test_a_replayed_file_is_one_weld_however_long_its_pause(start, model, good, tmp_path):
+    pieces = [[one.current_a, one.voltage_v] for one in (held_weld("burn_through"), good)]
+    samples = np.hstack([pieces[0], np.zeros((2, 30_000)), pieces[1]])
+    path = write_signal(tmp_path / "a.csv", backbead.Signal(*samples, 10_000))
+    monitor = start(model, replay=path, speed=50)
+    assert monitor.wait(60)
+    (weld,), (result,) = stored(monitor, 1), model.predict(path)
+    assert (weld.result, weld.why, weld.spans) == ("not_ok", result.why, result.spans)
 
 
 def test_a_replay_carries_on_past_a_bad_file_and_names_it(start, model, good, tmp_path):

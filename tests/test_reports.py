@@ -148,7 +148,7 @@ def test_a_scrap_of_a_recording_still_gets_its_report(model, trials, tmp_path, l
     rows = (trials / "sim-01.csv").read_text().splitlines()[:lines]
     (tmp_path / "scrap.csv").write_text("\n".join(rows))
     backbead.predict(model, tmp_path / "scrap.csv", report=tmp_path / "out")
-    assert "not passed: no arc" in (tmp_path / "out/scrap.report.html").read_text("utf-8")
+    assert "not passed. No arc burned." in (tmp_path / "out/scrap.report.html").read_text("utf-8")
 
 
 def test_stills_and_footage_alone_get_their_frames(fused, filmed_trials, tmp_path):

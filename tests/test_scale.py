@@ -15,7 +15,8 @@ from distributed import Client
 import backbead
 from backbead.judge.model import Model
 from backbead.tasks import search
-from backbead.tasks.predict import Judge, predictions
+from backbead.tasks.predict import predictions
+from backbead.tasks.result_files import ResultFiles
 from backbead.tasks.shelf import Shelf, ShelvedRows
 from backbead.tasks.workers import Spread, Workers
 from helpers import held_weld, relog, write_signal
@@ -27,7 +28,7 @@ from processes import write_campaign
 def archive(tmp_path_factory):
     folder = tmp_path_factory.mktemp("archive")
     for number, state in enumerate(["complete", "incomplete", "burn_through"]):
-        write_signal(folder / f"w{number}.csv", held_weld(state, duration_s=2.5))
+        write_signal(folder / f"w{number}.csv", held_weld(state, duration_s=3))
     for number in range(3, 30):
         shutil.copy(folder / f"w{number % 3}.csv", folder / f"w{number}.csv")
     (folder / "w15.csv").write_text("no weld")
@@ -141,8 +142,8 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     with Client(address, timeout=60, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=60)
     monkeypatch.chdir(archive.parent)
-    judge, errors = Judge.of(model, None, report=None, results=tmp_path / "out"), []
-    coming = predictions(judge, Path(archive.name), None, Spread(cluster=address), errors.append)
+    files, errors, spread = ResultFiles.of(tmp_path / "out", None), [], Spread(cluster=address)
+    coming = predictions(model, None, Path(archive.name), None, files, spread, errors.append)
     results = [next(coming)]
     workers[0].kill()
     assert until(lambda: workers[0].poll() is not None)
@@ -154,9 +155,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     how = {"folds": 2, "epochs": 1, "drift": False}
     assert backbead.evaluate(small, cluster=address, **how) == backbead.evaluate(small, **how)
 
-    coming = predictions(
-        replace(judge, results=None), archive, None, Spread(cluster=address), print
-    )
+    coming = predictions(model, None, archive, None, ResultFiles(None, None), spread, print)
     next(coming)
     scheduler.kill()
     with pytest.raises(backbead.BackbeadError, match="went away"):

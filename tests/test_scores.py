@@ -4,8 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
-from backbead.core.sensor import Reading, Step
-from backbead.judge.alarm import Alarm
+from backbead.core.sensor import Step
 from backbead.scoring.advice import advised
 from backbead.scoring.metrics import score
 from backbead.scoring.predictions import Predictions, Said
@@ -117,12 +116,3 @@ def test_the_settings_baseline_goes_by_the_nearest_setting():
     known = [({"feed": 7.0}, {"incomplete": 2, "complete": 1}), ({"feed": 12.0}, {"hole": 1})]
     guesses = [guess_from_settings({"feed": feed}, known) for feed in (7.0, 9.0, 11.0)]
     assert guesses == ["incomplete", "incomplete", "hole"]
-
-
-def test_the_alarm_waits_for_the_hold_time_and_rides_out_a_dip():
-    alarm, found = Alarm(["complete", "burn_through"], hold_s=0.15), []
-    for n, defect in enumerate([0.01] * 5 + [0.9999] * 2 + [1e-4] * 5 + [0.9999] * 4 + [0.3, 0.9]):
-        step = Step(n / 20, (n + 1) / 20, None, None, True)
-        found.append(alarm.push(Reading(step, np.array([1 - defect, defect]), "arc"), step.end_s))
-    assert [n for n, outlook in enumerate(found) if outlook.alarm] == [14, 15, 16, 17]
-    assert (found[4].state, found[6].state) == ("complete", "burn_through")

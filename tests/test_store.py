@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 
 import cv2
 import httpx
@@ -14,12 +15,13 @@ import pytest
 from nptdms import TdmsFile
 
 import backbead
-from backbead.live.events import LiveWeld, Setup
+from backbead.live.events import LiveWeld, Setup, utc_text
 from backbead.live.store import labels, weld_files
 from backbead.live.store.database import Store
 from backbead.live.store.retention import Retention, make_room
+from backbead.live.store.scribe import Scribe
 from backbead.pool.reduce import reduce_frame
-from helpers import filmed_weld, held_weld, push, stored
+from helpers import filmed_weld, held_weld, push, stored, write_signal
 from peers import until
 
 GOOD = labels.NewLabelling(name="A", unit="s", spans=[{"start": 0, "end": 9, "state": "good"}])
@@ -133,7 +135,7 @@ def test_retention_takes_only_the_recordings_of_unlabelled_ok_welds(start, model
     labels.add_labelling(monitor.store, 1, GOOD)
 
     def kept(limits):
-        make_room(monitor.store, limits)
+        make_room(monitor.store, limits, 0.0)
         return [(monitor.store.folder / weld.folder).exists() for weld in before]
 
     assert kept(Retention()) == kept(Retention(keep_days=1)) == [True] * 4
@@ -146,6 +148,51 @@ def test_retention_takes_only_the_recordings_of_unlabelled_ok_welds(start, model
     assert [(w.result, w.spans) for w in stored(monitor, 4)] == [
         (w.result, w.spans) for w in before
     ]
+
+
+@pytest.mark.parametrize(
+    ("days_ago", "kept"),
+    [
+        ([2500.2, 2500.1, 2500], [True, True, True]),
+        ([2500.1, 2500, 0.1], [True, True, True]),
+        ([-900, 0.2, 0.1], [True, True, True]),
+        (range(40, 0, -2), 5 * [False] + 15 * [True]),
+    ],
+    ids=["set just now", "set before the last weld", "set back", "truly old"],
+)
+def test_setting_the_clock_deletes_no_recent_recording(start, model, days_ago, kept):
+    store = start(model, rate_hz=10_000).store
+    with store.transaction() as db:
+        for weld, days in enumerate(days_ago, 1):
+            (store.folder / f"{weld}").mkdir()
+            db.execute(
+                "INSERT INTO welds (id, name, started, rig, software, simulated, result, folder, "
+                "bytes) VALUES (?, '', ?, '', '', 1, 'ok', ?, 1)",
+                [weld, utc_text(datetime.now(UTC) - timedelta(days)), f"{weld}"],
+            )
+    make_room(store, Retention(keep_days=31), 0.0)
+    assert [(store.folder / f"{n + 1}").exists() for n in range(len(kept))] == kept
+
+
+def test_results_that_are_lost_at_a_stop_are_an_error_and_their_ids_are_not_used_again(
+    cli, start, model, model_path, good, tmp_path, monkeypatch
+):
+    def full(*_):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    def serve(run, monitor):
+        with monitor:
+            monitor.wait(60)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Scribe, "_write", full)
+        patch.setattr("backbead.cli.live._serve", serve)
+        replay = ["--replay", write_signal(tmp_path / "a.csv", good), "--speed", 50]
+        done = cli("monitor", model_path, *replay, "--store", tmp_path / "store", "--port", 0)
+    assert (done.exit_code, "could not be saved" in done.stderr) == (1, True)
+    assert "weld 1: ok" in done.stderr
+    push(monitor := start(model, rate_hz=10_000), good, idle_s=2.1)
+    assert [weld.id for weld in stored(monitor, 1)] == [2]
 
 
 def test_the_store_keeps_model_and_rig_by_hash_and_labels_for_good(start, model, model_path, good):
@@ -169,7 +216,7 @@ def test_the_store_keeps_model_and_rig_by_hash_and_labels_for_good(start, model,
 @pytest.mark.parametrize(
     ("sql", "words"),
     [
-        ("PRAGMA user_version = 2", "newer"),
+        ("PRAGMA user_version = 99", "newer"),
         ("PRAGMA application_id = 7", "another program"),
         (None, "cannot be opened"),
     ],

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 from backbead import InputError, Rig, Signal, UsageError
 from backbead.core.sensor import Reading, Step
+from backbead.judge.pipeline import Pipeline
 from backbead.judge.smoothing import smooth, weighted
-from backbead.judge.spans import SpanBuilder
-from backbead.judge.verdicts import Verdicts
 from helpers import during, held_weld, judge, settled_share, span_at
 
 SPEED = Rig(process={"travel_speed_mm_s": 5})
@@ -103,14 +102,14 @@ def test_wrong_calls_are_refused(model):
 
 def outcome(model, rows, **judging):
     """Spans and result from given probabilities of incomplete, complete and burn-through."""
-    rig = Rig(judging=judging)
+    rig = Rig(judging=judging | {"excerpts": True})
     readings = [
         Reading(Step(n / 20, (n + 1) / 20, None, None, True), np.array(row), "arc")
         for n, row in enumerate(rows)
     ]
-    spans, verdicts = SpanBuilder(rig), Verdicts(model.classes, hold_s=rig.judging.hold_s)
-    spans.push(verdicts.push([(reading,) for reading in readings], final=True))
-    return spans.finish(None)[0], [span.reason or span.state for span in spans.spans]
+    pipeline = Pipeline(model.classes, rig, ["arc"], ["arc"])
+    pipeline.push(readings, final=True)
+    return pipeline.finish([], None).result, [s.reason or s.state for s in pipeline.spans.spans]
 
 
 GOOD, BURNT, DOUBT = [1e-4, 1, 1e-4], [1e-6, 1e-6, 1], [0.0, 0.5, 0.5]

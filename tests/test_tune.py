@@ -86,7 +86,7 @@ def test_every_design_in_the_space_works(net, data):
     choices = {name: data.draw(st.sampled_from(values)) for name, values in SPACES[net].items()}
     design = design_of(net, choices)
     how = ArcPreprocessing(net, 1000, 12.0, None, design.window_s, design.stft)
-    windows = cut_windows(SIGNAL, how, backbead.Rig())
+    windows = cut_windows(SIGNAL, how, backbead.Rig()).windows
     assert np.isfinite(windows.inputs).all()
     assert input_topics(windows.features, how).shape == windows.inputs[0].shape
     if net == "stft-cnn":

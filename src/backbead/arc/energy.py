@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from backbead.arc.activity import burning_samples
+from backbead.arc.activity import TICKS_PER_S, burning_samples
+from backbead.arc.seam import moves_mm
 from backbead.core.rig import ProcessRig
 from backbead.core.signal import Signal
 
@@ -41,7 +42,10 @@ def _speed_mm_s(signal: Signal, spans_s: list[tuple[float, float]]) -> float | N
     """The mean travel speed by the position channel, if there is one."""
     if signal.position_mm is None:
         return None
-    arcs_mm = [signal.position_mm[burning_samples(signal, [span])] for span in spans_s]
-    arcs_mm = [known for arc_mm in arcs_mm if len(known := arc_mm[np.isfinite(arc_mm)])]
-    travelled_mm = sum(abs(arc_mm[-1] - arc_mm[0]) for arc_mm in arcs_mm)
-    return float(travelled_mm) / sum(end_s - start_s for start_s, end_s in spans_s)
+    ticks = [np.arange(*np.multiply(span_s, TICKS_PER_S)) for span_s in spans_s]
+    samples = [(own * signal.rate_hz / TICKS_PER_S).astype(int) for own in ticks]
+    arcs_mm = [signal.position_mm.take(own, mode="clip") for own in samples]
+    known = [np.flatnonzero(np.isfinite(arc_mm)) for arc_mm in arcs_mm]
+    time_s = sum(np.ptp(own) for own in known if len(own)) / TICKS_PER_S
+    travelled_mm = sum(abs(moves_mm(arc_mm).sum()) for arc_mm in arcs_mm)
+    return float(travelled_mm / time_s) if time_s else None

@@ -2,24 +2,25 @@
 
 import numpy as np
 
-from backbead.core.arrays import Array, count_true, framed
+from backbead.core.arrays import Array, count_true
 from backbead.core.states import Reason
 
 Fault = tuple[Reason, str]
-LOOP_LOOKBACK_S = 1.0
+REPEATS: Fault = ("frozen", "the same samples repeat")
 _CHANNELS = (("current", "A"), ("voltage", "V"))
 _HELD_CHANGES = 5
-_SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
+_ANCHORS = 4
+"""In each block. At least two in three of them fall on the same samples in a repeat."""
+_MOST_REMEMBERED = 100_000
+"""Twenty minutes of them."""
 _MIN_PILE = 6
 """Fewer samples share the highest value by chance."""
 
 
-def block_faults(
-    samples: Array, edges: Array, *, length: int, rate_hz: float
-) -> list[Fault | None]:
-    """The fault, if any, of each block of current and voltage, shape (2, n), between `edges`."""
-    faults: list[Fault | None] = [None] * (len(edges) - 1)
-    blocks = framed(samples, range(samples.shape[1] - length + 1), length)[:, edges[:-1]]
+def block_faults(blocks: Array) -> list[Fault | None]:
+    """The fault, if any, of each block of current and voltage, shape (2, blocks, samples)."""
+    count, length = blocks.shape[1:]
+    faults: list[Fault | None] = [None] * count
     changes = count_true(blocks[..., 1:] != blocks[..., :-1])
 
     at_top = count_true(blocks == blocks.max(axis=2, keepdims=True))
@@ -29,12 +30,6 @@ def block_faults(
             top = blocks[channel, block].max()
             faults[block] = "clipped", f"the {name} is cut off at {top:.4g} {unit}"
 
-    # A stalled driver may hand over its last buffer again and again.
-    moving = np.flatnonzero(changes[1] > 2 * _HELD_CHANGES)
-    lookback = round(LOOP_LOOKBACK_S * rate_hz)
-    for block in moving[_repeats(samples[1], edges[moving].tolist(), length, lookback)]:
-        faults[block] = "frozen", "the same samples repeat"
-
     for block in np.flatnonzero(changes.max(axis=0) <= _HELD_CHANGES):
         faults[block] = "frozen", "current and voltage hold their values"
     for channel, block in np.argwhere((changes == 0) & changes[::-1].astype(bool)):
@@ -43,19 +38,36 @@ def block_faults(
     return faults
 
 
-def _repeats(values: Array, starts: list[int], length: int, lookback: int) -> Array:
-    """Whether each block's very samples also begin within `lookback` before it."""
-    # Searching one scrambled byte a sample is far quicker, and finds every true match too.
-    digest = (values.view(np.uint64) * _SCRAMBLE).view(np.uint8)[7::8].tobytes()
+class RepeatFinder:
+    """Finds a stalled driver, which hands over a buffer of any length again and again.
 
-    def repeats(start: int) -> bool:
-        own, at = slice(start, start + length), max(start - lookback, 0) - 1
-        while (at := digest.find(digest[own], at + 1, own.stop - 1)) >= 0:
-            if values[at : at + length].tobytes() == values[own].tobytes():
-                return True
-        return False
+    Stretches of the voltage are remembered by their hash. Each ends at a steepest rise, so that
+    a repeat is cut at the same samples, wherever it falls among the blocks.
+    """
 
-    return np.array([repeats(start) for start in starts], bool)
+    def __init__(self) -> None:
+        self._seen: set[int] = set()
+        self._burning = False
+
+    def push(self, voltage_v: Array, starts: Array, blocks: Array, burning: Array) -> list[bool]:
+        """Whether each block repeats something since the arc was last struck or went out."""
+        length = blocks.shape[1]
+        size = (length - 1) // _ANCHORS
+        rises = np.diff(blocks[:, : size * _ANCHORS + 1]).reshape(-1, _ANCHORS, size)
+        ends = starts[:, None] + size * np.arange(_ANCHORS) + rises.argmax(axis=2)
+        found = []
+        for own, is_burning in zip(ends.tolist(), burning.tolist(), strict=True):
+            if is_burning != self._burning or len(self._seen) > _MOST_REMEMBERED:
+                self._seen, self._burning = set(), is_burning
+            stretches = [voltage_v[end - length : end] for end in own if end >= length]
+            found.append(sum(map(self._is_known, stretches)) > 0)
+        return found
+
+    def _is_known(self, stretch: Array) -> bool:
+        key = hash(stretch.tobytes())
+        is_known = key in self._seen
+        self._seen.add(key)
+        return is_known and bool((np.abs(np.diff(stretch)) > 0).sum() > 2 * _HELD_CHANGES)
 
 
 def _is_clipped(block: Array) -> bool:

@@ -55,25 +55,25 @@ def draft_welds(folder: Path, rig: Rig) -> tuple[list[Draft], list[Path]]:
 def _found(folder: Path, rig: Rig, depth: int) -> Iterator[tuple[str, Path]]:
     """Each recording, label table and scan, with its column."""
     for path in kinds.files_in(folder, kinds.SIGNAL_SUFFIXES):
-        if path.name.casefold() not in LOG_NAMES and (column := _column(path, rig)):
+        if path.name.casefold() not in LOG_NAMES and (column := column_of(path, rig)):
             yield column, path
     films = kinds.files_in(folder, kinds.VIDEO_SUFFIXES + kinds.TIFF_SUFFIXES)
     yield from (("camera", path) for path in films if not is_still(path))
-    if _holds_frames(folder):
+    if holds_frames(folder):
         yield "camera", folder
     for inner in kinds.folders_in(folder) if depth else ():
         if not find_logs(inner):  # a campaign of its own
             yield from _found(inner, rig, depth - 1)
 
 
-def _holds_frames(folder: Path) -> bool:
+def holds_frames(folder: Path) -> bool:
     """Unlike a plot beside each signal, or pictures with their drawn outlines."""
     pictures = kinds.files_in(folder, kinds.PICTURE_SUFFIXES)
     others = kinds.files_in(folder, (*kinds.SIGNAL_SUFFIXES, *kinds.VIDEO_SUFFIXES, ".json"))
     return len(pictures) > _FRAMES_A_FILE * len(others) and is_still(pictures[0])
 
 
-def _column(path: Path, rig: Rig) -> str | None:
+def column_of(path: Path, rig: Rig) -> str | None:
     """A table is told by its header. Notes are no signal; any other fault is for `inspect`."""
     if path.suffix.casefold() not in kinds.TABLE_SUFFIXES:
         return "signal"

@@ -1,8 +1,10 @@
 """What the paths on a command line stand for: recordings, batches of them and campaigns."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 from backbead.campaign.log import Weld, find_logs, read_campaign
@@ -10,6 +12,7 @@ from backbead.core.errors import InputError, OnError, about, each
 from backbead.core.rig import Rig, RigLike, find_rig, rig_folder
 from backbead.files.kinds import (
     PICTURE_SUFFIXES,
+    RECORDING_SUFFIXES,
     SIGNAL_SUFFIXES,
     VIDEO_SUFFIXES,
     files_in,
@@ -19,6 +22,8 @@ from backbead.files.kinds import (
 from backbead.files.pictures import has_several_pages
 
 Inputs = str | Path | Iterable[str | Path]
+_LOG_LEVELS = 3
+"""A recording's trial log lies in its own folder, or in one of the next two above."""
 
 
 def as_paths(inputs: Inputs) -> list[Path]:
@@ -26,24 +31,27 @@ def as_paths(inputs: Inputs) -> list[Path]:
 
 
 def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
-    """The welds of all inputs, in order. Without `rig`, each uses the rig.toml beside it."""
-    named_rig = None if rig is None else find_rig(rig)
+    """The welds of all inputs, in order. Without `rig`, each uses the rig.toml beside it.
+
+    A recording that is named alone still gets what a trial log says about it.
+    """
+    finder = _Finder(None if rig is None else find_rig(rig))
     welds: list[Weld] = []
     single: dict[Path, int] = {}
     paths = as_paths(inputs)
     # A shell's * takes in litter too.
     paths = [path for path in paths if path.is_dir() or not is_litter(path)] or paths
-    for found, is_campaign in each(lambda p: _welds_at(p, named_rig), paths, on_error):
-        for weld in found:
-            path = weld.signal or weld.camera
-            # A signal and a video with one stem are one weld. A picture beside it is only a plot.
-            if path and not is_campaign and not is_still(path):
-                place = single.setdefault(path.parent / weld.name, len(welds))
-                if place < len(welds) and _completes(weld, other := welds[place]):
-                    signal, camera = other.signal or weld.signal, other.camera or weld.camera
-                    welds[place] = replace(other, signal=signal, camera=camera)
-                    continue
-            welds.append(weld)
+    for weld in chain.from_iterable(each(finder.welds_at, paths, on_error)):
+        # A signal and a video with one stem are one weld. A picture beside it is only a plot.
+        if not weld.campaign and not is_still(weld.recording):
+            place = single.setdefault(weld.recording.parent / weld.name, len(welds))
+            if place < len(welds) and _completes(weld, other := welds[place]):
+                signal, camera = other.signal or weld.signal, other.camera or weld.camera
+                # Of the two, a trial log may list only one.
+                listed = weld if finder.row_of(weld.recording) else other
+                welds[place] = replace(listed, signal=signal, camera=camera)
+                continue
+        welds.append(weld)
     return welds
 
 
@@ -55,20 +63,62 @@ def is_still(path: Path) -> bool:
     return path.suffix.casefold() in PICTURE_SUFFIXES and not has_several_pages(path)
 
 
-def _welds_at(path: Path, rig: RigLike) -> tuple[list[Weld], bool]:
-    with about(path):
-        is_campaign = bool(find_logs(path))
-        recordings = _recordings_in(path) if path.is_dir() and not is_campaign else [path]
-    if is_campaign:
-        return read_campaign(path, rig=rig).welds, True
-    rig_in = cache(lambda folder: find_rig(rig, folder))
-    return [_weld(one, rig_in(rig_folder(one))) for one in recordings], False
+class _Finder:
+    """Reads each folder's rig and trial log once."""
+
+    def __init__(self, rig: Rig | None) -> None:
+        self._rig = rig
+        self._rig_in = cache(lambda folder: find_rig(rig, folder))
+        self._rows_in = cache(self._read_rows)
+
+    def welds_at(self, path: Path) -> list[Weld]:
+        with about(path):
+            if not find_logs(path):
+                return [
+                    self._weld(one) for one in (_recordings_in(path) if path.is_dir() else [path])
+                ]
+        return read_campaign(path, rig=self._rig).welds
+
+    def row_of(self, path: Path) -> Weld | InputError | None:
+        """The recording's row in the nearest trial log that lists it, or why that is not known."""
+        path = Path(os.path.abspath(path))  # noqa: PTH100 - a link's row is beside the link
+        for folder in path.parents[:_LOG_LEVELS]:
+            rows = self._rows_in(folder)
+            if found := rows if isinstance(rows, InputError) else rows.get(path.resolve()):
+                return found
+        return None
+
+    def _read_rows(self, folder: Path) -> dict[Path, Weld] | InputError:
+        try:
+            welds = read_campaign(folder, rig=self._rig).welds if find_logs(folder) else []
+        except OSError:
+            return {}
+        except InputError as error:
+            return error
+        # If two rows share a file, one that broke off counts.
+        welds.sort(key=lambda weld: bool(weld.broke_off))
+        return {path.resolve(): weld for weld in welds for path in weld.recordings}
+
+    def _weld(self, path: Path) -> Weld:
+        rig, row = self._rig_in(rig_folder(path)), self.row_of(path)
+        is_filmed = path.is_dir() or path.suffix.casefold() in VIDEO_SUFFIXES + PICTURE_SUFFIXES
+        signal, camera = (None, path) if is_filmed else (path, None)
+        weld = Weld(path.resolve().name if path.is_dir() else path.stem, rig, signal, camera)
+        if isinstance(row, InputError):
+            return replace(weld, broke_off=f"a trial log that may list it cannot be read: {row}")
+        if row is None:
+            return weld
+        if rig.source or self._rig:
+            rig = rig.for_seam(row.rig.process.speed_mm_s, row.rig.process.seam_length_mm)
+        else:
+            rig = row.rig
+        return replace(row, name=weld.name, rig=rig, signal=signal, camera=camera, campaign=None)
 
 
 def _recordings_in(folder: Path) -> list[Path]:
     if _is_frames(folder):
         return [folder]
-    found = files_in(folder, SIGNAL_SUFFIXES + VIDEO_SUFFIXES + PICTURE_SUFFIXES)
+    found = files_in(folder, RECORDING_SUFFIXES)
     found += [inner for inner in folders_in(folder) if _is_frames(inner)]
     if not found:
         raise InputError("it has no welds.csv, and no signal files, videos or pictures.")
@@ -79,11 +129,3 @@ def _is_frames(folder: Path) -> bool:
     pictures = files_in(folder, PICTURE_SUFFIXES)
     others = files_in(folder, SIGNAL_SUFFIXES + VIDEO_SUFFIXES)
     return bool(pictures) and not others and is_still(pictures[0])
-
-
-def _weld(path: Path, rig: Rig) -> Weld:
-    if path.is_dir():
-        return Weld(path.resolve().name, rig, camera=path)
-    if path.suffix.casefold() in VIDEO_SUFFIXES + PICTURE_SUFFIXES:
-        return Weld(path.stem, rig, camera=path)
-    return Weld(path.stem, rig, signal=path)

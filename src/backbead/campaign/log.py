@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backbead.campaign.log_rows import FILES, LogRow, read_log
+from backbead.campaign.log_rows import FILES, NO, LogRow, read_log
 from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
 from backbead.core.rig import Rig, RigLike, find_rig
@@ -14,7 +14,6 @@ from backbead.files.recording import SIMULATED_COLUMN
 
 LOG_NAMES = ("welds.csv", "welds.xlsx")
 _TOTALS = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
-_NO = ("no", "n", "false", "0", "falsch", "nein")
 
 
 @dataclass(frozen=True)
@@ -40,6 +39,19 @@ class Weld:
     """Why its recordings don't hold the whole weld. It is then never ok."""
     campaign: Path | None = None
     """The folder of the trial log that lists it."""
+
+    @property
+    def recordings(self) -> list[Path]:
+        return [path for path in (self.signal, self.camera) if path]
+
+    @property
+    def recording(self) -> Path:
+        """The signal, or else the frames."""
+        return self.recordings[0]
+
+    @property
+    def has_truth(self) -> bool:
+        return bool(self.state or self.labels or self.scan)
 
     def signal_time_s(self, frame: Frame) -> float | None:
         return None if frame.time_s is None else frame.time_s + self.camera_offset_s
@@ -88,6 +100,12 @@ def _is_total(row: LogRow) -> bool:
     return squeezed(first) in _TOTALS and not row.texts.keys() & set(FILES)
 
 
+def _broke_off(text: str) -> str | None:
+    if text.casefold() in NO:
+        return None
+    return text if len(text.split()) > 2 else f"the trial log says that it broke off ({text})"
+
+
 def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:
     texts, numbers = row.texts, row.numbers
     paths = {name: typed_path(folder, texts[name]) if name in texts else None for name in FILES}
@@ -113,9 +131,9 @@ def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:
         label_tolerance_mm=abs(numbers.get("label_tolerance", 0.0)),
         camera_offset_s=numbers.get("camera_offset", 0.0),
         scan_offset_mm=numbers.get("scan_offset", 0.0),
-        simulated=texts.get(SIMULATED_COLUMN, "no").casefold() not in _NO,
+        simulated=texts.get(SIMULATED_COLUMN, "no").casefold() not in NO,
         settings=settings,
         notes=row.notes,
-        broke_off=texts.get("broke_off"),
+        broke_off=_broke_off(texts.get("broke_off", "no")),
         campaign=folder,
     )

@@ -16,13 +16,25 @@ from backbead.files.tables.table import Column, Table, read_table
 from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, split_unit
 
 FILES = ("signal", "camera", "labels", "scan")
+NO = ("no", "n", "false", "0", "falsch", "nein")
+_BROKE_OFF = ("brokenoff", "breakoff", "aborted", "interrupted", "truncated", "cutoff")
 _TEXTS = {squeezed(name): name for name in ("weld", *FILES, "state", "broke_off", SIMULATED_COLUMN)}
+_TEXTS |= dict.fromkeys(_BROKE_OFF, "broke_off")
 _MEASURES = {
     "travel_speed": (MILLIMETRES_A_SECOND, "travel_speed_cm_min"),
     "seam_length": (MILLIMETRES, "seam_length_mm"),
     "label_tolerance": (MILLIMETRES, "label_tolerance_mm"),
     "scan_offset": (MILLIMETRES, "scan_offset_mm"),
     "camera_offset": (SECONDS, "camera_offset_s"),
+}
+_SYNONYMS = {
+    "seam_length": ("weld_length", "joint_length", "length_of_seam", "length_of_weld"),
+    "travel_speed": ("weld_speed", "welding_speed", "torch_speed"),
+}
+"""Each serves where the column of the usual name is missing."""
+_AMBIGUOUS = {
+    "seam_length": ("length", "beadlength", "runlength", "weldedlength", "totallength", "seamlen"),
+    "travel_speed": ("speed", "travel"),
 }
 _POSITIVE = ("travel_speed", "seam_length")
 _SETTINGS = {
@@ -56,10 +68,12 @@ def read_log(path: Path, encoding: str | None) -> list[LogRow]:
         key = re.sub(r"[\W_]+", "_", column.name.casefold()).strip("_")
         known = _TEXTS.get(squeezed(column.name))
         if not known and column.cells.notna().any():
-            _refuse_misspelt(column, {name for row in rows for name in row.numbers})
+            _refuse_misspelt(column, {name for row in rows for name in row.numbers} | set(keys))
         for place, (row, text) in enumerate(zip(rows, column.texts(), strict=True)):
             if text and known:
-                row.texts[known] = text
+                # Of two columns that say whether it broke off, a yes counts.
+                if row.texts.get(known, "no").casefold() in NO:
+                    row.texts[known] = text
             elif text and key.startswith("set_"):
                 if (value := _setting(column, place)) is not None:
                     row.settings[key] = value
@@ -71,7 +85,9 @@ def read_log(path: Path, encoding: str | None) -> list[LogRow]:
 def _take_measures(table: Table, rows: list[LogRow]) -> list[Column]:
     used = []
     for name, (units, usual) in _MEASURES.items():
-        for column, values in measures(table, [name], units, usual).items():
+        found = measures(table, [name], units, usual)
+        found = found or measures(table, _SYNONYMS.get(name, ()), units, usual)
+        for column, values in found.items():
             used.append(column)
             for row, value in zip(rows, values.tolist(), strict=True):
                 if value <= 0 and name in _POSITIVE:
@@ -104,11 +120,18 @@ def _setting(column: Column, place: int) -> float | str | None:
 
 
 def _refuse_misspelt(column: Column, given: Collection[str]) -> None:
-    """Kept as a note, a misspelt length or offset would silently change results."""
+    """Kept as a note, a misspelt length, offset or mark would silently change results."""
     key = squeezed(split_unit(column.name)[0])
-    for name, (_, usual) in _MEASURES.items():
-        spellings = [squeezed(name), squeezed(usual)]
-        is_near = key.startswith(spellings[0]) or difflib.get_close_matches(key, spellings, 1, 0.85)
+    known = {name: usual for name, (_, usual) in _MEASURES.items()}
+    known |= {name: name for name in ("broke_off", SIMULATED_COLUMN) if squeezed(name) not in given}
+    for name, usual in known.items():
+        words = [name, *_SYNONYMS.get(name, ()), *(_BROKE_OFF if name == "broke_off" else ())]
+        spellings = [squeezed(one) for one in (usual, *words)]
+        is_near = (
+            (name in _MEASURES and key.startswith(tuple(spellings)))
+            or key in _AMBIGUOUS.get(name, ())
+            or difflib.get_close_matches(key, spellings, 1, 0.85)
+        )
         if is_near and name not in given:
             raise InputError(
                 f"the column '{column.name}' is close to {usual}, and would not be used. "

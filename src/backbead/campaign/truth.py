@@ -8,11 +8,11 @@ import numpy as np
 
 from backbead.campaign.log import Weld
 from backbead.campaign.scan import Label, read_scan
-from backbead.core.arrays import Array
+from backbead.core.arrays import Array, equal_runs
 from backbead.core.errors import InputError, about
 from backbead.core.rig import Rig
 from backbead.core.sensor import Step
-from backbead.core.states import IGNORE, parse_state
+from backbead.core.states import COMPLETE, IGNORE, parse_state
 from backbead.files.tables.layout import name_keys
 from backbead.files.tables.measures import measure
 from backbead.files.tables.table import Table, read_table
@@ -66,7 +66,33 @@ def _refuse_overlaps(labels: list[Label], unit: str) -> None:
 
 
 def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
-    """The state at each step's centre; 'ignore' where it is unlabelled."""
+    """The state at each step's centre; 'ignore' where it is unlabelled, or within a tolerance."""
+    states = _labelled_states(weld, steps)
+    if not (weld.label_tolerance_mm and (weld.scan or weld.labels)):
+        return states
+    position_mm, runs = _positions_mm(weld, steps, "label_tolerance_mm"), equal_runs(states)
+    is_sure = np.ones(len(steps), bool)
+    for change in runs[1:, 0]:
+        edge_mm = (position_mm[change - 1] + position_mm[change]) / 2
+        is_sure &= np.abs(position_mm - edge_mm) >= weld.label_tolerance_mm
+    # However far off its edges are, a defect is there. Its middle third is the likeliest place.
+    for first, after in runs:
+        third = (after - first) // 3
+        is_sure[first + third : after - third] |= states[first] != COMPLETE
+    return np.where(is_sure, states, IGNORE)
+
+
+def has_defect(weld: Weld, steps: Sequence[Step]) -> bool:
+    """Whether any defect is labelled, however short it is, and judged or not."""
+    # A scan runs on beyond the weld's ends, where the plate has no bead.
+    welded = [step.reason not in ("no_arc", "no_picture") for step in steps]
+    states = set(_labelled_states(weld, steps)[welded])
+    if weld.labels:
+        states |= {label.state for label in read_labels(weld.labels, weld.rig)[0]}
+    return bool(states - {COMPLETE, IGNORE})
+
+
+def _labelled_states(weld: Weld, steps: Sequence[Step]) -> Array:
     time_s = np.array([(step.start_s + step.end_s) / 2 for step in steps])
     states = np.full(len(steps), weld.state or IGNORE, dtype=object)
     if (weld.scan or weld.labels) and any(step.still is not None for step in steps):
@@ -80,11 +106,6 @@ def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
     if weld.labels:
         labels, unit = read_labels(weld.labels, weld.rig)
         _paint(states, time_s if unit == "s" else _positions_mm(weld, steps, "labels"), labels)
-    if weld.label_tolerance_mm and (weld.scan or weld.labels):
-        position_mm = _positions_mm(weld, steps, "label_tolerance_mm")
-        changes = np.flatnonzero(states[1:] != states[:-1])
-        for edge_mm in (position_mm[changes] + position_mm[changes + 1]) / 2:
-            states[np.abs(position_mm - edge_mm) < weld.label_tolerance_mm] = IGNORE
     return states
 
 

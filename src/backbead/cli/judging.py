@@ -35,16 +35,22 @@ def predict(
 ) -> None:
     """Judge recordings, along the seam."""
     with quick_start():
-        from backbead.tasks.predict import Judge, predictions
+        from backbead.tasks.predict import predictions
+        from backbead.tasks.result_files import ResultFiles
         from backbead.tasks.workers import Spread
 
     with session(json) as run:
-        spread = Spread(jobs, cluster)
-        judge = Judge.of(model, sensors, report=report, results=results)
-        for result in predictions(judge, inputs, rig, spread, run.problem, run.progress):
+
+        def not_passed() -> None:
+            run.status = run.status or 3 * check
+
+        spread, files = Spread(jobs, cluster), ResultFiles.of(results, report)
+        for result in predictions(
+            model, sensors, inputs, rig, files, spread, run.problem, not_passed, run.progress
+        ):
             run.show(result, text.show_result)
-            if check and result.result != "ok":
-                run.status = run.status or 3
+            if result.result != "ok":
+                not_passed()
 
 
 def measure(

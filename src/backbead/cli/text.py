@@ -40,6 +40,8 @@ def _line(out: Console, text: str, style: str | None = None) -> None:
 def show_result(out: Console, result: Result) -> None:
     colour = {"ok": "green", "not_ok": "red", "undecided": "yellow"}[result.result]
     _line(out, f"{result.weld}: {result.result}{_origin(result.simulated)}", f"bold {colour}")
+    for why in result.why:
+        _line(out, why, colour)
     are_stills = result.spans[0].start_s is None
     places = ("frame",) if are_stills else ("from s", "to s", "from mm", "to mm")
     table = _table(*places, "state", "by", "", numbers=range(0 if are_stills else 4))

@@ -1,7 +1,7 @@
 """What judging a weld gives. Attribute names are the JSON keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
@@ -33,6 +33,10 @@ class Span:
         return self.state not in (COMPLETE, UNDECIDED)
 
     @property
+    def duration_s(self) -> float:
+        return (self.end_s or 0.0) - (self.start_s or 0.0)
+
+    @property
     def length_mm(self) -> float | None:
         if self.start_mm is None or self.end_mm is None:
             return None
@@ -51,9 +55,11 @@ class Result:
     spans: list[Span]
     rig: str | None = None
     """The rig file that was used."""
+    why: list[str] = field(default_factory=list)
+    """Sentences that say what kept the weld from `ok`. Empty for `ok`."""
 
 
 def mean_speed_mm_s(spans: Sequence[Span]) -> float | None:
     moving = [s for s in spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
-    time_s = sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in moving)
+    time_s = sum(span.duration_s for span in moving)
     return sum(span.length_mm or 0.0 for span in moving) / time_s if time_s else None

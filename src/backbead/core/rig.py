@@ -28,6 +28,7 @@ from backbead.core.secrets import redacted
 from backbead.core.text import decode
 
 RIG_NAME = "rig.toml"
+_NEAR_RIG_NAMES = ("rig.toml.txt", "rig.toml.toml", "rig.tml", "rig.tmol", "rig.tom")
 MM_S_PER_SPEED_UNIT = {
     "travel_speed_cm_min": 10 / 60,
     "travel_speed_mm_s": 1.0,
@@ -175,6 +176,8 @@ class JudgingRig(_Table):
     hold_s: NonNegativeFloat = 0.15
     unsure_s: NonNegativeFloat = 0.25
     end_tolerance_mm: NonNegativeFloat = 3.0
+    restarts: Annotated[StrictInt, Field(ge=0)] = 0
+    excerpts: StrictBool = False
 
 
 class CellRig(_Table):
@@ -226,6 +229,10 @@ class Rig(_Table):
     def folder(self) -> Path:
         """What its paths are relative to."""
         return Path(self._source).parent if self._source else Path()
+
+    @property
+    def has_outputs(self) -> bool:
+        return bool(self.outputs.mqtt or self.outputs.opcua or self.outputs.modbus)
 
     @property
     def fixed_speed_mm_s(self) -> float | None:
@@ -292,13 +299,25 @@ def find_rig(rig: RigLike, folder: Path | None = None) -> Rig:
     """The rig that the user named, else the one in `folder`, else the defaults."""
     if isinstance(rig, Rig):
         return rig
-    if rig is None and folder is not None and (folder / RIG_NAME).is_file():
-        rig = folder / RIG_NAME
+    if rig is None and folder is not None:
+        rig = rig_in(folder)
     return Rig() if rig is None else read_rig(rig)
+
+
+def rig_in(folder: Path) -> Path | None:
+    """The folder's rig.toml, in any case. A near miss of that name must not go unnoticed."""
+    found = [path for path in sorted(folder.glob("[Rr][Ii][Gg].*")) if path.is_file()]
+    rigs = [path for path in found if path.name.casefold() == RIG_NAME]
+    if len(rigs) > 1:
+        raise InputError(f"{folder}: it has both {rigs[0].name} and {rigs[1].name}. Keep one.")
+    near = [path for path in found if path.name.casefold() in _NEAR_RIG_NAMES]
+    if near and not rigs:
+        raise InputError(f"{near[0]}: under this name it would not be used. Rename it {RIG_NAME}.")
+    return next(iter(rigs), None)
 
 
 def rig_folder(path: Path) -> Path:
     """Where an input's rig is looked for. A folder of frames may hold its own."""
     if not path.is_dir():
         return path.parent
-    return path if (path / RIG_NAME).is_file() else path.resolve().parent
+    return path if rig_in(path) else path.resolve().parent

@@ -27,6 +27,10 @@ class Step:
     """Not close enough in time to its neighbours to be weighed against them."""
     still: str | None = None
     """The name of an independent still, which has no times."""
+    known_s: float = 0.0
+    """For a provisional step, when a live run has it."""
+    steady_light: bool = False
+    """A camera sees light that is not fading, as an arc's is and a cooling pool's is not."""
 
     def guarded(self, reason: Reason, detail: str | None) -> "Step":
         """This step under a further guard, if that has something to say and is the first."""
@@ -43,10 +47,27 @@ class Reading:
     sensor: SensorName
     evidence: float = 1.0
     """What the probabilities count for in smoothing, since neighbouring steps are near copies."""
+    familiar: bool = True
+    """Like the training welds, whichever guard holds."""
+
+
+@dataclass(frozen=True)
+class Doubts:
+    """What a sensor can only say of a whole recording."""
+
+    faults: tuple[str, ...] = ()
+    hidden_ends: str | None = None
+    """Why the idle at its ends may not be the arc's start and end."""
 
 
 class Sensor(Protocol):
-    """Turns what was pushed into it into readings, in time order and without holes."""
+    """Turns what was pushed into it into readings, in time order."""
+
+    def provisional(self, *, final: bool) -> list[Reading]:
+        """The newest readings, from the past alone. The crater still counts as settled."""
 
     def take(self, *, final: bool) -> list[Reading]:
-        """The readings that no later input can change; with `final`, all that are left."""
+        """After `provisional`, the readings that no later input can change; or all of them."""
+
+    def doubts(self) -> Doubts:
+        """After the last `take`."""

@@ -1,5 +1,10 @@
 """Wording that the terminal, reports and pages share."""
 
+from collections.abc import Sequence
+
+from backbead.core.results import Span
+from backbead.core.states import BURN_THROUGH, IGNORE, INCOMPLETE
+
 SIMILARITY = (
     "Basis: similarity. The model has seen good welds alone, so 'complete' only means "
     "'like those welds'."
@@ -22,6 +27,38 @@ REASONS = {
     "unsure": "unsure",
     "not_welded": "not welded",
 }
+
+
+def spoken(state: str) -> str:
+    return {BURN_THROUGH: "burn-through", IGNORE: "unlabelled"}.get(state, state.replace("_", " "))
+
+
+def kind(state: str) -> str:
+    """A defect's full name."""
+    return "incomplete root penetration" if state == INCOMPLETE else spoken(state)
+
+
+def reason_of(span: Span) -> str:
+    """Why a span has no state."""
+    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], span.detail)))
+
+
+def summary(outcome: str, why: Sequence[str]) -> str:
+    """A weld's result in words."""
+    if outcome == "ok":
+        return "No indication in the part that was judged."
+    return " ".join(["No indication, but not passed."] * (outcome == "undecided") + [*why])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def sentence(text: str) -> str:
+    """A clause as a sentence. One that starts with a file's name or a key keeps its case."""
+    first = text.partition(" ")[0]
+    text = text[:1].upper() + text[1:] if first.isalpha() else text
+    return text if text.endswith((".", "?")) else f"{text}."
 
 
 def unvalidated(state: str) -> str:

@@ -33,6 +33,7 @@ VIDEO_SUFFIXES = (
     ".mpg",
     ".nut",
 )
+RECORDING_SUFFIXES = SIGNAL_SUFFIXES + VIDEO_SUFFIXES + PICTURE_SUFFIXES
 REPORT_MARK = ".report"
 _LITTER = ("thumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "system volume information")
 
@@ -44,9 +45,9 @@ def is_litter(path: Path) -> bool:
     return is_hidden or name.endswith(".tdms_index") or name in _LITTER
 
 
-def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    """Without litter, or our reports."""
-    found = (path for path in folder.iterdir() if path.suffix.casefold() in suffixes)
+def files_in(folder: Path, suffixes: tuple[str, ...] | None) -> list[Path]:
+    """Without litter, or our reports. Without `suffixes`, of any kind."""
+    found = (p for p in folder.iterdir() if suffixes is None or p.suffix.casefold() in suffixes)
     return sorted(p for p in found if not is_litter(p) and not _is_report(p) and p.is_file())
 
 

@@ -18,6 +18,10 @@ _STEP = re.compile(
     r"(sampl(e|ing)|time|abtast|[thx]|wf)(interval+|period|inc|increment|step|resolution)"
     r"|increment|interval|delta[tx]|dt|ts|采样间隔|サンプリング(周期|間隔)"
 )
+_COUNT = re.compile(
+    r"(numberof|num|no|noof|total|anzahl(der)?)?(samples|(data)?points|messwerte)(perchannel)?"
+    r"|(sample|point)count|recordlength|totalsamples"
+)
 _UNIT = re.compile(r"(vertical|[vy])?units?(label|string)?|einheit")
 _NAME = re.compile(r"source|tracenames?|(channel|column)(s|_?names?)|names|labels?")
 _PER_SECOND = re.compile(r"([kmg]?)(hz|s/s|sa/s|sps|samples/s(ec)?|1/s|)")
@@ -32,7 +36,7 @@ def notes_in(rows: list[list[str]]) -> Notes:
         for place, cell in enumerate(row):
             key, *own = (part.strip() for part in re.split(r"[:=\uff1a]", cell, maxsplit=1))
             bare = _bare(key)
-            if any(kind.fullmatch(bare) for kind in (_RATE, _STEP, _UNIT, _NAME)):
+            if any(kind.fullmatch(bare) for kind in (_RATE, _STEP, _COUNT, _UNIT, _NAME)):
                 values = notes.setdefault(key, [])
                 values += filter(None, own)
                 if not any(own) and not any(row[place + 1 :]):
@@ -63,6 +67,13 @@ def noted_rate_hz(notes: Notes) -> float | None:
             rates_hz.append(1 / (number * factor))
     agree = rates_hz and 0 < max(rates_hz) <= 1.001 * min(rates_hz) < 1e15
     return rates_hz[0] if agree else None
+
+
+def noted_samples(notes: Notes) -> int | None:
+    """How many samples the notes say that a channel has, at the least."""
+    firsts = (values[0] for key, values in notes.items() if values and _COUNT.fullmatch(_bare(key)))
+    counts = (re.fullmatch(r"\d{1,12}(\.\d+[eE]\+?\d\d?)?", first) for first in firsts)
+    return min((round(float(count[0])) for count in counts if count), default=None)
 
 
 def noted_units(notes: Notes, count: int) -> Sequence[str | None]:

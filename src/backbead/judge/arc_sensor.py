@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from backbead.arc.windows import Described, WindowCutter, Windows
+from backbead.arc.windows import WindowCutter, Windows
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
-from backbead.core.sensor import Reading
+from backbead.core.sensor import Doubts, Reading, Step
 from backbead.judge.card import ArcCard
 from backbead.judge.familiarity import Familiarity
 from backbead.judge.network import Network
@@ -29,21 +29,36 @@ class ArcReader:
         return readings
 
 
+def made_final(reading: Reading, step: Step) -> Reading:
+    """A provisional reading on its final step. In the crater it has no probabilities."""
+    return reading if step.settled == reading.step.settled else Reading(step, None, "arc")
+
+
 class ArcSensor:
-    def __init__(
-        self,
-        card: ArcCard,
-        network: Network | None,
-        rate_hz: float,
-        rig: Rig,
-        shared: Described | None = None,
-    ) -> None:
+    def __init__(self, card: ArcCard, network: Network | None, rate_hz: float, rig: Rig) -> None:
         self._reader = ArcReader(card, network)
-        self._cutter = WindowCutter(rate_hz, card.preprocessing, rig, shared)
+        self._cutter = WindowCutter(rate_hz, card.preprocessing, rig)
+        self._waiting: list[Reading] = []
+        """Until it is known whether they lie in the crater."""
+        self._taken = 0
 
     def push(self, samples: Array) -> None:
         self._cutter.push(samples)
 
-    def take(self, *, final: bool) -> list[Reading]:
+    def provisional(self, *, final: bool) -> list[Reading]:
         windows = self._cutter.take(final=final)
-        return [] if windows is None else self._reader.read(windows)
+        readings = [] if windows is None else self._reader.read(windows)
+        self._waiting += readings
+        return readings
+
+    def take(self, *, final: bool) -> list[Reading]:
+        count = len(self._waiting) if final else max(self._cutter.final_steps - self._taken, 0)
+        ready, self._waiting = self._waiting[:count], self._waiting[count:]
+        first, self._taken = self._taken, self._taken + len(ready)
+        return [
+            made_final(one, self._cutter.without_crater(number, one.step))
+            for number, one in enumerate(ready, first)
+        ]
+
+    def doubts(self) -> Doubts:
+        return self._cutter.doubts()

@@ -6,7 +6,7 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
-from backbead.core.sensor import STEP_S, Reading, Step
+from backbead.core.sensor import STEP_S, Doubts, Reading, Step
 from backbead.judge.card import CameraCard
 from backbead.judge.network import Network
 from backbead.pool.health import Blank, blank
@@ -27,7 +27,7 @@ class Look(NamedTuple):
 
 
 class Seen(NamedTuple):
-    picture: Array
+    frame: Reduced
     fault: Blank | None
     look: Look | None
 
@@ -59,7 +59,7 @@ class CameraReader:
         share = min((step.end_s - step.start_s) / STEP_S, 2.0)
         evidence = 1.0 if step.isolated else self._card.evidence * share
         guarded = step.guarded("unfamiliar", look.unfamiliar)
-        return Reading(guarded, look.probabilities, "camera", evidence)
+        return Reading(guarded, look.probabilities, "camera", evidence, not look.unfamiliar)
 
 
 class CameraSensor:
@@ -67,15 +67,24 @@ class CameraSensor:
         self._min_contrast = card.preprocessing.min_contrast
         self._backbone, self._reader = backbone, reader
         self._timeline = Timeline[Look | None](rig)
+        self._newest: list[Reading] = []
 
     def see(self, frame: Reduced) -> Seen:
         if fault := blank(frame, min_contrast=self._min_contrast):
-            return Seen(frame.picture, fault, None)
+            return Seen(frame, fault, None)
         look = self._reader.look(embed(self._backbone, frame.picture), frame.aspect_ratio)
-        return Seen(frame.picture, None, look)
+        return Seen(frame, None, look)
 
     def push(self, seen: Seen, time_s: float | None, name: str | None = None) -> None:
-        self._timeline.push(seen.picture, time_s, seen.fault, name, seen.look)
+        if step := self._timeline.push(seen.frame, time_s, seen.fault, name, seen.look):
+            self._newest.append(self._reader.reading(step, seen.look))
+
+    def provisional(self, *, final: bool) -> list[Reading]:
+        newest, self._newest = self._newest, []
+        return newest
 
     def take(self, *, final: bool) -> list[Reading]:
         return [self._reader.reading(step, look) for step, look in self._timeline.take(final=final)]
+
+    def doubts(self) -> Doubts:
+        return self._timeline.doubts()

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 
@@ -16,8 +17,38 @@ ABSENT: dict[SensorName, tuple[Reason, str]] = {
     "arc": ("gap", "there is no current and voltage"),
     "camera": ("no_picture", "there are no frames"),
 }
-_OUTLASTS_S, _AFTERGLOW_S = 0.5, 2.0
-"""The picture may outlast the signal by this much, mid-arc and after the arc went out."""
+_OUTLASTS_S = 0.5
+"""The picture may outlast the signal by this much."""
+_APART_S, _GLOW_S = 0.2, 1.0
+"""Without current, the camera may see an arc for the first, and other light for the second."""
+_CONTRADICTION = "the camera sees an arc, and no current flows"
+
+
+class _UnexplainedLight:
+    """Follows the frames of one stretch without current."""
+
+    def __init__(self, *, goes_dark: bool = False) -> None:
+        self._goes_dark = goes_dark
+        """A camera with a lamp of its own sees light all the time."""
+        self._since_s: dict[float, float] = {}
+        self.is_arc = False
+
+    def push(self, frame: Reading) -> None:
+        step = frame.step
+        if step.reason == "no_picture":
+            self._goes_dark, self._since_s = True, {}
+        elif step.steady_light:
+            for allowed_s, applies in ((_APART_S, frame.familiar), (_GLOW_S, self._goes_dark)):
+                if applies:
+                    since_s = self._since_s.setdefault(allowed_s, step.start_s)
+                    self.is_arc |= step.start_s - since_s > allowed_s - 1e-6
+
+    @property
+    def is_lit(self) -> bool:
+        return bool(self._since_s)
+
+    def renewed(self) -> "_UnexplainedLight":
+        return _UnexplainedLight(goes_dark=self._goes_dark)
 
 
 def _absent(step: Step, sensor: SensorName) -> Reading:
@@ -37,6 +68,7 @@ class Fusion:
         self._arc: deque[Reading] = deque()
         self._frames: deque[Reading] = deque()
         self._last: Step | None = None
+        self._light = _UnexplainedLight()
 
     def push(self, readings: list[Reading], *, final: bool) -> list[Views]:
         if not self._has_both:
@@ -49,12 +81,28 @@ class Fusion:
         ):
             arc = self._arc.popleft()
             self._last = arc.step
-            views.append((arc, self._camera_during(arc.step)))
+            views.append((self._checked(arc), self._camera_during(arc.step)))
         return views + (self._after_the_signal() if final else [])
 
-    def _camera_during(self, step: Step) -> Reading:
+    def _checked(self, arc: Reading) -> Reading:
+        """A `no_arc` that the camera contradicts is a gap. Frames before the signal count too."""
+        step = arc.step
         while self._frames and self._frames[0].step.end_s <= step.start_s:
-            self._frames.popleft()
+            frame = self._frames.popleft()
+            if frame.step.start_s < 0:
+                self._light.push(frame)
+        if step.reason == "no_arc":
+            for frame in takewhile(lambda frame: frame.step.start_s < step.end_s, self._frames):
+                if frame.step.start_s >= step.start_s:
+                    self._light.push(frame)
+        if self._light.is_arc:
+            self._light.is_arc = self._light.is_lit and step.reason == "no_arc"
+            return replace(arc, step=replace(step, reason="gap", detail=_CONTRADICTION))
+        if step.reason != "no_arc":
+            self._light = self._light.renewed()
+        return arc
+
+    def _camera_during(self, step: Step) -> Reading:
         frames = []
         for frame in self._frames:
             if frame.step.start_s >= step.end_s:
@@ -82,7 +130,9 @@ class Fusion:
         rest = [frame for frame in self._frames if last is None or frame.step.end_s > last.end_s]
         if last and rest:
             lit_s = sum(f.step.end_s - f.step.start_s for f in rest if f.step.settled)
-            if lit_s < (_AFTERGLOW_S if last.reason == "no_arc" else _OUTLASTS_S):
+            for frame in rest:
+                self._light.push(frame)
+            if not self._light.is_arc and (last.reason == "no_arc" or lit_s < _OUTLASTS_S):
                 return []
             rest = _continuing(rest, last)
         return [(frame, _absent(frame.step, "arc")) for frame in rest]

@@ -5,9 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from backbead.arc.windows import Described
-from backbead.campaign.inputs import Inputs, find_welds
+from backbead.campaign.inputs import Inputs
 from backbead.campaign.log import Weld
+from backbead.campaign.strays import welds_to_judge
 from backbead.core.errors import InputError, OnError, UsageError, about, each
 from backbead.core.results import Basis, Result
 from backbead.core.rig import Rig, RigLike, find_rig
@@ -116,7 +116,8 @@ class Model:
         on_error: OnError = None,
     ) -> list[Result]:
         """Judge recordings, folders or campaigns. `rig` defaults to the one beside each."""
-        return list(each(self.only(sensors).judge, find_welds(inputs, rig, on_error), on_error))
+        judge = self.only(sensors).judge
+        return list(each(judge, welds_to_judge(inputs, rig, on_error)[0], on_error))
 
     def only(self, sensor: SensorName | None) -> "Model":
         """This model with one of its sensors alone; with None, as it is."""
@@ -137,13 +138,11 @@ class Model:
             self.card.camera, self.networks["camera_head"], self.classes.index(COMPLETE)
         )
 
-    def arc_sensor(
-        self, rate_hz: float | None, rig: Rig, shared: Described | None = None
-    ) -> ArcSensor | None:
+    def arc_sensor(self, rate_hz: float | None, rig: Rig) -> ArcSensor | None:
         card = self.card.arc
         if card is None or rate_hz is None:
             return None
-        return ArcSensor(card, self.networks.get("arc"), rate_hz, rig, shared)
+        return ArcSensor(card, self.networks.get("arc"), rate_hz, rig)
 
     def camera_sensor(self, rig: Rig) -> CameraSensor | None:
         card = self.card.camera

@@ -3,14 +3,17 @@
 import io
 import json
 import zipfile
+from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from backbead.core.errors import InputError, about
 from backbead.core.limits import MAX_MODEL_BYTES
 from backbead.judge.card import Card
+from backbead.judge.quantities import EACH_WINDOW, SUSTAINED
 
 FORMAT_VERSION = 1
 _CARD = "model.json"
@@ -54,6 +57,11 @@ def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
                     f"up to {FORMAT_VERSION}. Upgrade backbead."
                 )
             card = TypeAdapter(Card).validate_python(stored)
+            if unknown := next(_unknown_parts(stored, card, archive.namelist()), None):
+                raise InputError(
+                    f"it has {unknown}, which this backbead does not know, and judging without "
+                    "it would not be safe. Upgrade backbead."
+                )
             return card, {name: archive.read(f"{name}.onnx") for name in card.networks}
     except (InputError, OSError):
         raise
@@ -61,3 +69,23 @@ def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
         raise InputError(
             "it is not a backbead model, or it is damaged. Name the file that `train` wrote."
         ) from None
+
+
+def _unknown_parts(stored: dict[str, Any], card: Card, members: list[str]) -> Iterator[str]:
+    for limit in card.arc.limits if card.arc else ():
+        if limit.quantity not in EACH_WINDOW | SUSTAINED:
+            yield f"the guard '{limit.quantity}'"
+    known = asdict(card) | {"format_version": FORMAT_VERSION}
+    yield from (f"the entry '{key}'" for key in _unknown_keys(stored, known))
+    networks = {name.removesuffix(".onnx") for name in members if name.endswith(".onnx")}
+    yield from (f"the network '{name}'" for name in sorted(networks - set(card.networks)))
+
+
+def _unknown_keys(stored: object, known: object) -> Iterator[str]:
+    if isinstance(stored, dict) and isinstance(known, dict):
+        for key, value in stored.items():
+            inner = _unknown_keys(value, known[key]) if key in known else [""]
+            yield from (f"{key}.{rest}".rstrip(".") for rest in inner)
+    elif isinstance(stored, list) and isinstance(known, list):
+        for pair in zip(stored, known, strict=False):
+            yield from _unknown_keys(*pair)

@@ -1,22 +1,51 @@
-"""From verdicts to spans, and from spans to the weld's result."""
+"""From verdicts to spans."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import replace
 
-from backbead.core.results import Outcome, Span
+from backbead.core.results import Span
 from backbead.core.rig import Rig
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.judge.verdicts import Verdict
 from backbead.pool.health import ARC_OFF, BLACK
+from backbead.pool.timeline import FLICKER_S
 
-_HARMLESS = (None, "no_arc", "settling", "unsure")
+
+def is_idle(span: Span, spans: Sequence[Span]) -> bool:
+    """Whether the arc is off. To a camera alone, that is the dark before and after the weld."""
+    is_lead = span is spans[0] and span.detail in (ARC_OFF, BLACK)
+    is_tail = span is spans[-1] and span.detail == ARC_OFF
+    is_dark_end = (is_lead or is_tail) and span.sensors == ("camera",)
+    return span.reason == "no_arc" or (is_dark_end and span.start_s is not None)
+
+
+def shows_no_arc(span: Span, spans: Sequence[Span]) -> bool:
+    """Whether a span at either end is idle for longer than a short circuit darkens a picture."""
+    return is_idle(span, spans) and (span.reason == "no_arc" or span.duration_s >= FLICKER_S)
+
+
+def welded_mm(spans: Sequence[Span]) -> float | None:
+    """None without positions."""
+    ends_mm = [s.start_mm if s.reason == "not_welded" else s.end_mm for s in spans]
+    if not (known_mm := [end_mm for end_mm in ends_mm if end_mm is not None]):
+        return None
+    # With a position channel, the torch may have moved on between two arcs.
+    jumps = [(s.start_mm or 0.0, s.end_mm or 0.0) for s in spans if s.reason == "no_arc"]
+    return max(known_mm) - sum(max(end - start, 0.0) for start, end in jumps)
+
+
+def unjudged_mm(spans: Sequence[Span]) -> float | None:
+    lengths_mm = [span.length_mm or 0.0 for span in spans if span.state == UNDECIDED]
+    return None if spans[0].start_mm is None else round(sum(lengths_mm, 0.0), 3)
 
 
 class SpanBuilder:
     def __init__(self, rig: Rig) -> None:
         self._rig = rig
         self._run: list[Verdict] = []
-        self._suspect = False
+        self.suspect: Span | None = None
+        """The first step at which a sensor was sure of a defect that was withheld."""
+        self.longest_step_s = 0.0
         self.spans: list[Span] = []
 
     def push(self, verdicts: list[Verdict]) -> list[Span]:
@@ -28,22 +57,24 @@ class SpanBuilder:
             if verdict.step.reason == "no_arc":
                 del self._run[1:]  # idling may last for hours, and only its ends matter
             self._run.append(verdict)
-            self._suspect |= verdict.suspect
+            if verdict.suspect and verdict.state == UNDECIDED and not self.suspect:
+                self.suspect = _span([verdict])
+            if verdict.state == COMPLETE:
+                step_s = verdict.step.end_s - verdict.step.start_s
+                self.longest_step_s = max(self.longest_step_s, step_s)
             if verdict.step.still is not None:
                 self._close()
         return self.spans[before:]
 
-    def finish(self, damage: str | None) -> tuple[Outcome, float | None]:
-        """Close the last span. Gives the result and the millimetres left unjudged."""
+    def finish(self, damage: str | None) -> list[Span]:
+        """Close the last span, and mark what is missing at the end."""
         self._close()
         if not self.spans:
             self.spans.append(Span(0.0, 0.0, None, None, UNDECIDED, reason="no_arc"))
         if damage:
             self._mark_end("gap", damage, self.spans[-1].end_mm, ("no_arc", "settling"))
         self._check_length()
-        lengths_mm = [span.length_mm for span in self.spans if span.state == UNDECIDED]
-        known = self.spans[0].start_mm is not None
-        return self._outcome(), round(sum(filter(None, lengths_mm), 0.0), 3) if known else None
+        return self.spans
 
     def so_far(self) -> list[Span]:
         return self.spans + ([_span(self._run)] if self._run else [])
@@ -61,12 +92,9 @@ class SpanBuilder:
             detail = "without a travel speed, the welded length cannot be checked"
             self._mark_end("not_welded", detail, None, ("no_arc",))
             return
-        # With a position channel, the torch may have moved on between two arcs.
-        jumps = [(s.start_mm or 0.0, s.end_mm or 0.0) for s in self.spans if s.reason == "no_arc"]
-        reached_mm = max(span.end_mm or 0.0 for span in self.spans)
-        welded_mm = reached_mm - sum(max(end - start, 0.0) for start, end in jumps)
-        if welded_mm < seam_mm - self._rig.judging.end_tolerance_mm:
-            detail = f"{welded_mm:.1f} of {seam_mm:g} mm were welded"
+        length_mm = welded_mm(self.spans) or 0.0
+        if length_mm < seam_mm - self._rig.judging.end_tolerance_mm:
+            detail = f"{length_mm:.1f} of {seam_mm:g} mm were welded"
             self._mark_end("not_welded", detail, max(seam_mm, end_mm), ("no_arc",))
 
     def _mark_end(
@@ -75,34 +103,11 @@ class SpanBuilder:
         """Say what is missing at the end: in the idle tail, or else in a span of no duration."""
         last = self.spans[-1]
         # A recording without any arc keeps saying so.
-        if (last.reason in in_place_of or self._is_idle_end(last)) and len(self.spans) > 1:
+        if (last.reason in in_place_of or is_idle(last, self.spans)) and len(self.spans) > 1:
             self.spans.pop()
         else:
             last = Span(last.end_s, last.end_s, last.end_mm, None, UNDECIDED, sensors=last.sensors)
         self.spans.append(replace(last, end_mm=end_mm, reason=reason, detail=detail))
-
-    def _is_idle_end(self, span: Span) -> bool:
-        """To a camera alone, the dark before and after the weld is no fault."""
-        is_lead = span is self.spans[0] and span.detail in (ARC_OFF, BLACK)
-        is_tail = span is self.spans[-1] and span.detail == ARC_OFF
-        return (is_lead or is_tail) and span.start_s is not None and span.sensors == ("camera",)
-
-    def _outcome(self) -> Outcome:
-        if any(span.is_defect for span in self.spans):
-            return "not_ok"
-        # An unsure still is too much doubt, since it has no time to count.
-        unsure_s = sum(
-            math.inf if span.start_s is None or span.end_s is None else span.end_s - span.start_s
-            for span in self.spans
-            if span.reason == "unsure"
-        )
-        is_ok = (
-            any(span.state == COMPLETE for span in self.spans)
-            and all(span.reason in _HARMLESS or self._is_idle_end(span) for span in self.spans)
-            and unsure_s <= self._rig.judging.unsure_s + 1e-6
-            and not self._suspect
-        )
-        return "ok" if is_ok else "undecided"
 
 
 def _span(run: list[Verdict]) -> Span:

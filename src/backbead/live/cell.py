@@ -1,6 +1,8 @@
 """What the cell tells the monitor: the job, the ids, and the handshake."""
 
+import math
 import threading
+import time
 from dataclasses import dataclass, replace
 
 from backbead.core.errors import about
@@ -9,9 +11,11 @@ from backbead.core.sensor import SensorName
 from backbead.judge.model import Model, load_model
 from backbead.live.events import Setup
 from backbead.live.gate import Gate
+from backbead.live.seams import Ids
 
 LONGEST_ID = 32
 _STRAY = "the arc burned while seam_active was low"
+_UNDER_WAY = "the seam may have begun before the monitor did: seam_active was never seen low"
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,8 @@ def job_setups(
     """Job 0 is the one in force until the PLC names another. Without jobs, it is the only one."""
     models: dict[str | None, Model] = {None: model}
     setups = {}
+    # A live weld is no excerpt, whatever the rig says of files.
+    rig = rig.model_copy(update={"judging": rig.judging.model_copy(update={"excerpts": False})})
     for number, job in (rig.jobs or {0: JobRig()}).items():
         own = None
         if not job.record_only:
@@ -44,49 +50,125 @@ def job_setups(
             job=number if rig.jobs else None,
             record_only=job.record_only,
             simulated=simulated,
-            distrust=_distrust(own, job, number) if own and not simulated else None,
+            objections=distrust(own, job, number)
+            if own and rig.has_outputs and not simulated
+            else (),
         )
     return setups
 
 
-def _distrust(model: Model, job: JobRig, number: int) -> str | None:
-    for is_so, key, what in (
-        (model.simulated, "trust_simulated", "was trained on simulated welds"),
-        (model.basis == "similarity", "trust_similarity", "has seen good welds alone"),
-    ):
-        if is_so and not getattr(job, key):
-            return f"the model {what}, and [jobs.{number}] does not say {key} = true"
+def distrust(model: Model, job: JobRig, number: int) -> tuple[str, ...]:
+    """Why a model may not pass real parts in a cell."""
+    return tuple(
+        f"the model {what}, and [jobs.{number}] does not say {key} = true"
+        for is_so, key, what in (
+            (model.simulated, "trust_simulated", "was trained on simulated welds"),
+            (model.basis == "similarity", "trust_similarity", "has seen good welds alone"),
+        )
+        if is_so and not getattr(job, key)
+    )
+
+
+def id_fault(text: str, rig: Rig) -> str | None:
+    """Why the outputs could not tell this id from another."""
+    if len(text) > LONGEST_ID:
+        return f"it has {len(text)} characters, and an id has at most {LONGEST_ID}"
+    if rig.outputs.modbus and not all(0 < ord(letter) < 256 for letter in text):
+        return "Modbus can carry only Western letters (Latin-1)"
     return None
 
 
 class Cell:
-    """Without `setups`, as in a replay, inputs are taken and only the ids have an effect."""
+    """Without `setups`, as in a replay, only the ids that a person gives have an effect."""
 
     def __init__(self, gate: Gate, rig: Rig, setups: dict[int, Setup]) -> None:
         self._gate, self._rig, self._setups = gate, rig, setups
         self._lock = threading.Lock()
-        self._has_handshake = False
+        earlier = gate.precedent
+        self._has_handshake = bool(earlier and earlier.by_handshake and earlier.is_open)
+        self._was_low = self._uses_ack = False
+        self._seams = 0
+        self._writers: dict[str, str] = {}
+        self._doubts: dict[str, str] = {}
+        """For each input that cannot be trusted until it is written again, why not."""
+        if earlier and earlier.ids.job and 0 in setups:
+            self._doubts["job"] = f"the job was {earlier.ids.job} before the monitor was restarted"
         self.inputs = Inputs()
         self.acknowledged: int | None = None
         """The weld whose result the PLC has taken."""
-        self.write()
+        self._apply()
 
-    def write(self, **changes: int | str | bool) -> None:
+    @property
+    def problem(self) -> str | None:
+        """What keeps the next weld from being ok."""
+        return "; ".join(self._objections()) or None
+
+    def identify(self, part: str, seam: str) -> dict[str, str]:
+        """From a person or a caller, who thereby also says that the next weld is a new seam."""
         with self._lock:
-            before = self.inputs
-            self.inputs = now = replace(before, **changes)  # type: ignore[arg-type]
-            gate = self._gate
-            if now.ack and not before.ack and gate.latest and not gate.is_open:
-                self.acknowledged = gate.latest.id
-            if not self._setups:
-                return
-            unknown = Setup(None, self._rig, job=now.job)
-            setup = self._setups.get(now.job, unknown)
-            named = replace(setup, part=now.part or None, seam=now.seam or None)
-            self._has_handshake |= now.seam_active
+            if self._gate.precedent and not self._gate.precedent.by_handshake:
+                self._gate.acknowledge()
+            return self._write("", {"part": part, "seam": seam})
+
+    def write(self, writer: str, **changes: int | str | bool) -> dict[str, str]:
+        """From the output named `writer`. Gives the inputs that are refused, with the cause."""
+        with self._lock:
+            # A replay has nothing to do with the part that is in the cell.
+            kept = {k: value for k, value in changes.items() if self._setups or k == "ack"}
+            return self._write(writer, kept)
+
+    def distrust(self, writer: str, cause: str, *, since_s: float) -> None:
+        """What `writer` was sent in the last `since_s` may have been lost."""
+        with self._lock:
+            own = {name for name, last in self._writers.items() if last == writer} - {"ack"}
+            if own and len(self._setups) > 1 and "job" not in self._writers:
+                own.add("job")
+            self._doubts = dict.fromkeys(own, cause) | self._doubts
+            if own:
+                after_s = -math.inf if "seam_active" in own else time.monotonic() - since_s
+                self._gate.object_to_open(f"{cause} during the weld", opened_after_s=after_s)
+            self._apply()
+
+    def _write(self, writer: str, changes: dict[str, int | str | bool]) -> dict[str, str]:
+        before, gate = self.inputs, self._gate
+        # An edge may have been lost.
+        was_active = before.seam_active and "seam_active" not in self._doubts
+        faults = {k: id_fault(v, self._rig) for k, v in changes.items() if isinstance(v, str)}
+        refused = {name: fault for name, fault in faults.items() if fault}
+        # The id before a refused one must not stay in force.
+        self.inputs = now = replace(before, **changes | dict.fromkeys(refused, ""))  # type: ignore[arg-type]
+        self._writers |= dict.fromkeys(changes, writer)
+        self._doubts = {name: why for name, why in self._doubts.items() if name not in changes}
+        self._doubts |= {name: f"an id was refused: {fault}" for name, fault in refused.items()}
+        self._has_handshake |= now.seam_active
+        if changes.get("seam_active") is False:
+            self._was_low = True
+            gate.end_seam()
+        if now.ack and not before.ack:
+            self._uses_ack, self.acknowledged = True, gate.acknowledge() or self.acknowledged
+        named = self._apply()
+        if changes.get("seam_active") and not was_active:
+            self._seams += 1
+            gate.start_seam(named, expects_ack=self._uses_ack)
+        elif changes.get("seam_active") and self._seams == 1 and not self._was_low:
+            gate.object_to_open(_UNDER_WAY)  # a PLC that writes in every cycle would have shown it
+        return refused
+
+    def _apply(self) -> Setup:
+        """Tell the gate how to judge an arc that starts now. Gives how to judge a seam."""
+        now = self.inputs
+        setup = self._setups.get(now.job, Setup(None, self._rig, job=now.job))
+        setup = replace(setup, ids=Ids(now.job, now.part, now.seam))
+        objections = (*setup.objections, *self._objections())
+        named = replace(setup, part=now.part or None, seam=now.seam or None, objections=objections)
+        if self._setups:
             # Once the PLC marks its seams, an arc outside them belongs to no part.
-            gate.setup = replace(setup, distrust=_STRAY) if self._has_handshake else named
-            if now.seam_active and not before.seam_active:
-                gate.start_seam(named)
-            elif before.seam_active and not now.seam_active:
-                gate.end_seam()
+            stray = replace(setup, objections=(_STRAY, *setup.objections))
+            self._gate.setup = stray if self._has_handshake else named
+        return named
+
+    def _objections(self) -> list[str]:
+        names: dict[str, list[str]] = {}
+        for name, why in sorted(self._doubts.items()):
+            names.setdefault(why, []).append(f"`{name}`")
+        return [f"{why}. Write {' and '.join(some)} again" for why, some in names.items()]

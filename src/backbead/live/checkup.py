@@ -14,6 +14,7 @@ from backbead.core.sensor import STEP_S
 from backbead.judge.model import Model
 from backbead.judge.watch import Watch
 from backbead.live.events import Setup
+from backbead.live.flow import SILENT_S
 from backbead.live.gate import Block, Shot
 from backbead.live.monitor import Monitor
 from backbead.live.status import Status
@@ -59,7 +60,7 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
 def _signal(status: Status, blocks: list[Block], spans: list[Span]) -> Iterator[Check]:
     if not (source := status.health.sources.get("arc")):
         return
-    if source.condition != "live" or len(blocks) < 5:
+    if len(blocks) < 5 or time.monotonic() - blocks[-1].arrived_s > SILENT_S:
         yield Check("Signal", False, f"{source.source}: {source.problem or 'nothing arrives'}")
         return
     rate_hz, later = blocks[0].rate_hz, blocks[len(blocks) // 5 :]
@@ -67,6 +68,7 @@ def _signal(status: Status, blocks: list[Block], spans: list[Span]) -> Iterator[
     lasted_s = later[-1].arrived_s - later[0].arrived_s
     true_hz = (counts[-1] - counts[0]) / max(lasted_s, 1e-3)
     is_right = bool(abs(true_hz / rate_hz - 1) < _RATE_TOLERANCE + 0.1 / max(lasted_s, 0.5))
+    is_right &= source.condition == "live"
     hint = "" if is_right else ". Check `rate_hz` and `channels`"
     yield Check(
         "Signal",
@@ -119,7 +121,7 @@ def _camera(monitor: Monitor, status: Status, shot: Shot | None) -> Iterator[Che
 def _settled_s(spans: list[Span], reason: str | None = None) -> float:
     settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
     chosen = [span for span in settled if reason in (None, span.reason)]
-    return sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in chosen)
+    return sum(span.duration_s for span in chosen)
 
 
 def _fit(subject: str, model: Model, spans: list[Span], shot: Shot | None) -> Check:

@@ -9,6 +9,7 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
 from backbead.judge.model import Model
+from backbead.live.seams import NO_IDS, Ids, Precedent
 from backbead.pool.health import MIN_CONTRAST
 from backbead.pool.reduce import Reduced
 
@@ -35,8 +36,10 @@ class Setup:
     record_only: bool = False
     simulated: bool = False
     """Of the data."""
-    distrust: str | None = None
-    """Why the outputs may not say OK, whatever the result."""
+    objections: tuple[str, ...] = ()
+    """Why no weld is ok, whatever its data shows."""
+    ids: Ids = NO_IDS
+    """Those in force, also where they are not the weld's own."""
 
     @property
     def min_contrast(self) -> float:
@@ -55,6 +58,11 @@ class LiveWeld:
     rate_hz: float | None
     has_frames: bool
     by_handshake: bool = False
+    own: Precedent | None = None
+    carries_on: Precedent | None = None
+    """The earlier weld of its seam."""
+    objections: list[str] = field(default_factory=list)
+    """Those that came up while it was open."""
     started: str = field(default_factory=utc_text)
     frames_skipped: int = 0
     samples_lost: int = 0
@@ -93,7 +101,6 @@ class Picture:
     """From the start of the weld's recording."""
     arrived_s: float | None
     """None for a frame from before the weld opened."""
-    frozen: bool
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,18 @@
 """Whether a source delivers, how fast, and on what clock."""
 
+import math
 import time
 from collections import deque
 from dataclasses import dataclass
 from typing import Literal
 
+from backbead.core.signal import RATE_TOLERANCE
+
 SILENT_S = 0.35
 _RATE_OVER_S = 2.0
 _CLOCK_OVER_S = 10.0
+_MOST_LAG_S, _STEADY_S = 0.2, 0.05
+_SLOT_S, _RECENT_SLOTS, _SLOTS = 0.1, 6, 20
 
 Condition = Literal["waiting", "live", "lost", "ended"]
 
@@ -53,6 +58,61 @@ class Flow:
         condition = "lost" if is_lost else self.resting or "live"
         rate_hz = self._rate_hz if condition == "live" else None
         return SourceHealth(self.source, condition, rate_hz and round(rate_hz, 1), self.problem)
+
+
+class Lag:
+    """How far a source's samples have fallen behind the clock, because they are slow or lost.
+
+    Samples arrive late and never early, so the least delay of the last half second counts.
+    """
+
+    def __init__(self) -> None:
+        self._received_s, self._last_s = 0.0, 0.0
+        self._least_s = self._accepted_s = self._delay_s = math.inf
+        self._slots: deque[tuple[int, float]] = deque(maxlen=_SLOTS)
+
+    def observe(self, duration_s: float, now_s: float) -> None:
+        self._received_s += duration_s
+        self._delay_s = delay_s = now_s - self._received_s
+        drift_s, self._last_s = RATE_TOLERANCE * (now_s - self._last_s), now_s
+        self._least_s = min(self._least_s + drift_s, delay_s)
+        self._accepted_s = min(self._accepted_s + drift_s, delay_s)
+        slot = int(now_s / _SLOT_S)
+        if self._slots and self._slots[-1][0] == slot:
+            delay_s = min(self._slots.pop()[1], delay_s)
+        self._slots.append((slot, delay_s))
+
+    def accept(self) -> None:
+        """Take the samples to be current from here on. What is missing has become a gap."""
+        self._accepted_s = math.inf
+        self._slots.clear()
+
+    @property
+    def behind_s(self) -> float:
+        """0 while it keeps up."""
+        lag_s = self._recent_s() - self._accepted_s if self._slots else 0.0
+        return lag_s if lag_s > _MOST_LAG_S else 0.0
+
+    @property
+    def is_current(self) -> bool:
+        """Whether the very last samples came in time."""
+        return not self._slots or self._delay_s - self._accepted_s <= _MOST_LAG_S
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether it has had the right rate for two seconds."""
+        earlier_s = [delay_s for _, delay_s in self._slots][:_RECENT_SLOTS]
+        is_long = bool(self._slots) and self._slots[-1][0] - self._slots[0][0] >= _SLOTS - 1
+        return is_long and abs(self._recent_s() - min(earlier_s)) < _STEADY_S
+
+    @property
+    def total_s(self) -> float:
+        """Since its first samples, also over what was accepted."""
+        return self._recent_s() - self._least_s if self._slots else 0.0
+
+    def _recent_s(self) -> float:
+        newest = self._slots[-1][0]
+        return min(delay_s for slot, delay_s in self._slots if newest - slot < _RECENT_SLOTS)
 
 
 class SampleClock:

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from backbead.arc.activity import TICKS_PER_S, burns, slice_means
 from backbead.core.arrays import Array
 from backbead.core.sensor import STEPS_PER_S, SensorName
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples, Setup, missing
+from backbead.live.seams import Backlog, Precedent
 from backbead.pool.health import ARC_OFF, BLACK, blank
 from backbead.pool.reduce import Reduced
 
@@ -61,6 +63,13 @@ class _Open:
         self.lit_s = -math.inf
         self.ignition_s: float | None = None
         self.has_current = False
+        self.opened_s = time.monotonic()
+        self.struck_s: float | None = None
+        """These two are on the monotonic clock."""
+        self.is_late = False
+        """Its arc burned before seam_active rose."""
+        self.unseen: str | None = None
+        """Damage, should an arc follow."""
         self.released_s: float | None = None
         """When seam_active fell, on the monotonic clock."""
 
@@ -69,7 +78,13 @@ class Gate:
     """Runs on the sources' threads, so it only sorts data into welds and passes it on."""
 
     def __init__(
-        self, setup: Setup, send: Callable[[Event], None], *, last_id: int, from_hardware: bool
+        self,
+        setup: Setup,
+        send: Callable[[Event], None],
+        *,
+        last_id: int,
+        precedent: Precedent | None,
+        from_hardware: bool,
     ) -> None:
         self._send, self._from_hardware = send, from_hardware
         self._lock = threading.RLock()
@@ -77,22 +92,33 @@ class Gate:
         self.last_id, self._stopped = last_id, False
         self.latest: LiveWeld | None = None
         """The weld that was opened last."""
+        self.precedent, self.backlog = precedent, Backlog()
+        """The last weld that ended with an arc, or may have had one."""
+        self._recent_until_s = -math.inf
         self.begin(setup, None, has_frames=False)
 
     def begin(
         self, setup: Setup, rate_hz: float | None, *, has_frames: bool, is_file: bool = False
     ) -> None:
-        """The first weld of a file starts with that file, so that its times are the file's."""
+        """A file is one weld, and starts with the file, so that its times are the file's."""
         with self._lock:
             self.setup, self.rate_hz, self.has_frames = setup, rate_hz, has_frames
             self._blocks, self._shots = deque[Block](), deque[Shot]()
             self._now_s = self._signal_s = -math.inf
+            self.is_file = is_file
             self._lead_s = math.inf if is_file else _LEAD_S
-            self._saw_idle, self._saw_dark = not self._from_hardware, True
+            self._saw_idle, self._saw_dark = is_file, True
 
     @property
     def is_open(self) -> bool:
         return self._open is not None
+
+    @property
+    def memory(self) -> tuple[int, Precedent | None]:
+        """What a monitor that is started again must know: the last id, and the last weld."""
+        with self._lock:
+            own = self._open.weld.own if self._open else self.precedent
+            return self.last_id, own and replace(own)
 
     def push_block(self, block: Block) -> None:
         current_a, voltage_v, _ = block.tick_means()
@@ -102,7 +128,7 @@ class Gate:
             is_known = lit or not np.isnan(current_a).any()
             if self._open:
                 self._pass_block(self._open, block, block.arrived_s)
-            elif self._from_hardware and not is_known:
+            if self._from_hardware and not is_known:
                 self._blocks.clear()  # a gap before the arc is no fault of the weld
             else:
                 self._blocks.append(block)
@@ -116,8 +142,7 @@ class Gate:
             is_dark = blank(shot.reduced, min_contrast=least) in (ARC_OFF, BLACK)
             if self._open:
                 self._pass_shot(self._open, shot, shot.arrived_s)
-            else:
-                self._keep(shot)
+            self._keep(shot)
             self._saw_dark |= is_dark
             self._vote("camera", False if is_dark else None if shot.frozen else True, shot.time_s)
 
@@ -145,16 +170,25 @@ class Gate:
                 now = self._start(None if self._saw_idle else "its start was not recorded")
             if lit and now:
                 now.lit_s, now.has_current = time_s, now.has_current or sensor == "arc"
-                now.ignition_s = time_s if now.ignition_s is None else now.ignition_s
+                now.damage = now.damage or now.unseen
+                if now.ignition_s is None:
+                    now.ignition_s, now.struck_s = time_s, time.monotonic()
             if sensor == "arc" or not has_signal:
                 self._saw_idle = lit is False or (lit is True and self._saw_idle)
         is_over = now and self._now_s - now.lit_s >= now.weld.setup.rig.cell.weld_gap_s
-        if is_over and now and not now.weld.by_handshake:
+        if is_over and now and not now.weld.by_handshake and not self.is_file:
             self.close(None)
 
     def _start(self, damage: str | None, *, by_handshake: bool = False) -> _Open:
         self.last_id += 1
         weld = LiveWeld(self.last_id, self.setup, self.rate_hz, self.has_frames, by_handshake)
+        ids, earlier = self.setup.ids, None if self.is_file else self.precedent
+        is_recent = time.monotonic() < self._recent_until_s
+        weld.own = Precedent(weld.id, ids, by_handshake)
+        if earlier and earlier.is_carried_on_by(
+            ids, by_handshake=by_handshake, is_recent=is_recent
+        ):
+            weld.carries_on = replace(earlier) if earlier.is_open else earlier
         origin_s, self._lead_s = self._origin_s(), _LEAD_S
         self._open, self.latest = _Open(weld, origin_s, damage), weld
         self._send(Opened(weld))
@@ -163,8 +197,6 @@ class Gate:
         for shot in self._shots:
             if shot.time_s >= origin_s or not origin_s:
                 self._pass_shot(self._open, shot, None)
-        self._blocks.clear()
-        self._shots.clear()
         return self._open
 
     def _origin_s(self) -> float:
@@ -190,20 +222,32 @@ class Gate:
 
     def _pass_shot(self, now: _Open, shot: Shot, arrived_s: float | None) -> None:
         time_s = shot.time_s - now.origin_s
-        self._send(Picture(now.weld, shot.image, shot.reduced, time_s, arrived_s, shot.frozen))
+        self._send(Picture(now.weld, shot.image, shot.reduced, time_s, arrived_s))
 
     def _is_burning(self) -> bool:
         return self._open is not None and self._now_s - self._open.lit_s < _OUT_S
 
     def close(self, damage: str | None, *, interrupted: bool = False) -> None:
         with self._lock:
-            if now := self._open:
-                self._saw_idle &= not self._is_burning()
-                self._open, self._saw_dark = None, False
-                causes = "; ".join(filter(None, (now.damage, damage)))
-                self._send(
-                    Closed(now.weld, causes or None, now.ignition_s is not None, interrupted)
-                )
+            if not (now := self._open):
+                return
+            weld, is_burning, had_arc = now.weld, self._is_burning(), now.ignition_s is not None
+            causes = "; ".join(filter(None, (now.damage, damage))) or None
+            if weld.by_handshake:
+                is_whole = not (is_burning or now.is_late)
+                released_s = now.released_s or time.monotonic()
+                if owed := self.backlog.objection(
+                    now.opened_s, now.struck_s, released_s, is_whole=is_whole
+                ):
+                    weld.objections.append(owed)
+                self._recent_until_s = released_s + weld.setup.rig.cell.weld_gap_s
+            if weld.own and (had_arc or causes) and not self.is_file:
+                weld.own.is_open, self.precedent = interrupted, weld.own
+            self._saw_idle &= not is_burning
+            self._open, self._saw_dark = None, False
+            self._blocks.clear()
+            self._shots.clear()
+            self._send(Closed(weld, causes, had_arc, interrupted))
 
     def lose_input(self) -> None:
         """All sources have been silent for longer than a pause in a weld."""
@@ -211,20 +255,31 @@ class Gate:
             now = self._open
             if now and now.weld.by_handshake:
                 now.damage = now.damage or "the input was lost during the seam"
-            elif self._is_burning():
-                self.close("the input was lost while the arc burned")
-            else:
-                self.close("the input was lost" if self._from_hardware else None)
+            elif now and self._is_burning():
+                self.close(None if now.damage else "the input was lost while the arc burned")
+            elif now:
+                self.close("the input was lost" if self._from_hardware and not now.damage else None)
 
-    def miss(self, sensor: SensorName) -> None:
-        """While a source is lost, an arc may start unseen, or a seam end without it."""
+    def miss(self, sensor: SensorName, how: str = "was lost", *, is_certain: bool = True) -> None:
+        """While a source is lost, an arc may start unseen, or a weld go on without it.
+
+        A caller's loop may simply pause once the arc is out, so its silence is not certain.
+        """
         with self._lock:
             now = self._open
             model = (now.weld.setup if now else self.setup).model
             if model and sensor == model.sensors[0]:
                 self._saw_idle = False
-            if now and now.weld.by_handshake and model and sensor in model.sensors:
-                now.damage = now.damage or f"the {sensor}'s source was lost during the seam"
+            if now and model and sensor in model.sensors:
+                now.unseen = now.unseen or f"the {sensor}'s source {how} during the weld"
+                if is_certain or now.weld.by_handshake or self._is_burning():
+                    now.damage = now.damage or now.unseen
+
+    def object_to_open(self, objection: str, *, opened_after_s: float = -math.inf) -> None:
+        with self._lock:
+            now = self._open
+            if now and now.opened_s > opened_after_s and objection not in now.weld.objections:
+                now.weld.objections.append(objection)
 
     def stop(self) -> None:
         """For good."""
@@ -235,31 +290,55 @@ class Gate:
             )
             self.close("the monitor was stopped" if is_cut else None, interrupted=is_cut)
 
-    def start_seam(self, setup: Setup) -> None:
+    def start_seam(self, setup: Setup, *, expects_ack: bool) -> None:
         """Everything until `end_seam` is one weld."""
         with self._lock:
             now, damage = self._open, None
-            if now and now.ignition_s is not None and self._is_burning():
-                is_late = self._now_s - now.ignition_s > _PLC_LAG_S or now.damage
+            if now and now.weld.by_handshake and now.weld.setup == setup:
+                now.released_s = None  # a bounce, before there was a result
+                return
+            is_burning, is_stray = self._is_burning(), now and not now.weld.by_handshake
+            if now and now.ignition_s is not None and is_burning:
+                is_late = self._now_s - now.ignition_s > _PLC_LAG_S or now.damage or not is_stray
                 damage = "the arc was burning before seam_active rose" if is_late else None
+                kept = self.precedent, self._blocks.copy(), self._shots.copy()
                 self.close("seam_active rose while it burned")
-            self.close(None)
+                if not is_late:  # it is the seam's own arc, with its start
+                    self.precedent, self._blocks, self._shots = kept
+            elif now:
+                self.close(None)
+                self._recent_until_s = math.inf if is_stray else self._recent_until_s
+            if expects_ack and self.precedent and self.precedent.by_handshake:
+                self._recent_until_s = math.inf
             if not self._stopped:
                 between, self.setup = self.setup, setup
-                self._start(damage, by_handshake=True)
-                self.setup = between
+                self._start(damage, by_handshake=True).is_late = bool(damage)
+                self.setup, self._recent_until_s = between, -math.inf
 
     def end_seam(self) -> None:
+        """seam_active is low, whether or not it was known to be high."""
         with self._lock:
             if self._open and self._open.weld.by_handshake:
-                self._open.released_s = time.monotonic()
+                self._open.released_s = self._open.released_s or time.monotonic()
+            elif self.precedent:
+                self.precedent.is_open = False
 
-    def tick(self) -> None:
+    def acknowledge(self) -> int | None:
+        """The cell has taken the last result. Gives that weld's id."""
+        with self._lock:
+            if self._open:
+                return None
+            if (earlier := self.precedent) and not (earlier.by_handshake and earlier.is_open):
+                earlier.acknowledged = True
+            return self.latest.id if self.latest else None
+
+    def tick(self, *, is_current: bool) -> None:
         """After seam_active has fallen, wait for the samples on their way, and for the crater."""
         with self._lock:
             if (now := self._open) and now.released_s is not None:
                 waited_s = time.monotonic() - now.released_s
-                if waited_s >= _PLC_LAG_S and not self._is_burning():
+                if waited_s >= _PLC_LAG_S and not self._is_burning() and (is_current or now.damage):
                     self.close(None)
                 elif waited_s >= now.weld.setup.rig.cell.weld_gap_s:
-                    self.close("seam_active fell while the arc burned on")
+                    late = "the samples were late" if not self._is_burning() else None
+                    self.close(late or "seam_active fell while the arc burned on")

@@ -6,7 +6,8 @@ from typing import Literal
 
 from backbead.core.results import Outcome, Span
 from backbead.core.states import UNDECIDED
-from backbead.judge.watch import Now, Raised
+from backbead.judge.alarm import Raised
+from backbead.judge.watch import Now
 from backbead.live.events import LiveWeld
 
 LiveOutcome = Outcome | Literal["not_judged"]
@@ -32,6 +33,7 @@ class Judgement:
     spans: Sequence[Span] = ()
     levels: Levels = field(default_factory=Levels)
     result: LiveOutcome | None = None
+    why: Sequence[str] = ()
     unjudged_mm: float | None = None
     problem: str | None = None
     interrupted: bool = False

@@ -11,6 +11,7 @@ import numpy as np
 from backbead.arc.activity import burns
 from backbead.core.errors import InputError
 from backbead.core.results import mean_speed_mm_s
+from backbead.judge.decision import Evidence, decide
 from backbead.judge.watch import Now, Watch
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
 from backbead.live.gate import Block
@@ -94,7 +95,7 @@ class Judge:
                 self._watch.push_signal(piece)
                 self._unlooked_s = self._unlooked_s or event.arrived_s
         elif self._watch and (model := event.weld.setup.model) and model.card.camera:
-            self._watch.push_frame(event.reduced, event.time_s, frozen=event.frozen)
+            self._watch.push_frame(event.reduced, event.time_s)
             self._publish()
             if event.arrived_s is not None:
                 self.frames += 1
@@ -168,21 +169,28 @@ class Judge:
 
     def _close(self, current: Judgement, event: Closed) -> None:
         problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")
+        weld, objections = current.weld, _objections(current.weld)
+        outcome: LiveOutcome
         if watch := self._watch:
-            result = watch.finish(event.damage)
-            outcome: LiveOutcome = result.result
+            result = watch.finish(event.damage, objections)
+            outcome, why = result.result, result.why
             done = replace(current, spans=result.spans, unjudged_mm=result.unjudged_mm)
             if watch.raised != done.alarm:
                 self._tell("alarm", done := replace(done, alarm=watch.raised))
-        elif current.weld.setup.record_only and event.had_arc:
-            done, outcome = current, "not_judged"
+        elif weld.setup.record_only and event.had_arc:
+            done, outcome, why = current, "not_judged", ["This job is only recorded."]
         else:
             done = replace(current, spans=broken_off(current.spans, problem))
-            outcome = "not_ok" if any(span.is_defect for span in done.spans) else "undecided"
+            alarms = [done.alarm] if done.alarm else []
+            evidence = Evidence(done.spans, alarms, [*filter(None, [problem]), *objections])
+            outcome, why = decide(evidence, weld.setup.rig)
+        if weld.own:
+            weld.own.is_ok = outcome == "ok"
         self.last = replace(
             done,
             levels=self._levels(done),
             result=outcome,
+            why=why,
             problem=problem,
             interrupted=event.interrupted,
             ended_s=time.monotonic(),
@@ -203,3 +211,10 @@ class Judge:
         self._told_s = time.monotonic()
         for listener in self._listeners:
             listener(news, judgement)
+
+
+def _objections(weld: LiveWeld) -> list[str]:
+    """What the cell holds against a weld. The one before it has been judged by now."""
+    earlier = weld.carries_on
+    carried = earlier.objection(by_handshake=weld.by_handshake) if earlier else None
+    return [*weld.setup.objections, *filter(None, [carried]), *weld.objections]

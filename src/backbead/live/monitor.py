@@ -14,13 +14,13 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from backbead.core.errors import InputError, UsageError
+from backbead.core.errors import BackbeadError, InputError, UsageError
 from backbead.core.rig import Rig
 from backbead.core.sensor import SensorName
 from backbead.core.signal import as_samples
 from backbead.judge.model import Model
-from backbead.live.cell import LONGEST_ID, Cell
-from backbead.live.events import Event, Setup
+from backbead.live.cell import Cell
+from backbead.live.events import Event, Opened, Setup
 from backbead.live.flow import Flow
 from backbead.live.gate import Gate
 from backbead.live.intake import Intake
@@ -35,6 +35,7 @@ from backbead.live.sources.replay import Replay
 from backbead.live.sources.source import keep_reading
 from backbead.live.status import Health, Status, WeldStatus, latencies_ms, vitals, weld_status
 from backbead.live.store.database import own_store
+from backbead.live.store.journal import Journal
 from backbead.live.store.recorder import Recorder
 from backbead.live.store.retention import Retention, make_room
 from backbead.live.store.scribe import Scribe, mark_interrupted
@@ -73,6 +74,9 @@ class Monitor:
         self._channels: int | None = None
         self._threads: list[threading.Thread] = []
         self._results: list[Judgement] = []
+        self._unsaved: list[str] = []
+        self._opened_s = time.monotonic()
+        """When the last weld was opened, or else the monitor."""
         self.closing = ExitStack()
         try:
             self._assemble(store)
@@ -97,12 +101,20 @@ class Monitor:
             wanted = {"arc": bool(plan.rate_hz), "camera": "camera" in plan.model.sensors}
             named = {sensor: _PYTHON for sensor in ("arc", "camera") if wanted[sensor]}
         first = Setup(plan.model, plan.rig)
-        gate = Gate(first, self._send, last_id=last_id, from_hardware=plan.from_hardware)
+        self._journal = Journal(self.store.folder)
+        given_id, precedent = self._journal.read()
+        gate = Gate(
+            first,
+            self._send,
+            last_id=max(last_id, given_id),
+            precedent=precedent,
+            from_hardware=plan.from_hardware,
+        )
         self.intake = Intake(gate, from_hardware=plan.from_hardware)
         self.intake.begin(first, named, plan.rate_hz)
         self.cell, self.preview = Cell(gate, plan.rig, plan.setups), Preview(self.intake)
 
-        self._scribe = Scribe(self.store)
+        self._scribe = Scribe(self.store, self._journal)
         self._recorder = Recorder(self.store, self._scribe, raw_frames=plan.raw_frames)
         listeners: list[Listener] = [self._scribe.hear, self._hear]
         self.judge = Judge(listeners)
@@ -146,11 +158,21 @@ class Monitor:
         self.intake.push_frame(np.array(image), time_s)
 
     def identify(self, *, part: str = "", seam: str = "") -> None:
-        """Name the part and the seam of the welds that start from now on."""
-        part, seam = str(part).strip(), str(seam).strip()
-        if max(len(part), len(seam)) > LONGEST_ID:
-            raise UsageError(f"an id has at most {LONGEST_ID} characters.")
-        self.cell.write(part=part, seam=seam)
+        """Name the part and the seam of the welds that start from now on.
+
+        Parameters
+        ----------
+        part, seam : str
+            Up to 32 characters each. After a weld that was not `ok`, no weld under the same
+            ids is, until this is called again.
+
+        Raises
+        ------
+        UsageError
+            If the outputs cannot carry an id. No weld is `ok` until a good one is given.
+        """
+        for name, cause in self.cell.identify(str(part).strip(), str(seam).strip()).items():
+            raise UsageError(f"the {name}'s id is refused: {cause}.")
 
     def wait(self, timeout_s: float | None = None) -> bool:
         """Until the replay has been judged to its end, or the monitor is closed."""
@@ -187,18 +209,30 @@ class Monitor:
             replay=bool(replay),
             model=setup.model.identity.file if setup.model else None,
             basis=setup.model.basis if setup.model else None,
-            distrust=setup.distrust if health.outputs else None,
+            distrust="; ".join(setup.objections) or self.cell.problem,
             part=inputs.part,
             seam=inputs.seam,
             health=health,
         )
 
     def close(self) -> None:
-        """Save the weld in progress, and stop. If its arc still burns, it is interrupted."""
+        """Save the weld in progress, and stop. If its arc still burns, it is interrupted.
+
+        Raises
+        ------
+        BackbeadError
+            If results could not be saved. The message lists them.
+        """
         self._stop.set()
         self._untidy.set()
         self.closing.close()
         self._ended.set()
+        unsaved, self._unsaved = self._unsaved, []
+        if unsaved:
+            raise BackbeadError(
+                f"{self.store.folder}: these results could not be saved, and are lost. Is the "
+                f"disk full? {'; '.join(unsaved)}."
+            )
 
     def _require_pushing(self) -> None:
         if self._stop.is_set():
@@ -207,6 +241,9 @@ class Monitor:
             raise UsageError("this monitor has sources of its own, and takes no other data.")
 
     def _send(self, event: Event) -> None:
+        if isinstance(event, Opened):
+            self._opened_s = time.monotonic()
+            self._scribe.remember(self.intake.gate.memory)
         self.judge.inbox.put(event)
         self._recorder.inbox.put(event)
 
@@ -218,6 +255,7 @@ class Monitor:
     def _tick(self) -> None:
         while not self._stop.wait(_TICK_S):
             self.intake.tick()
+            self._scribe.remember(self.intake.gate.memory)
 
     def _tidy(self) -> None:
         """What follows a weld, and may be slow."""
@@ -226,7 +264,7 @@ class Monitor:
             self._untidy.clear()
             self._hand_over()
             try:
-                make_room(self.store, self.plan.retention)
+                make_room(self.store, self.plan.retention, time.monotonic() - self._opened_s)
             except sqlite3.Error as error:
                 log.warning(f"Old recordings could not be removed: {error}")
 
@@ -259,7 +297,9 @@ class Monitor:
         self.judge.inbox.close()
         self._recorder.inbox.close()
         join_by(deadline_s - 1, self.judge.thread, self._recorder.thread)
+        self._scribe.remember(self.intake.gate.memory)
         self._scribe.close()
         join_by(deadline_s, self._scribe.thread)
+        self._unsaved = self._scribe.unsaved
         join_by(time.monotonic() + 0.5, *self._threads)
         self._hand_over()

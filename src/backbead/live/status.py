@@ -7,12 +7,13 @@ from typing import Literal
 from backbead.core.results import Span
 from backbead.core.sensor import SensorName
 from backbead.core.states import COMPLETE, UNDECIDED
-from backbead.judge.watch import Now, Raised
+from backbead.core.words import summary
+from backbead.judge.alarm import Raised
+from backbead.judge.watch import Now
 from backbead.live.flow import SourceHealth
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, LiveOutcome
 from backbead.live.judging import Judge
-from backbead.report.summary import summary
 
 Mode = Literal["waiting", "welding", "fault", "ended"]
 _NAMES: dict[SensorName, str] = {"arc": "current and voltage", "camera": "camera"}
@@ -62,6 +63,7 @@ class WeldStatus:
     alarm: Raised | None
     spans: Sequence[Span]
     result: LiveOutcome | None
+    why: Sequence[str]
     summary: str | None
     simulated: bool
 
@@ -79,18 +81,10 @@ def weld_status(judgement: Judgement) -> WeldStatus:
         alarm=judgement.alarm,
         spans=judgement.spans,
         result=judgement.result,
-        summary=judgement.result and result_text(judgement),
+        why=judgement.why,
+        summary=judgement.result and summary(judgement.result, judgement.why),
         simulated=setup.is_simulated,
     )
-
-
-def result_text(done: Judgement) -> str:
-    if done.result == "not_judged":
-        return "This job is only recorded."
-    text = summary(done.result or UNDECIDED, done.spans)
-    if done.alarm and done.result != "not_ok":
-        text += " The early alarm was not borne out."
-    return text if not done.problem or done.problem in text else f"{text} Note: {done.problem}."
 
 
 @dataclass(frozen=True)
@@ -125,7 +119,7 @@ class Status:
     model: str | None
     basis: str | None
     distrust: str | None
-    """Why the outputs will not say OK."""
+    """Why the open weld, or else the next one, cannot be ok."""
     part: str
     seam: str
     health: Health

@@ -3,7 +3,8 @@
 import math
 import statistics
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -11,9 +12,11 @@ import numpy as np
 from backbead.core.arrays import Array, true_runs
 from backbead.core.errors import InputError
 from backbead.core.rig import Rig
-from backbead.core.sensor import STEP_S, Step
+from backbead.core.sensor import STEP_S, Doubts, Step
 from backbead.core.states import Reason
+from backbead.pool.darkness import DarkEnds
 from backbead.pool.health import ARC_OFF, BLACK, FROZEN, Blank, repeats
+from backbead.pool.reduce import Reduced
 
 T = TypeVar("T")
 
@@ -22,6 +25,11 @@ CLOSE_S = 0.2
 FLICKER_S = 0.11
 """A short circuit darkens the picture for less than this."""
 _LONGEST_INTERVAL_S = 1.0
+_FADING_S, _FADED = 0.04, 0.99
+"""Light fades where it is below this share of what it was that long before."""
+_MAY_BE_COVERED = (
+    "to a camera alone, the dark before and after the weld could as well be a covered lens"
+)
 
 
 @dataclass
@@ -30,6 +38,8 @@ class _Seen(Generic[T]):
     end_s: float
     blank: Blank | None
     repeats: bool
+    brightness: float
+    steady_light: bool
     payload: T
 
 
@@ -46,15 +56,18 @@ class Timeline(Generic[T]):
         self._intervals_s: deque[float] = deque(maxlen=15)
         self._previous: Array | None = None
         self._burnt_s = 0.0
+        self._lit_pictures: set[int] = set()
+        self._dark_ends, self._provisional = DarkEnds(), _ProvisionalSteps(rig)
 
     def push(
         self,
-        picture: Array,
+        frame: Reduced,
         time_s: float | None,
         blank: Blank | None,
         name: str | None,
         payload: T,
-    ) -> None:
+    ) -> Step | None:
+        """Gives the frame's provisional step. A still and a short circuit have none."""
         if self._is_timed == (time_s is None):
             raise InputError("give a time with every frame of a weld, or with none.")
         self._is_timed = time_s is not None
@@ -62,7 +75,7 @@ class Timeline(Generic[T]):
             reason: Reason | None = "no_picture" if blank else None
             step = Step(0.0, 0.0, None, None, True, reason, blank, isolated=True, still=name or "")
             self._stills.append((step, payload))
-            return
+            return None
         if not math.isfinite(time_s) or (self._seen and time_s <= self._seen[-1].time_s):
             raise InputError(f"the frames' time does not advance at {time_s:g} s.")
         if self._seen:
@@ -73,9 +86,31 @@ class Timeline(Generic[T]):
             last.end_s = last.time_s + usual_s if is_gap else time_s
             if interval_s <= _LONGEST_INTERVAL_S:
                 self._intervals_s.append(interval_s)
-        is_repeat, self._previous = repeats(picture, self._previous), picture
+        picture, is_dark = frame.picture, blank in (ARC_OFF, BLACK)
+        stands_still, self._previous = repeats(picture, self._previous) and not blank, picture
+        if is_dark and time_s - self._provisional.lit_s > FLICKER_S:
+            self._lit_pictures.clear()
+        is_repeat = (not blank and self._was_seen(picture)) or stands_still
+        self._dark_ends.push(frame, is_dark=is_dark)
+        brightness = frame.peak * float(picture[::4, ::4].mean())
+        earlier = (one for one in reversed(self._seen) if one.time_s <= time_s - _FADING_S)
+        is_steady = not blank and all(
+            brightness >= _FADED * one.brightness for one in islice(earlier, 1)
+        )
         end_s = time_s + self._usual_s(STEP_S)
-        self._seen.append(_Seen(time_s, end_s, blank, is_repeat and not blank, payload))
+        seen = _Seen(time_s, end_s, blank, is_repeat, brightness, is_steady, payload)
+        self._seen.append(seen)
+        return self._provisional.push(time_s, blank, stands_still, is_steady)
+
+    def doubts(self) -> Doubts:
+        is_proven = not self._is_timed or self._dark_ends.show_one_scene()
+        return Doubts(hidden_ends=None if is_proven else _MAY_BE_COVERED)
+
+    def _was_seen(self, picture: Array) -> bool:
+        """Since the arc was struck: a stalled driver may hand over a whole buffer again."""
+        count = len(self._lit_pictures)
+        self._lit_pictures.add(hash(picture[::4, ::4].tobytes()))
+        return len(self._lit_pictures) == count
 
     def _usual_s(self, otherwise_s: float) -> float:
         if self._rig.camera.fps:
@@ -127,6 +162,7 @@ class Timeline(Generic[T]):
                 fault = "no_picture", frame.blank
             settled, burning = not (off[n] or settling[n]), not off[n]
             step = self._step(frame.time_s, frame.end_s, burning, settled, fault, not linked[n])
+            step = replace(step, steady_light=frame.steady_light)
             steps.append((step, None if frame.blank else frame.payload))
             if n + 1 < len(seen) and frame.end_s < seen[n + 1].time_s:
                 fault = "gap", "frames are missing"
@@ -157,3 +193,36 @@ class Timeline(Generic[T]):
         )
         times_s = round(float(start_s), 6), round(float(end_s), 6)
         return Step(*times_s, start_mm, end_mm, bool(settled), *fault, isolated=bool(isolated))
+
+
+class _ProvisionalSteps:
+    """Each frame's step as the timeline will have it, as far as the past tells."""
+
+    def __init__(self, rig: Rig) -> None:
+        self._rig = rig
+        self._time_s: float | None = None
+        self.lit_s = self._ignition_s = self._changed_s = -math.inf
+        self._burnt_s, self._repeats = 0.0, 0
+
+    def push(
+        self, time_s: float, blank: Blank | None, stands_still: bool, steady_light: bool
+    ) -> Step | None:
+        since_s = STEP_S if self._time_s is None else min(time_s - self._time_s, CLOSE_S)
+        self._time_s, self._repeats = time_s, (self._repeats + 1) * stands_still
+        self._changed_s = self._changed_s if stands_still else time_s
+        fault: tuple[Reason | None, str | None] = None, None
+        if blank == ARC_OFF and time_s - self.lit_s < FLICKER_S:
+            self._burnt_s += since_s
+            return None
+        if blank:
+            fault, self._ignition_s = ("no_picture", blank), time_s
+        else:
+            self.lit_s, self._burnt_s = time_s, self._burnt_s + since_s
+            if time_s - self._ignition_s <= self._rig.judging.settle_s:
+                fault = "settling", None
+            elif self._repeats > 1 and time_s - self._changed_s >= CLOSE_S:
+                fault = "frozen", FROZEN
+        speed_mm_s = self._rig.process.speed_mm_s
+        position_mm = speed_mm_s and round(self._burnt_s * speed_mm_s, 3)
+        ends = time_s - since_s, time_s, None, position_mm
+        return Step(*ends, fault[0] is None, *fault, known_s=time_s, steady_light=steady_light)

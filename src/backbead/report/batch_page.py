@@ -3,12 +3,12 @@
 from dataclasses import asdict, dataclass
 
 from backbead.core.results import Outcome, Result
+from backbead.core.words import summary
 from backbead.judge.model import Model
 from backbead.report.folder import ReportFolder
 from backbead.report.looks import looks_of
 from backbead.report.pages import render
 from backbead.report.strip import Strip, strip_of
-from backbead.report.summary import summary
 
 _RANKS = {"not_ok": 0, None: 1, "undecided": 2, "ok": 3}
 
@@ -40,7 +40,7 @@ class Batch:
         entry = Entry(
             weld=result.weld,
             result=result.result,
-            summary=summary(result.result, result.spans),
+            summary=summary(result.result, result.why),
             indications=len(lengths_mm),
             indicated_mm=None if result.unjudged_mm is None else round(sum(lengths_mm), 3),
             unjudged_mm=result.unjudged_mm,

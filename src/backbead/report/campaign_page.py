@@ -27,7 +27,7 @@ def write_campaign_page(
     looks = looks_of([*states, IGNORE])
     scanned = [survey for survey in surveys if survey.weld.scan]
     groups = [scanned[n : n + _SCANS_PER_CHART] for n in range(0, len(scanned), _SCANS_PER_CHART)]
-    welds = [
+    welds: list[dict[str, object]] = [
         {
             "weld": survey.weld.name,
             "current_a": survey.levels.current_a,
@@ -37,6 +37,14 @@ def write_campaign_page(
             "simulated": survey.simulated,
         }
         for survey in surveys
+    ]
+    named = {weld["weld"] for weld in welds}
+    welds += [
+        dict.fromkeys(["current_a", "voltage_v", "simulated"])
+        | {"weld": name, "steps": dict.fromkeys(states, 0), "checks": [finding.check]}
+        for finding in findings
+        for name in finding.welds
+        if name not in named
     ]
     html = render(
         "campaign.html",

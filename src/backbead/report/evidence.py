@@ -91,7 +91,7 @@ def _look_through(
 
 def true_spans(weld: Weld, result: Result) -> list[Span]:
     """The weld's labels, placed on the result's own times and positions."""
-    if not (weld.state or weld.labels or weld.scan):
+    if not weld.has_truth:
         return []
     if result.spans[0].start_s is None:
         return [replace(span, state=weld.state or IGNORE) for span in result.spans]

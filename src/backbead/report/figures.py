@@ -6,12 +6,12 @@ import threading
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import ParamSpec
+from typing import Any, ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from backbead.core.errors import UsageError
+from backbead.core.errors import InputError, UsageError, about
 from backbead.files.atomic import write_atomically
 from backbead.report.pages import data_url
 
@@ -19,6 +19,8 @@ P = ParamSpec("P")
 
 PAGE_WIDTH_IN = 7.2
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".svg", ".pdf")
+_PLOT_MARK = "A plot by backbead inspect"
+"""In the file, so that a plot replaces an earlier one, and never a photograph."""
 _ONE_AT_A_TIME = threading.Lock()
 """matplotlib's settings are global."""
 
@@ -26,7 +28,16 @@ _ONE_AT_A_TIME = threading.Lock()
 def save_figure(figure: Figure, path: Path) -> None:
     if path.suffix.casefold() not in _SUFFIXES:
         raise UsageError(f"{path}: a plot's file ends in {', '.join(_SUFFIXES)}.")
-    write_atomically(path, _as_bytes(figure, path.suffix[1:].casefold(), dpi=110))
+    with about(path):
+        if path.exists() and _PLOT_MARK.encode() not in path.read_bytes():
+            raise InputError("it exists and is no plot of backbead's. Name another file.")
+    kind = path.suffix[1:].casefold()
+    marked = (
+        {"pil_kwargs": {"comment": _PLOT_MARK}}
+        if kind in ("jpg", "jpeg")
+        else {"metadata": {"Title": _PLOT_MARK}}
+    )
+    write_atomically(path, _as_bytes(figure, kind, dpi=110, **marked))
 
 
 def chart(draw: Callable[P, Figure]) -> Callable[P, str]:
@@ -48,9 +59,9 @@ def chart(draw: Callable[P, Figure]) -> Callable[P, str]:
     return as_url
 
 
-def _as_bytes(figure: Figure, kind: str, *, dpi: int) -> bytes:
+def _as_bytes(figure: Figure, kind: str, *, dpi: int, **options: Any) -> bytes:
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # a weld's name in a script that the font lacks
-        figure.savefig(picture, format=kind, dpi=dpi)
+        figure.savefig(picture, format=kind, dpi=dpi, **options)
     return picture.getvalue()

@@ -25,8 +25,8 @@ _LONGEST_NAME = 50
 class Names:
     """File names for welds. A weld's name is the user's text, and must not lead anywhere."""
 
-    def __init__(self) -> None:
-        self._taken = dict.fromkeys((*_OWN_PAGES, *_DEVICES), 1)
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = dict.fromkeys((*_OWN_PAGES, *_DEVICES, *map(str.casefold, taken)), 1)
         """With the last number that was added to each."""
 
     def of(self, weld: str) -> str:

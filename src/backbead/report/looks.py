@@ -35,12 +35,3 @@ def looks_of(states: Iterable[str]) -> dict[str, Look]:
     further = cycle(_FURTHER)
     ordered = sorted(in_order(states), key=lambda state: state in (UNDECIDED, IGNORE))
     return {state: _LOOKS.get(state) or next(further) for state in ordered}
-
-
-def kind(state: str) -> str:
-    """A defect's full name."""
-    return "incomplete root penetration" if state == INCOMPLETE else spoken(state)
-
-
-def spoken(state: str) -> str:
-    return {BURN_THROUGH: "burn-through", IGNORE: "unlabelled"}.get(state, state.replace("_", " "))

@@ -10,10 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from backbead.core.arrays import Array
+from backbead.core.words import spoken
 from backbead.judge.card import Validation
 from backbead.pool.reduce import Reduced
 from backbead.report.figures import PAGE_WIDTH_IN, chart
-from backbead.report.looks import BLUE, VERMILION, Look, spoken
+from backbead.report.looks import BLUE, VERMILION, Look
 from backbead.report.pages import jpeg_url
 from backbead.scoring.settings_only import Counts, Settings
 from backbead.scoring.steps import ConfidenceBin

@@ -11,7 +11,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import backbead
 from backbead.core import words
 from backbead.core.arrays import Array
-from backbead.report.looks import kind, spoken
 
 _JPEG_WIDTH_PX = 360
 
@@ -28,8 +27,8 @@ def _templates() -> Environment:
     templates.filters |= {
         "figure": words.figure,
         "percent": words.percent,
-        "spoken": spoken,
-        "kind": kind,
+        "spoken": words.spoken,
+        "kind": words.kind,
     }
     script = hashlib.sha256(templates.get_template("sort.js").render().encode())
     templates.globals |= {

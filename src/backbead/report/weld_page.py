@@ -7,12 +7,12 @@ import backbead
 from backbead.campaign.log import Weld
 from backbead.core.results import Result, Span, mean_speed_mm_s
 from backbead.core.states import ISO_6520, UNDECIDED
+from backbead.core.words import reason_of, summary
 from backbead.judge.model import Model
 from backbead.report.evidence import Evidence, gather
 from backbead.report.looks import looks_of
 from backbead.report.pages import render
 from backbead.report.strip import restarts, strip_of
-from backbead.report.summary import summary, why
 from backbead.report.weld_chart import weld_chart
 
 
@@ -34,7 +34,7 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         "weld.html",
         weld=weld,
         result=result,
-        summary=summary(result.result, spans),
+        summary=summary(result.result, result.why),
         model=model,
         looks=looks,
         strip=strip_of(spans, truth),
@@ -70,11 +70,11 @@ def _unjudged(spans: Sequence[Span]) -> list[tuple[Span, str]]:
     for place, span in enumerate(spans):
         before = spans[place - 1] if place else None
         if span in pauses:
-            listed.append((span, f"restart, after {(span.end_s or 0) - (span.start_s or 0):.1f} s"))
+            listed.append((span, f"restart, after {span.duration_s:.1f} s"))
         elif span.reason == "settling" and before in pauses:
             listed.append((span, "the arc is settling after the restart"))
         elif span.state == UNDECIDED and (span.reason != "no_arc" or len(spans) == 1):
-            listed.append((span, why(span)))
+            listed.append((span, reason_of(span)))
     return listed
 
 

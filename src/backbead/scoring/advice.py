@@ -65,9 +65,13 @@ def _cautions(scores: Scores) -> Iterator[str]:
             f"{results.bad['ok']} of {sum(results.bad.values())} bad welds came out ok. From so "
             f"many welds, the true share may be as high as {results.bad_passed_at_most:.0%}."
         )
+    if results and (escaped := results.bad_in_unjudged_zones["ok"]):
+        yield f"{escaped} of those have their defects at an ignition or in a crater, unjudged."
     good = sum(results.good.values()) if results else 0
     if results and (stopped := good - results.good["ok"]) > _MANY_STOPPED * good:
         yield f"{stopped} of {good} good welds did not come out ok."
+        for one in [one for one in scores.worst_welds if one.why and not one.bad][-1:]:
+            yield f"One of them is '{one.weld}'. {' '.join(one.why)}"
     for by_voltage, cause in (
         (True, "A new contact tip or torch height can do that: train again after one."),
         (False, "Keep the camera's exposure as it was in the trials."),

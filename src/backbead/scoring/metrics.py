@@ -88,7 +88,7 @@ class Scores:
 
 
 def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis: Basis) -> Scores:
-    """Every weld needs a scored step."""
+    """Some weld needs a scored step."""
     counts = steps.confusion(welds)
     commonest = max(counts, key=lambda state: sum(counts[state].values()))
     guesses: list[Count] = [lambda weld: np.asarray(weld.truth == commonest)]

@@ -42,6 +42,13 @@ class Predictions:
     """None where several models each judged a part."""
     by_settings: Array | None = None
     """The state guessed from the weld's settings alone."""
+    why: tuple[str, ...] = ()
+    has_defect_label: bool = False
+    """Anywhere, also at steps that are not scored."""
+
+    @property
+    def is_bad(self) -> bool:
+        return self.has_defect_label or bool(self.is_defect.any())
 
     @property
     def scored(self) -> Array:

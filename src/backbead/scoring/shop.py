@@ -1,6 +1,5 @@
 """Scores in a shop's terms: whole defects, alarms and welds, in place of steps."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -66,6 +65,8 @@ class WeldResults:
 
     good: dict[str, int]
     bad: dict[str, int]
+    bad_in_unjudged_zones: dict[str, int]
+    """Those of the bad welds whose defects all lie at an ignition or in a crater."""
     bad_passed_at_most: float | None
     """With 95% confidence, no larger share of bad welds comes out ok."""
 
@@ -74,9 +75,11 @@ class WeldResults:
 class WeldScores:
     weld: str
     result: Outcome | None
+    why: list[str]
+    bad: bool
     steps: int
-    accuracy: float
-    undecided: float
+    accuracy: float | None
+    undecided: float | None
     defect_steps: int
     defect_steps_passed: int
     defect_spans: int
@@ -161,13 +164,20 @@ def found_by_length(defects: Sequence[Defect]) -> list[LengthScores]:
 def weld_results(welds: Sequence[Predictions]) -> WeldResults | None:
     if any(weld.result is None for weld in welds):
         return None
-    counts = Counter((bool(weld.is_defect.any()), weld.result) for weld in welds)
-    good, bad = ({name: counts[kind, name] for name in get_args(Outcome)} for kind in (False, True))
-    passes = {weld.origin for weld in welds if weld.is_defect.any() and weld.result == "ok"}
-    stops = {weld.origin for weld in welds if weld.is_defect.any()} - passes
+    bad_welds = [weld for weld in welds if weld.is_bad]
+    good, bad, unjudged = (
+        {name: sum(weld.result == name for weld in some) for name in get_args(Outcome)}
+        for some in (
+            [weld for weld in welds if not weld.is_bad],
+            bad_welds,
+            [weld for weld in bad_welds if not weld.is_defect.any()],
+        )
+    )
+    passes = {weld.origin for weld in bad_welds if weld.result == "ok"}
+    stops = {weld.origin for weld in bad_welds} - passes
     # Clopper and Pearson's bound. Resampling would claim certainty from none passed.
     at_most = float(betaincinv(len(passes) + 1, len(stops), 0.95)) if stops else 1.0
-    return WeldResults(good, bad, at_most if passes or stops else None)
+    return WeldResults(good, bad, unjudged, at_most if passes or stops else None)
 
 
 def worst_first(welds: Sequence[Predictions]) -> list[WeldScores]:
@@ -179,9 +189,11 @@ def worst_first(welds: Sequence[Predictions]) -> list[WeldScores]:
             WeldScores(
                 weld=weld.weld,
                 result=weld.result,
+                why=list(weld.why),
+                bad=weld.is_bad,
                 steps=int(scored.sum()),
-                accuracy=float(weld.right[scored].mean()),
-                undecided=float(weld.undecided[scored].mean()),
+                accuracy=ratio(weld.right[scored].sum(), scored.sum()),
+                undecided=ratio(weld.undecided.sum(), scored.sum()),
                 defect_steps=int(weld.is_defect.sum()),
                 defect_steps_passed=int(weld.passed.sum()),
                 defect_spans=spans.total,
@@ -192,8 +204,8 @@ def worst_first(welds: Sequence[Predictions]) -> list[WeldScores]:
     return sorted(
         scores,
         key=lambda s: (
-            not (s.defect_steps and s.result == "ok"),
+            not (s.bad and s.result == "ok"),
             -s.defect_steps_passed,
-            s.accuracy,
+            s.accuracy or 0.0,
         ),
     )

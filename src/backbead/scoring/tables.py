@@ -62,6 +62,7 @@ def _shop(scores: Scores) -> Table:
     spans, alarms = scores.defect_spans, scores.false_alarms
     rows = {
         "Bad welds that came out ok": _ok(scores.weld_results, "bad"),
+        "  with defects in unjudged zones alone": _ok(scores.weld_results, "bad_in_unjudged_zones"),
         "Good welds that came out ok": _ok(scores.weld_results, "good"),
         "Defect spans missed": f"{spans.missed} of {spans.total}",
         "  called complete throughout": str(spans.passed),
@@ -158,6 +159,6 @@ def _worst(scores: Scores) -> Table:
                 str(one.false_alarms),
             ]
             for one in scores.worst_welds[:_WORST_SHOWN]
-            if one.accuracy < 1
+            if one.accuracy != 1 or (one.bad and one.result == "ok")
         ],
     )

@@ -29,7 +29,7 @@ def check_cell(
         raise UsageError("a check needs a rig with a `source`, and from 1 to 600 seconds.")
     plan = live_plan(model, rig, sensors, None, simulated=False)
     setups = {
-        n: replace(setup, distrust="this is only a check") for n, setup in plan.setups.items()
+        n: replace(one, objections=("this is only a check",)) for n, one in plan.setups.items()
     }
     with (
         tempfile.TemporaryDirectory() as store,
@@ -37,5 +37,5 @@ def check_cell(
     ):
         trial.start()
         checks = check_up(trial, seconds)
-    distrusted = [setup.distrust for setup in plan.setups.values() if setup.distrust]
+    distrusted = [why for setup in plan.setups.values() for why in setup.objections]
     return checks + [Check("OK is withheld", None, why) for why in distrusted]

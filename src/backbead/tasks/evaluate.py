@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -12,6 +13,7 @@ from backbead.core.errors import InputError, OnError, UsageError
 from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import RigLike
 from backbead.core.sensor import SensorName
+from backbead.core.words import counted
 from backbead.judge.card import CameraNet
 from backbead.judge.model import Model, load_model
 from backbead.report.folder import report_folder
@@ -90,12 +92,19 @@ def evaluate(
         model = (model if isinstance(model, Model) else load_model(model)).only(sensors)
     folder, purpose = report_folder(report), model.card if model else options
     shelf = Shelf.for_run(cache, spread)
+    unusable: list[InputError] = []
+
+    def leave_out(error: InputError) -> None:
+        assert on_error
+        unusable.append(error)
+        on_error(error)
+
     welds = scorable(
         load_dataset(
             campaign,
             purpose,
             rig=rig,
-            on_error=on_error,
+            on_error=on_error and leave_out,
             progress=progress,
             report=folder,
             shelf=shelf,
@@ -121,6 +130,9 @@ def evaluate(
                 for number, (weld, own) in enumerate(zip(welds, dealt, strict=True))
             ]
         scores = cross_validate(welds, dealt, options, tally, progress, spread)
+    if unusable:
+        left_out = f"These figures leave out {counted(len(unusable), 'weld')} that cannot be used."
+        scores = replace(scores, advice=[*scores.advice, left_out])
     if folder:
         page.write(folder, scores)
         log.info(f"The report is {folder.page('model')}")

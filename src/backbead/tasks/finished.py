@@ -4,7 +4,7 @@ import hashlib
 import json
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import TypeAdapter
 
@@ -15,8 +15,6 @@ from backbead.core.results import Result
 from backbead.files.kinds import PICTURE_SUFFIXES, files_in
 from backbead.judge.model import Model
 
-RESULT_SUFFIX = ".result.json"
-_KEY = "input_sha256"
 _RESULT = TypeAdapter(Result)
 
 
@@ -39,21 +37,37 @@ def _content(path: Path) -> object:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def keyed(record: dict[str, Any], key: str) -> dict[str, Any]:
-    return record | {_KEY: key}
+class Stamp(NamedTuple):
+    """What ties a file of results to its weld."""
+
+    input: str
+    """The recording's full path."""
+    campaign: str | None
+    input_sha256: str
 
 
-def result_record(result: Result, model: Model, key: str) -> dict[str, Any]:
-    about_run = {"model": asdict(model.identity), "software": backbead.__version__}
-    return keyed(asdict(result) | about_run, key)
+def stamp_of(model: Model, weld: Weld) -> Stamp:
+    campaign = str(weld.campaign.resolve()) if weld.campaign else None
+    return Stamp(str(weld.recording.resolve()), campaign, input_key(model, weld))
 
 
-def earlier(path: Path, key: str, weld: Weld) -> tuple[Result, dict[str, Any]] | None:
-    """The result in the file at `path`, and the whole record, if it was made from `key`."""
-    try:
-        record = json.loads(path.read_bytes())
-        if record[_KEY] != key:
-            return None
-        return replace(_RESULT.validate_python(record), rig=weld.rig.source), record
-    except (OSError, ValueError, KeyError, TypeError):
+def result_record(result: Result, model: Model) -> dict[str, Any]:
+    return asdict(result) | {"model": asdict(model.identity), "software": backbead.__version__}
+
+
+def earlier(path: Path, stamp: Stamp, weld: Weld) -> tuple[Result, dict[str, Any]] | None:
+    """The result in the file at `path`, and the whole record, if it was made from that input."""
+    record = read_record(path)
+    if record.get("input_sha256") != stamp.input_sha256:
         return None
+    try:
+        return replace(_RESULT.validate_python(record), rig=weld.rig.source), record
+    except ValueError:
+        return None
+
+
+def read_record(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}

@@ -91,7 +91,7 @@ def _check_from_raw_samples(
     found: list[Array] = []
     for chunk in chunks:
         sensor.push(chunk)
-        readings = sensor.take(final=chunk is chunks[-1])
+        readings = sensor.provisional(final=chunk is chunks[-1])
         found += [one.probabilities for one in readings if one.probabilities is not None]
         if len(found) >= _CHECKED_WINDOWS:
             break

@@ -36,7 +36,7 @@ def init(folder: str | Path) -> Drafted:
         welds, strays = draft_welds(folder, rig)
         if not welds:
             raise InputError("it holds no signal files, videos or folders of frames.")
-        kept = [path.name for path in folder.iterdir() if path.name.casefold() == RIG_NAME]
+        kept = [Path(rig.source).name] if rig.source else []
         drafts = {} if kept else {RIG_NAME: draft_rig(welds).encode(errors="replace")}
         if logs := find_logs(folder):
             kept += [path.name for path in logs]

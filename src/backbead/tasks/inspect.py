@@ -26,7 +26,7 @@ from backbead.files.recording import Channel, Recording
 from backbead.files.signal import checked, read_recording, to_signal
 from backbead.pool.reduce import white_level
 from backbead.report.folder import report_folder
-from backbead.tasks.dataset import check_surveyed, survey_weld, tell
+from backbead.tasks.dataset import check_surveyed, survey_weld, tell, unusable, write_checks
 from backbead.tasks.workers import Spread, Workers, named
 
 log = logging.getLogger("backbead")
@@ -118,12 +118,15 @@ def inspections(
     folder = report_folder(report)
     tasks = [(weld, bool(weld.campaign or folder)) for weld in welds]
     has_checks, waiting, surveyed = folder or any(checked for _, checked in tasks), [], []
+    left_out: list[Finding] = []
     with Workers(spread, None if plot is None else Path(plot)) as workers:
         outcomes = workers.map(_inspect_and_survey, tasks)
         for weld, outcome in zip(track(welds, "Inspecting", progress), outcomes, strict=True):
             if isinstance(outcome, InputError):
                 error = named(outcome, weld.signal or weld.camera)
+                left_out.append(unusable(weld, error))
                 if on_error is None:
+                    write_checks([], left_out, folder)
                     raise error
                 on_error(error)
             elif has_checks:
@@ -135,7 +138,7 @@ def inspections(
         surveys, findings = check_surveyed(surveyed)
         for found in waiting:
             yield replace(found, findings=[one for one in findings if found.weld in one.welds])
-        tell(surveys, findings, folder)
+        tell(surveys, findings, left_out, folder)
 
 
 def _inspect_and_survey(

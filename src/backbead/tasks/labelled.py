@@ -12,10 +12,10 @@ from backbead.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
 from backbead.arc.windows import cut_windows
 from backbead.campaign.checks import Survey
 from backbead.campaign.log import Weld
-from backbead.campaign.truth import true_states
+from backbead.campaign.truth import has_defect, true_states
 from backbead.core.arrays import Array
 from backbead.core.errors import about
-from backbead.core.sensor import SensorName, Step
+from backbead.core.sensor import Doubts, SensorName, Step
 from backbead.core.states import IGNORE
 from backbead.judge.card import CameraPreprocessing, Card
 from backbead.pool.health import MIN_CONTRAST, blank
@@ -41,6 +41,7 @@ class Track:
     has_data: Array
     truth: Array
     """Each step's state; 'ignore' where it is unlabelled or not settled."""
+    doubts: Doubts
 
     @property
     def learnable(self) -> Array:
@@ -58,6 +59,9 @@ class LabelledWeld:
     windows: ShelvedWindows | None
     frames: list[ShelvedFrame | None]
     """One for each of the camera's steps."""
+    provisional_frames: list[tuple[Step, ShelvedFrame | None]]
+    is_bad: bool
+    """Some defect is labelled, even if only where nothing is judged."""
     cache: Path
     """The folder of its shelf."""
     origin: int = 0
@@ -104,17 +108,31 @@ def suited(options: Options, recorded: Sequence[Recorded]) -> Preprocessing:
     return Preprocessing(arc, camera)
 
 
+class _Filmed(NamedTuple):
+    steps: list[Step]
+    frames: list[ShelvedFrame | None]
+    provisional: list[tuple[Step, ShelvedFrame | None]]
+    doubts: Doubts
+
+    def track(self, truth: Array) -> Track:
+        has_frame = np.array([frame is not None for frame in self.frames])
+        return Track(self.steps, has_frame, truth, self.doubts)
+
+
 def label(recorded: Recorded, how: Preprocessing, shelf: Shelf) -> LabelledWeld:
-    weld, windows, frames = recorded.weld, None, list[ShelvedFrame | None]()
+    weld, windows, filmed = recorded.weld, None, _Filmed([], [], [], Doubts())
     tracks: dict[SensorName, Track] = {}
     if recorded.rate_hz and how.arc:
-        windows = _windows(recorded, how.arc, 0.0, shelf)
-        tracks["arc"] = Track(windows.steps, windows.has_window, _truth(weld, windows.steps))
+        windows, steps, doubts = _windows(recorded, how.arc, 0.0, shelf)
+        tracks["arc"] = Track(steps, windows.has_window, _truth(weld, steps), doubts)
     if recorded.frames and how.camera:
-        steps, frames = _frames(recorded, how.camera, 1.0)
-        placed = _placed_by(windows.steps, steps) if windows else steps
-        tracks["camera"] = Track(steps, _has_frame(frames), _truth(weld, placed))
-    return LabelledWeld(recorded, how, tracks, windows, frames, shelf.folder)
+        filmed = _frames(recorded, how.camera, 1.0)
+        placed = _placed_by(tracks["arc"].steps, filmed.steps) if windows else filmed.steps
+        tracks["camera"] = filmed.track(_truth(weld, placed))
+    is_bad = has_defect(weld, next(iter(tracks.values())).steps)
+    return LabelledWeld(
+        recorded, how, tracks, windows, filmed.frames, filmed.provisional, is_bad, shelf.folder
+    )
 
 
 def recut(
@@ -126,15 +144,17 @@ def recut(
     exposure: float = 1.0,
 ) -> LabelledWeld:
     """The same steps and truth, under other preprocessing or with the recording changed."""
-    tracks, windows, frames = dict(weld.tracks), weld.windows, weld.frames
+    tracks = dict(weld.tracks)
     if "arc" in tracks and how.arc and (how.arc != weld.how.arc or offset_v):
-        windows = _windows(weld.recorded, how.arc, offset_v, shelf)
-        tracks["arc"] = Track(windows.steps, windows.has_window, tracks["arc"].truth)
+        windows, steps, doubts = _windows(weld.recorded, how.arc, offset_v, shelf)
+        tracks["arc"] = Track(steps, windows.has_window, tracks["arc"].truth, doubts)
+        weld = replace(weld, windows=windows)
     if "camera" in tracks and how.camera and (how.camera != weld.how.camera or exposure != 1):
-        steps, frames = _frames(weld.recorded, how.camera, exposure)
-        tracks["camera"] = Track(steps, _has_frame(frames), tracks["camera"].truth)
+        filmed = _frames(weld.recorded, how.camera, exposure)
+        tracks["camera"] = filmed.track(tracks["camera"].truth)
+        weld = replace(weld, frames=filmed.frames, provisional_frames=filmed.provisional)
     how = Preprocessing(how.arc or weld.how.arc, how.camera or weld.how.camera)
-    return replace(weld, how=how, tracks=tracks, windows=windows, frames=frames)
+    return replace(weld, how=how, tracks=tracks)
 
 
 def recut_all(welds: list[LabelledWeld], how: Preprocessing) -> list[LabelledWeld]:
@@ -144,26 +164,22 @@ def recut_all(welds: list[LabelledWeld], how: Preprocessing) -> list[LabelledWel
 
 def _windows(
     recorded: Recorded, how: ArcPreprocessing, offset_v: float, shelf: Shelf
-) -> ShelvedWindows:
+) -> tuple[ShelvedWindows, list[Step], Doubts]:
     with about(recorded.weld.signal):
-        windows = cut_windows(recorded.signal(offset_v=offset_v), how, recorded.weld.rig)
-    return ShelvedWindows(windows, shelf)
+        cut = cut_windows(recorded.signal(offset_v=offset_v), how, recorded.weld.rig)
+    return ShelvedWindows(cut.windows, shelf), cut.steps, cut.doubts
 
 
-def _frames(
-    recorded: Recorded, how: CameraPreprocessing, exposure: float
-) -> tuple[list[Step], list[ShelvedFrame | None]]:
-    timeline = Timeline[ShelvedFrame](recorded.weld.rig)
+def _frames(recorded: Recorded, how: CameraPreprocessing, exposure: float) -> _Filmed:
+    timeline, provisional = Timeline[ShelvedFrame](recorded.weld.rig), []
     with about(recorded.weld.camera):
         for frame in recorded.frames if exposure == 1 else recorded.frames_at(exposure):
-            fault = blank(frame.reduced, min_contrast=how.min_contrast)
-            timeline.push(frame.reduced.picture, frame.time_s, fault, frame.label, frame.reduced)
-    taken = timeline.take(final=True)
-    return [step for step, _ in taken], [frame for _, frame in taken]
-
-
-def _has_frame(frames: list[ShelvedFrame | None]) -> Array:
-    return np.array([frame is not None for frame in frames])
+            reduced = frame.reduced
+            fault = blank(reduced, min_contrast=how.min_contrast)
+            if step := timeline.push(reduced, frame.time_s, fault, frame.label, reduced):
+                provisional.append((step, None if fault else reduced))
+    steps, frames = zip(*timeline.take(final=True), strict=True)
+    return _Filmed(list(steps), list(frames), provisional, timeline.doubts())
 
 
 def _truth(weld: Weld, steps: list[Step]) -> Array:

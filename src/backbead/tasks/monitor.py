@@ -8,7 +8,7 @@ from pathlib import Path
 
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.core.errors import InputError, OnError, UsageError, about
-from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.core.rig import OutputsRig, Rig, RigLike, find_rig
 from backbead.core.sensor import SensorName
 from backbead.judge.model import Model, load_model
 from backbead.live.cell import job_setups
@@ -80,8 +80,16 @@ def _replay_plan(
             raise InputError(f"{missing[0]}: there is no such file.")
     if not welds:
         raise InputError("there is nothing to replay.")
-    replay = Replay(welds, model, speed, on_error or (lambda error: log.warning(str(error))))
-    return Plan(model=model, rig=welds[0].rig, replay=replay)
+    # A rig that merely lies beside the file may be that of a cell in production.
+    own = welds[0].rig
+    if own.has_outputs and rig is None:
+        log.info(f"The outputs in {own.source} stay closed. A replay drives them only with --rig.")
+        own = own.model_copy(update={"outputs": OutputsRig()})
+    elif own.has_outputs:
+        log.warning("This replay drives the rig's outputs. None of its welds will be OK.")
+    tell = on_error or (lambda error: log.warning(str(error)))
+    replay = Replay(welds, model, speed, tell, drives_outputs=own.has_outputs)
+    return Plan(model=model, rig=own, replay=replay)
 
 
 def live_plan(

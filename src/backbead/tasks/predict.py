@@ -2,22 +2,23 @@
 
 import json
 import logging
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from backbead.campaign.inputs import Inputs, find_welds
+from backbead.campaign.inputs import Inputs, as_paths
 from backbead.campaign.log import Weld
-from backbead.core.errors import InputError, OnError, about
+from backbead.campaign.strays import welds_to_judge
+from backbead.core.errors import BackbeadError, InputError, OnError
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Result, Span
 from backbead.core.rig import RigLike
 from backbead.core.sensor import SensorName
 from backbead.files.atomic import write_atomically
 from backbead.judge.model import Model, load_model
-from backbead.report.folder import Names, ReportFolder, report_folder
-from backbead.tasks.finished import RESULT_SUFFIX, earlier, input_key, keyed, result_record
+from backbead.report.folder import ReportFolder
+from backbead.tasks.finished import Stamp, earlier, result_record, stamp_of
+from backbead.tasks.result_files import Ledger, ResultFiles
 from backbead.tasks.workers import Spread, Workers, named
 
 if TYPE_CHECKING:
@@ -43,111 +44,104 @@ def predict(
     `report` is a folder for each weld's report, and `results` one for its result alone. What
     either already holds for this model and input is not judged again.
     """
-    judge = Judge.of(model, sensors, report=report, results=results)
-    return list(predictions(judge, inputs, rig, Spread(jobs, cluster), on_error))
-
-
-@dataclass(frozen=True)
-class Judge:
-    """A model, and where its results go."""
-
-    model: Model
-    reports: ReportFolder | None
-    results: Path | None
-
-    @classmethod
-    def of(
-        cls,
-        model: Model | str | Path,
-        sensors: SensorName | None,
-        *,
-        report: str | Path | None,
-        results: str | Path | None,
-    ) -> "Judge":
-        model = (model if isinstance(model, Model) else load_model(model)).only(sensors)
-        if results is not None:
-            with about(results := Path(results)):
-                results.mkdir(parents=True, exist_ok=True)
-        return cls(model, report_folder(report), results)
-
-    def files(self, name: str) -> list[Path]:
-        own = [self.results / f"{name}{RESULT_SUFFIX}"] if self.results else []
-        return own + (self.reports.files(name) if self.reports else [])
+    spread, files = Spread(jobs, cluster), ResultFiles.of(results, report)
+    return list(predictions(model, sensors, inputs, rig, files, spread, on_error))
 
 
 class _Done(NamedTuple):
     result: Result
-    report: dict[str, Any] | None = None
+    energy: dict[str, float | None] | None = None
     is_new: bool = True
 
 
 def predictions(
-    judge: Judge,
+    model: Model | str | Path,
+    sensors: SensorName | None,
     inputs: Inputs,
     rig: RigLike,
+    files: ResultFiles,
     spread: Spread,
     on_error: OnError,
+    on_stray: Callable[[], object] = bool,
     progress: Progress = silent,
 ) -> Iterator[Result]:
     """As `predict`, but each as soon as it and those before it are there."""
+    paths = as_paths(inputs)
+    ledger, has_failed, skipped = Ledger(files, paths), False, 0
     batch: Batch | None = None
-    if judge.reports:
-        from backbead.report import batch_page
-
-        batch = batch_page.Batch(judge.reports, judge.model)
 
     def fail(error: InputError, weld: str | None = None) -> None:
+        nonlocal has_failed
+        has_failed = True
         if on_error is None:
             raise error
         if batch:
             batch.add_failure(weld, str(error))
         on_error(error)
 
-    names, skipped = Names(), 0
-    tasks = [(weld, names.of(weld.name)) for weld in find_welds(inputs, rig, fail)]
-    with Workers(spread, judge) as workers:
-        outcomes = workers.map(_finish, tasks)
-        for (weld, name), done in zip(
-            track(tasks, "Judging welds", progress), outcomes, strict=True
-        ):
-            if isinstance(done, InputError):
-                fail(named(done, weld.signal or weld.camera), weld.name)
-                continue
-            skipped += not done.is_new
-            if batch and done.report:
-                batch.add(name, done.result, done.report["energy"])
-            yield done.result
+    try:
+        model = (model if isinstance(model, Model) else load_model(model)).only(sensors)
+        if files.reports:
+            from backbead.report import batch_page
+
+            batch = batch_page.Batch(files.reports, model)
+        welds, strays = welds_to_judge(paths, rig, fail)
+        for stray in strays:
+            on_stray()
+            if batch:
+                batch.add_failure(None, stray)
+        tasks = list(zip(welds, ledger.names(model, welds), strict=True))
+        with Workers(spread, (model, files)) as workers:
+            outcomes = workers.map(_finish, tasks)
+            tracked = track(tasks, "Judging welds", progress)
+            for (weld, name), done in zip(tracked, outcomes, strict=True):
+                if isinstance(done, InputError):
+                    files.remove(name)
+                    fail(named(done, weld.recording), weld.name)
+                    continue
+                ledger.confirm(name)
+                skipped += not done.is_new
+                if batch:
+                    batch.add(name, done.result, done.energy)
+                yield done.result
+    except BackbeadError:
+        has_failed = True
+        raise
+    finally:
+        if has_failed:
+            ledger.withdraw_the_rest()
     if skipped:
         log.info(f"{skipped} of the welds had been judged by this model, and are unchanged.")
-    if batch and judge.reports:
+    if batch and files.reports:
         batch.write()
-        log.info(f"The reports are listed in {judge.reports.page('batch')}")
+        log.info(f"The reports are listed in {files.reports.page('batch')}")
 
 
-def _finish(judge: Judge, task: tuple[Weld, str]) -> _Done:
-    (weld, name), model = task, judge.model
-    if not (files := judge.files(name)):
+def _finish(shared: tuple[Model, ResultFiles], task: tuple[Weld, str]) -> _Done:
+    (model, files), (weld, name) = shared, task
+    if not (paths := files.of_weld(name)):
         return _Done(model.judge(weld))
-    key = input_key(model, weld)
-    found = [earlier(path, key, weld) for path in files if path.suffix == ".json"]
-    if all(found) and all(path.is_file() for path in files) and (last := found[-1]):
-        return _Done(last[0], last[1] if judge.reports else None, is_new=False)
-    known = next((one[0] for one in found if one), None)
-    if known is None:
-        # If this weld now fails, no earlier OK may be left standing for it.
-        for path in files:
-            with about(path):
-                path.unlink(missing_ok=True)
-    result = known or model.judge(weld)
-    if judge.results:
-        write_atomically(files[0], json.dumps(result_record(result, model, key)).encode())
-    if judge.reports is None:
+    stamp = stamp_of(model, weld)
+    found = {path: earlier(path, stamp, weld) for path in paths if path.suffix == ".json"}
+    known = [one for one in found.values() if one]
+    if len(known) == len(found) and all(path.is_file() for path in paths):
+        for path, (_, record) in zip(found, known, strict=True):
+            if record != (moved := record | stamp._asdict()):
+                write_atomically(path, json.dumps(moved).encode())
+        return _Done(known[-1][0], known[-1][1].get("energy"), is_new=False)
+    if not known:  # if this run is killed, no earlier result may be left standing
+        files.remove(name)
+    result = known[0][0] if known else model.judge(weld)
+    if files.results:
+        record = result_record(result, model) | stamp._asdict()
+        write_atomically(paths[0], json.dumps(record).encode())
+    if files.reports is None:
         return _Done(result)
-    return _Done(result, _report(judge.reports, model, weld, name, result, key))
+    return _Done(result, _report(files.reports, model, weld, name, result, stamp)["energy"])
 
 
 def _report(
-    folder: ReportFolder, model: Model, weld: Weld, name: str, result: Result, key: str
+    folder: ReportFolder, model: Model, weld: Weld, name: str, result: Result, stamp: Stamp
 ) -> dict[str, Any]:
     from backbead.report.evidence import true_spans
     from backbead.report.weld_page import weld_report
@@ -158,5 +152,5 @@ def _report(
     except InputError as error:
         log.warning(f"The report of '{weld.name}' shows no truth. {error}")
     report = weld_report(weld, result, model, truth)
-    folder.write(name, report.html, report.rows, keyed(report.record, key))
+    folder.write(name, report.html, report.rows, report.record | stamp._asdict())
     return report.record

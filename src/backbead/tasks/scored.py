@@ -4,18 +4,17 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from backbead.arc.windows import reach_steps
 from backbead.core.arrays import Array
-from backbead.core.results import Outcome
-from backbead.core.sensor import STEP_S, Reading, SensorName
+from backbead.core.rig import Rig
+from backbead.core.sensor import STEP_S, Doubts, Reading, SensorName
 from backbead.core.states import COMPLETE, UNDECIDED
-from backbead.judge.alarm import Alarm
-from backbead.judge.arc_sensor import ArcReader
-from backbead.judge.fusion import Fusion, Views
+from backbead.judge.arc_sensor import ArcReader, made_final
+from backbead.judge.decision import Decision
+from backbead.judge.fusion import Views
 from backbead.judge.model import Model
+from backbead.judge.pipeline import Pipeline
 from backbead.judge.smoothing import STEPS_AHEAD, weighted
-from backbead.judge.spans import SpanBuilder
-from backbead.judge.verdicts import Verdicts, smoothed
+from backbead.judge.verdicts import smoothed
 from backbead.scoring.metrics import Change
 from backbead.scoring.predictions import Said
 from backbead.tasks.fit_camera import Embeddings
@@ -24,12 +23,20 @@ from backbead.tasks.shelf import Shelf
 
 View = Literal["arc", "camera", "fused"]
 AS_RECORDED = Change()
-_Readings = dict[SensorName, list[Reading]]
+
+
+class _Sensed(NamedTuple):
+    provisional: list[Reading]
+    final: list[Reading]
+    doubts: Doubts
+
+
+_Readings = dict[SensorName, _Sensed]
 
 
 class Judged(NamedTuple):
     said: Said
-    result: Outcome | None
+    decision: Decision
 
 
 def track_of(weld: LabelledWeld, view: View) -> Track:
@@ -62,15 +69,21 @@ def judge_labelled(
 def _arc_readings(model: Model, weld: LabelledWeld) -> _Readings:
     if not (model.card.arc and weld.windows):
         return {}
-    return {"arc": ArcReader(model.card.arc, model.networks.get("arc")).read(weld.windows)}
+    track = weld.tracks["arc"]
+    readings = ArcReader(model.card.arc, model.networks.get("arc")).read(weld.windows)
+    return {"arc": _Sensed(readings, list(map(made_final, readings, track.steps)), track.doubts)}
 
 
 def _camera_readings(model: Model, weld: LabelledWeld, embeddings: Embeddings | None) -> _Readings:
     if not (model.card.camera and embeddings and weld.frames):
         return {}
-    reader = model.camera_reader()
-    looks = [reader.look(embeddings.of(f), f.aspect_ratio) if f else None for f in weld.frames]
-    return {"camera": list(map(reader.reading, weld.tracks["camera"].steps, looks))}
+    reader, track = model.camera_reader(), weld.tracks["camera"]
+    looks = {f: reader.look(embeddings.of(f), f.aspect_ratio) for f in weld.frames if f}
+    provisional, final = (
+        [reader.reading(step, looks[frame] if frame else None) for step, frame in pairs]
+        for pairs in (weld.provisional_frames, zip(track.steps, weld.frames, strict=True))
+    )
+    return {"camera": _Sensed(provisional, final, track.doubts)}
 
 
 def _views(
@@ -92,25 +105,26 @@ def _judge(
     model: Model, weld: LabelledWeld, readings: _Readings, wanted: list[SensorName], track: Track
 ) -> Judged:
     classes, rig, count = model.classes, weld.weld.rig, len(track.steps)
-    given = [one for some in readings.values() for one in some]
-    rows = Fusion(wanted, list(readings)).push(given, final=True)
-    verdicts = Verdicts(classes, hold_s=rig.judging.hold_s).push(rows, final=True)
-    spans = SpanBuilder(rig)
-    spans.push(verdicts)
+    pipeline = Pipeline(classes, rig, wanted, list(readings))
+    pipeline.alarm.push([one for own in readings.values() for one in own.provisional], final=True)
+    given = [one for own in readings.values() for one in own.final]
+    rows, verdicts, _ = pipeline.push(given, final=True)
 
     def named(probabilities: Array) -> Array:
         heard = [any(r.probabilities is not None or not r.step.reason for r in row) for row in rows]
         return np.where(heard, np.array(classes, object)[probabilities.argmax(axis=1)], UNDECIDED)
 
     state = np.array([verdict.state for verdict in verdicts], object)[:count]
+    indicated = (state != COMPLETE) & (state != UNDECIDED)
     said = Said(
         state=state,
         confidence=np.array([verdict.confidence for verdict in verdicts], float)[:count],
         before_guards=named(smoothed(rows, len(classes), guarded=False)[0])[:count],
         unsmoothed=named(np.array([_alone(row, len(classes)) for row in rows]))[:count],
-        alarmed=_alarmed(model, weld, given, track, (state != COMPLETE) & (state != UNDECIDED)),
+        alarmed=_alarm_steps(pipeline.alarm.on_s, track, indicated, rig),
     )
-    return Judged(said, spans.finish("; ".join(weld.recorded.damage))[0])
+    doubts = [own.doubts for own in readings.values()]
+    return Judged(said, pipeline.finish(doubts, "; ".join(weld.recorded.damage)))
 
 
 def _alone(views: Views, classes: int) -> Array:
@@ -121,26 +135,10 @@ def _alone(views: Views, classes: int) -> Array:
     return together
 
 
-def _alarmed(
-    model: Model, weld: LabelledWeld, readings: list[Reading], track: Track, indicated: Array
-) -> Array:
-    """Replays the readings at the times when a live run would have them."""
-    rig, arc = weld.weld.rig, model.card.arc
-    window_lag_s = STEP_S * reach_steps(arc.preprocessing, rig) if arc else 0.0
-
-    def known_s(reading: Reading) -> float:
-        return (
-            reading.step.end_s + window_lag_s if reading.sensor == "arc" else reading.step.start_s
-        )
-
-    alarm = Alarm(model.classes, hold_s=rig.judging.hold_s)
-    alarms_s = [
-        known_s(r) for r in sorted(readings, key=known_s) if alarm.push(r, known_s(r)).alarm
-    ]
-    # What the early look misses still raises the alarm, once its span is final.
-    ends_s = np.array([step.end_s for step in track.steps])
-    final_lag_s = (
-        max(rig.judging.crater_s, window_lag_s) + STEPS_AHEAD * STEP_S + rig.judging.hold_s
-    )
-    places = np.searchsorted(ends_s, np.r_[alarms_s, ends_s[indicated] + final_lag_s] - 1e-6)
+def _alarm_steps(on_s: list[float], track: Track, indicated: Array, rig: Rig) -> Array:
+    """The steps in which the alarm is on. An indication raises it too, once it is final."""
+    ends_s, known_s = np.array([(step.end_s, step.known_s) for step in track.steps]).T
+    final_s = np.maximum(known_s, ends_s + rig.judging.crater_s)
+    final_s += STEPS_AHEAD * STEP_S + rig.judging.hold_s
+    places = np.searchsorted(ends_s, np.r_[on_s, final_s[indicated]] - 1e-6)
     return np.isin(np.arange(len(ends_s)), places)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from backbead.core.results import Basis
+from backbead.judge.decision import Decision
 from backbead.judge.model import Model
 from backbead.scoring.advice import advised
 from backbead.scoring.metrics import Change, Scores, Tested, score, score_drift
@@ -20,6 +21,7 @@ OnModel = Callable[[Model, list[LabelledWeld]], None]
 """Gets each model while it is there, with the welds as far as it is scored on them."""
 Heard = dict[tuple[Change, View], Predictions]
 """Of one weld."""
+_NO_MODEL = Decision("undecided", ["No model could judge it."])
 
 
 def hear(
@@ -38,11 +40,19 @@ def hear(
     for change in (AS_RECORDED, *changes):
         for view in views:
             one = track_of(weld, view)
-            nothing = Judged(Said.nothing(len(one.steps)), "undecided")
-            said, result = judged.get(change, {}).get(view, nothing)
+            nothing = Judged(Said.nothing(len(one.steps)), _NO_MODEL)
+            said, (result, why) = judged.get(change, {}).get(view, nothing)
             guesses = None if guess is None else np.full(len(one.steps), guess, object)
             heard[change, view] = Predictions(
-                weld.weld.name, weld.origin, one.steps, one.truth, said, result, guesses
+                weld.weld.name,
+                weld.origin,
+                one.steps,
+                one.truth,
+                said,
+                result,
+                guesses,
+                why=tuple(why),
+                has_defect_label=weld.is_bad,
             )
     return heard
 
@@ -71,7 +81,9 @@ class Tally:
 
     def scores(self, basis: Basis) -> Scores:
         def scored(change: Change, view: View) -> list[Predictions]:
-            return [p for _, p in sorted(self._found[change, view].items()) if p.scored.any()]
+            welds = [weld for _, weld in sorted(self._found[change, view].items())]
+            has_scores = any(weld.scored.any() for weld in welds)
+            return [weld for weld in welds if weld.scored.any() or (weld.is_bad and has_scores)]
 
         def of(view: View) -> Scores:
             own = [c for c in self.changes if view != ("camera" if c.offset_v else "arc")]
@@ -98,5 +110,6 @@ def _joined(earlier: Predictions, part: Predictions, split: Tested) -> Predictio
         truth=np.where(own, part.truth, earlier.truth),
         said=Said(*(np.where(own, *pair) for pair in zip(part.said, earlier.said, strict=True))),
         result=None,
+        why=(),
         by_settings=guesses,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from backbead.core.errors import InputError
 from backbead.files.clocks import counts_samples, looks_like_time
-from backbead.files.notes import noted_names, noted_rate_hz, noted_units, notes_in
+from backbead.files.notes import noted_names, noted_rate_hz, noted_samples, noted_units, notes_in
 from backbead.files.recording import Channel, Recording
 from backbead.files.tables.cells import are_dates, clock_seconds
 from backbead.files.tables.table import Column, read_table
@@ -37,7 +37,10 @@ def read(path: Path, encoding: str | None) -> Recording:
         one = channels[place]
         name = one.name if one.name in named else name or one.name
         channels[place] = replace(one, name=name, unit=one.unit or unit)
-    return Recording(channels, table.damage, in_columns=True)
+    rows, promised = len(table.columns[0].cells), noted_samples(notes) or 0
+    is_short = rows < promised - 1
+    lost = f"it holds {rows:,} of the {promised:,} samples that its header promises"
+    return Recording(channels, table.damage or (lost if is_short else None), in_columns=True)
 
 
 def _is_filled(column: Column) -> bool:

@@ -7,7 +7,14 @@ from backbead.files.tables.rows import first_lines, split_line
 
 _TAIL_CHARACTERS = 5000
 _FOOTER_CHARACTERS = 1500
+_PADDING = '#,;|" \t\r\n'
 _CUT = "the file is cut off within a row, and its end is lost"
+_ABORTED = re.compile(
+    r"abort|interrupt|cancel|truncat|overrun|overflow|(data|samples?) lost|disk full|abgebrochen"
+    r"|abbruch",
+    re.IGNORECASE,
+)
+_DENIED = re.compile(r"\b(no|not|none|false|0|keine?|nein)\b", re.IGNORECASE)
 
 
 def sound_end(
@@ -30,7 +37,9 @@ def sound_end(
         end, damage = end - len(lines.pop()), _CUT
         rows.pop()
     while readings and rows and is_footer(rows.pop(), readings):
-        end -= len(lines.pop())
+        end -= len(footer := lines.pop())
+        if _ABORTED.search(footer) and not _DENIED.search(footer):
+            damage = damage or f"its footer says '{footer.strip(_PADDING)[:80]}'"
     return end, damage
 
 

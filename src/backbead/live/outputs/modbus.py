@@ -43,7 +43,7 @@ def registers_of(record: Record) -> list[int]:
         record.job or 0,
         record.weld_counter,
         record.position_mm or 0.0,
-        *((text or "").encode("latin-1", "replace") for text in (record.part, record.seam)),
+        *((text or "").encode("latin-1") for text in (record.part, record.seam)),
     )
     return list(struct.unpack(f">{len(packed) // 2}H", packed))
 
@@ -51,7 +51,7 @@ def registers_of(record: Record) -> list[int]:
 def _input_of(name: str, registers: list[int]) -> int | str | bool:
     if len(registers) == 1:
         return registers[0] if name == "job" else bool(registers[0])
-    return struct.pack(f">{_ID}H", *registers).partition(b"\0")[0].decode("latin-1").strip()
+    return struct.pack(f">{_ID}H", *registers).partition(b"\0")[0].decode("latin-1").strip(" ")
 
 
 class ModbusOutput(Server):
@@ -92,5 +92,5 @@ class ModbusOutput(Server):
             for name, own in _INPUTS.items()
             if set(own) & set(touched)
         }
-        self._board.cell.write(**changes)
+        self._board.cell.write(self.name, **changes)
         return None

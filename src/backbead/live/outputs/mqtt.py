@@ -22,10 +22,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from backbead.core.errors import InputError, about
 from backbead.core.secrets import redacted
 from backbead.files.atomic import write_atomically
-from backbead.live.cell import LONGEST_ID
 from backbead.live.events import utc_text
 from backbead.live.judgement import Judgement, News
-from backbead.live.outputs.record import BEAT_S, Board, Record, released
+from backbead.live.outputs.record import BEAT_S, Board, Record, detail_of
 from backbead.live.sockets import host_and_port
 from backbead.live.worker import start_thread
 
@@ -34,7 +33,9 @@ _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _TOPICS = {"started": "start", "alarm": "alarm", "result": "result"}
 _OFFLINE = json.dumps({"online": False, **asdict(Record())})
 _LATE_S = 0.5
-_KEEPALIVE_S = 2
+_KEEPALIVE_S, _RECONNECT_S = 2, 1.0
+_UNNOTICED_S = 2 * _KEEPALIVE_S + 1
+"""A connection may be dead for this long before that shows."""
 
 log = logging.getLogger("backbead")
 _Event = tuple[float, dict[str, Any]]
@@ -43,8 +44,8 @@ _Event = tuple[float, dict[str, Any]]
 class _Written(BaseModel):
     model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
     job: Annotated[int, Field(ge=0, le=65535)] = 0
-    part: Annotated[str, Field(max_length=LONGEST_ID)] = ""
-    seam: Annotated[str, Field(max_length=LONGEST_ID)] = ""
+    part: str = ""
+    seam: str = ""
     seam_active: bool = False
     ack: bool = False
 
@@ -72,12 +73,23 @@ class MqttOutput:
         self._saved = [result["weld_counter"] for _, result in self._results]
         self._woken, self._is_closed = threading.Event(), False
 
-        self._client = client = Client(CallbackAPIVersion.VERSION2)
-        if parts.username:
-            client.username_pw_set(unquote(parts.username), os.environ.get(PASSWORD_VARIABLE))
-        if scheme == "mqtts":
-            with about(ca_file or "TLS"):
-                client.tls_set_context(ssl.create_default_context(cafile=ca_file))
+        self._broker, self._user = (host, port), parts.username and unquote(parts.username)
+        with about(ca_file or "TLS"):
+            self._tls = ssl.create_default_context(cafile=ca_file) if scheme == "mqtts" else None
+        self._lost_s: float | None = None
+        self._answered = 0
+        """The message id of the last subscription that the broker has confirmed."""
+        self._connect()
+        self._thread = start_thread("mqtt", self._run)
+
+    def _connect(self) -> None:
+        """A new client each time: an old one would send its old messages again, unchanged."""
+        self._client = client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
+        self._lost_s, self._answered = None, 0
+        if self._user:
+            client.username_pw_set(self._user, os.environ.get(PASSWORD_VARIABLE))
+        if self._tls:
+            client.tls_set_context(self._tls)
         client.will_set(f"{self._root}/status", _OFFLINE, qos=1, retain=True)
         client.reconnect_delay_set(1, 4)
         client.connect_timeout = 1.0
@@ -85,12 +97,11 @@ class MqttOutput:
         client.on_connect_fail = lambda *_: self._fail(
             "no connection, or its certificate is not trusted"
         )
-        client.on_disconnect = lambda *_: self._fail(self.problem or "the connection was lost")
+        client.on_disconnect, client.on_subscribe = self._disconnected, self._subscribed
         client.on_publish = lambda *_: self._woken.set() if self._results else None
         client.on_socket_open = _send_at_once
-        client.connect_async(host, port, _KEEPALIVE_S)
+        client.connect_async(*self._broker, _KEEPALIVE_S)
         client.loop_start()
-        self._thread = start_thread("mqtt", self._run)
 
     def hear(self, news: News, judgement: Judgement) -> None:
         if news in _TOPICS:
@@ -119,7 +130,20 @@ class MqttOutput:
 
     def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
         self.problem = f"the broker refuses: {reason}" if reason.is_failure else None
-        client.subscribe(f"{self._root}/set", qos=1)
+        self._subscribe()
+
+    def _subscribe(self) -> int | None:
+        return self._client.subscribe(f"{self._root}/set", qos=1)[1]
+
+    def _subscribed(self, _: Client, __: Any, number: int, *___: Any) -> None:
+        self._answered = number
+        self._woken.set()
+
+    def _disconnected(self, client: Client, *_: Any) -> None:
+        if client is self._client and not self._is_closed:
+            self._fail(self.problem or "the connection was lost")
+            self._lost_s = time.monotonic()
+            self._board.cell.distrust(self.name, "the MQTT broker was lost", since_s=_UNNOTICED_S)
 
     def _received(self, _: Client, __: Any, message: MQTTMessage) -> None:
         if message.retain:  # it may be days old
@@ -128,11 +152,12 @@ class MqttOutput:
             changes = _Written.model_validate_json(message.payload).model_dump(exclude_unset=True)
         except ValidationError as error:
             fault = error.errors()[0]
-            log.warning(
-                f"{self.name}/set: ignored: {' '.join(map(str, fault['loc']))} {fault['msg']}"
-            )
+            cause = f"{' '.join(map(str, fault['loc']))} {fault['msg']}"
+            log.warning(f"{self.name}/set: ignored: {cause}")
+            self._board.cell.distrust(self.name, "a message on `set` was refused", since_s=0.0)
             return
-        self._board.cell.write(**changes)
+        for name, cause in self._board.cell.write(self.name, **changes).items():
+            log.warning(f"{self.name}/set: `{name}` is refused: {cause}.")
         self._woken.set()
 
     def _publish(self, topic: str, text: str, *, qos: int, retain: bool = False) -> MQTTMessageInfo:
@@ -142,21 +167,28 @@ class MqttOutput:
         shown: Record | None = None
         status: MQTTMessageInfo | None = None
         result: MQTTMessageInfo | None = None
+        asked: int | None = None
         while not self._is_closed:
             self._woken.wait(BEAT_S / 2)
             self._woken.clear()
             if result and _is_sent(result):
                 result, _ = None, self._results.popleft()
             if self.problem:
-                # One that was on its way is sent again by the library, and perhaps by us.
-                shown = status = result = None
+                shown = status = result = asked = None
+                if self._lost_s and time.monotonic() - self._lost_s > _RECONNECT_S:
+                    self._client.loop_stop()
+                    self._connect()
             else:
                 # Never behind another, so that old news doesn't queue up for a stalled broker.
                 if (record := self._board.record()) != shown and (not status or _is_sent(status)):
                     text = json.dumps({"online": True, **asdict(record)})
                     shown, status = record, self._publish("status", text, qos=0, retain=True)
-                if self._results and not result:
-                    result = self._publish("result", _timed(*self._results[0]), qos=1)
+                # A result would grow old unseen in a stalled connection. So first the broker has
+                # to answer something, and only then is `late` worked out.
+                if self._results and not result and not asked:
+                    asked = self._subscribe()
+                elif asked == self._answered:
+                    asked, result = None, self._publish("result", _timed(*self._results[0]), qos=1)
             self._save()
         self._save()
 
@@ -213,11 +245,11 @@ def _event(news: News, judgement: Judgement) -> dict[str, Any]:
     if news == "alarm" and alarm:
         event |= asdict(alarm)
     if news == "result":
-        result, detail = released(judgement)
         indications = [asdict(span) for span in judgement.spans if span.is_defect]
         event |= {
-            "result": result,
-            "detail": detail,
+            "result": judgement.result,
+            "why": list(judgement.why),
+            "detail": detail_of(judgement),
             "unjudged_mm": judgement.unjudged_mm,
             "indications": indications,
         }

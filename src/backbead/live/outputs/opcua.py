@@ -1,5 +1,6 @@
 """An OPC UA server. Every node has an explicit type, since a PLC's REAL refuses a Double."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,8 +9,8 @@ from typing import Any
 from asyncua import ua
 from asyncua.common.callback import CallbackType
 from asyncua.server.server import Server as UaServer
+from asyncua.ua.status_codes import StatusCodes
 
-from backbead.live.cell import LONGEST_ID
 from backbead.live.outputs.record import RESULT_CODES, Record, state_code
 from backbead.live.outputs.server import Server
 
@@ -22,6 +23,7 @@ _INPUTS = {
     "SeamActive": ("seam_active", ua.Variant(False, _Type.Boolean)),
     "Ack": ("ack", ua.Variant(False, _Type.Boolean)),
 }
+_RESULT, _SUBJECT = ("Result", "Ok"), ("Job", "Part", "Seam", "WeldCounter")
 
 logging.getLogger("asyncua").addHandler(logging.NullHandler())
 
@@ -53,6 +55,7 @@ class OpcUaOutput(Server):
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
+        self._refreshing = asyncio.Lock()
         self._server = server = UaServer()
         await server.init()
         host = f"[{self._host}]" if ":" in self._host else self._host
@@ -76,27 +79,37 @@ class OpcUaOutput(Server):
         return ua.NodeId(ua.String(name), ua.Int16(self._index))
 
     async def _refresh(self) -> None:
-        for name, value in _nodes_of(self._board.record()).items():
+        """Each node's change is a notification of its own. So the result is cleared before
+        anything that it rests on changes, and set last."""
+        async with self._refreshing:
+            nodes, cleared = _nodes_of(self._board.record()), _nodes_of(Record())
+            if any(nodes[name] != self._shown[name] for name in (*_SUBJECT, *_RESULT)):
+                await self._show({name: cleared[name] for name in reversed(_RESULT)})
+            await self._show({name: value for name, value in nodes.items() if name not in _RESULT})
+            await self._show({name: nodes[name] for name in _RESULT})
+
+    async def _show(self, nodes: dict[str, ua.Variant]) -> None:
+        for name, value in nodes.items():
             if value != self._shown[name]:
                 self._shown[name] = value
                 await self._server.write_attribute_value(self._node(name), ua.DataValue(value))
 
     async def _written(self, event: Any, _: object) -> None:
         """Before the client gets its answer, so that its next read shows what followed."""
-        changes = {}
-        for write, status in zip(
-            event.request_params.NodesToWrite, event.response_params, strict=True
-        ):
+        changes, places, statuses = {}, {}, event.response_params
+        for place, write in enumerate(event.request_params.NodesToWrite):
             node = write.NodeId
             if (
-                status.is_good()
+                statuses[place].is_good()
                 and node.NamespaceIndex == self._index
                 and node.Identifier in _INPUTS
             ):
                 name, empty = _INPUTS[node.Identifier]
                 value = getattr(self._server.read_attribute_value(node).Value, "Value", None)
                 value = value if isinstance(value, type(empty.Value)) else empty.Value
-                changes[name] = value.strip()[:LONGEST_ID] if isinstance(value, str) else value
+                changes[name] = value.strip() if isinstance(value, str) else value
+                places[name] = place
         if changes:
-            self._board.cell.write(**changes)
+            for name in self._board.cell.write(self.name, **changes):
+                statuses[places[name]] = ua.StatusCode(ua.UInt32(StatusCodes.BadOutOfRange))
             await self._refresh()

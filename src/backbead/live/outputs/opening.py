@@ -11,9 +11,7 @@ from backbead.live.store.database import Store
 
 def open_outputs(rig: Rig, board: Board, store: Store, closing: ExitStack) -> list[Output]:
     wanted, outputs = rig.outputs, list[Output]()
-    if (wanted.mqtt or wanted.opcua or wanted.modbus) and not all(
-        map(find_spec, ("paho", "asyncua", "pymodbus"))
-    ):
+    if rig.has_outputs and not all(map(find_spec, ("paho", "asyncua", "pymodbus"))):
         raise BackbeadError(missing_extra("An output in the rig", "plc"))
 
     def add(output: Output) -> None:

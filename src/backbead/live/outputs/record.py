@@ -48,12 +48,8 @@ class Record:
     replay: bool = False
 
 
-def released(done: Judgement) -> tuple[LiveOutcome | None, str | None]:
-    """A weld's result as the cell may have it, and why that is not what was judged."""
-    distrust = done.weld.setup.distrust
-    return (
-        ("undecided", distrust) if done.result == "ok" and distrust else (done.result, done.problem)
-    )
+def detail_of(done: Judgement) -> str | None:
+    return " ".join(done.why) or None
 
 
 class Board:
@@ -70,9 +66,9 @@ class Board:
         # The gate knows of a new weld before judging does, and from then the old result is void.
         latest, last = gate.latest, seen.last
         current = seen.current if seen.current and seen.current.weld is latest else None
-        result, detail = None, seen.fault
+        result, detail = None, seen.fault or self.cell.problem
         if last and last.weld is latest and self._stands(last):
-            result, detail = released(last)
+            result, detail = last.result, detail_of(last)
             if result == "ok" and seen.fault:
                 result, detail = "undecided", seen.fault
         setup = latest.setup if latest else gate.setup

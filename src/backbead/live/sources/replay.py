@@ -16,10 +16,11 @@ from backbead.core.signal import Signal
 from backbead.files.frames import Footage, read_frames
 from backbead.files.signal import read_signal
 from backbead.judge.model import Model
-from backbead.live.cell import Cell
+from backbead.live.cell import Cell, id_fault
 from backbead.live.events import Setup
 from backbead.live.intake import Intake
 
+_NEVER_OK = "it is a replay, which never passes a part at the cell's outputs"
 _Item = tuple[float, SensorName, Array]
 
 
@@ -30,8 +31,11 @@ class Replay:
         model: Model,
         speed: float,
         on_error: Callable[[InputError], None],
+        *,
+        drives_outputs: bool,
     ) -> None:
         self._welds, self._model, self._speed, self._on_error = welds, model, speed, on_error
+        self._drives_outputs = drives_outputs
         self.problem: str | None = None
 
     def run(self, intake: Intake, cell: Cell, stop: threading.Event) -> None:
@@ -65,6 +69,10 @@ class Replay:
             weld.notes.get("part", cell.inputs.part),
             weld.notes.get("seam", cell.inputs.seam),
         )
+        if self._drives_outputs:
+            setup = replace(setup, objections=(_NEVER_OK,))
+            if fault := id_fault(part, weld.rig) or id_fault(seam, weld.rig):
+                raise InputError(f"weld '{weld.name}': its id is refused: {fault}.")
         paths: dict[SensorName, object] = {"arc": weld.signal, "camera": weld.camera}
         intake.begin(
             replace(setup, part=part or None, seam=seam or None),

@@ -9,7 +9,6 @@ from filelock import FileLock, Timeout
 
 from backbead.core.errors import InputError, about
 
-SCHEMA_VERSION = 1
 _APPLICATION_ID = 0x62626564
 _APPEND_ONLY = ("labels", "outlines", "notes")
 _SCHEMA = """
@@ -65,6 +64,16 @@ CREATE TABLE notes (
     for table in _APPEND_ONLY
     for change in ("update", "delete")
 )
+_MIGRATIONS = (
+    _SCHEMA,
+    """
+    ALTER TABLE welds ADD COLUMN why TEXT;
+    DROP INDEX welds_recorded;
+    CREATE INDEX welds_recorded ON welds (id, bytes, result) WHERE folder IS NOT NULL;
+    """,
+)
+"""Each leads to the next version of the schema, from none."""
+SCHEMA_VERSION = len(_MIGRATIONS)
 
 
 class Store:
@@ -126,9 +135,9 @@ def _prepared(store: Store) -> sqlite3.Connection:
                     else "it is another program's database. Name another folder."
                 )
             connection.execute("PRAGMA journal_mode = WAL")
-            if not tables:
+            if steps := "".join(_MIGRATIONS[version if tables else 0 :]):
                 connection.executescript(
-                    f"BEGIN; {_SCHEMA} PRAGMA application_id = {_APPLICATION_ID}; "
+                    f"BEGIN; {steps} PRAGMA application_id = {_APPLICATION_ID}; "
                     f"PRAGMA user_version = {SCHEMA_VERSION}; COMMIT;"
                 )
             return connection

@@ -1,12 +1,15 @@
 """Reading the store: lists, one weld, a part's record and trends."""
 
+import json
 import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 
 from backbead.core.results import Basis, Span
+from backbead.core.rig import Rig
+from backbead.judge.decision import Evidence, decide
 from backbead.live.events import utc_text
 from backbead.live.judgement import LiveOutcome
 from backbead.live.store.database import Store
@@ -37,6 +40,7 @@ class StoredWeld(BaseModel):
     software: str
     simulated: bool
     result: LiveOutcome | None
+    why: list[str]
     interrupted: bool
     problem: str | None
     alarm: str | None
@@ -54,6 +58,11 @@ class StoredWeld(BaseModel):
     bytes: int
     recording_note: str | None
     labelled: bool
+
+    @field_validator("why", mode="before")
+    @classmethod
+    def _from_json(cls, why: object) -> object:
+        return json.loads(why) if isinstance(why, str) else why or []
 
 
 class WeldDetail(StoredWeld):
@@ -123,9 +132,13 @@ def part_record(store: Store, part: str) -> list[WeldDetail]:
 
 
 def _detail(db: sqlite3.Connection, row: sqlite3.Row) -> WeldDetail:
-    weld = row["id"]
+    weld, values = row["id"], dict(row)
+    spans = spans_of(db, weld)
+    if row["why"] is None and row["result"] in ("not_ok", "undecided"):  # stored by schema 1
+        evidence = Evidence(spans, objections=[row["problem"]] if row["problem"] else [])
+        values["why"] = decide(evidence, Rig()).why
     return WeldDetail(
-        **row, spans=spans_of(db, weld), labels=labels_of(db, weld), outlines=outlines_of(db, weld)
+        **values, spans=spans, labels=labels_of(db, weld), outlines=outlines_of(db, weld)
     )
 
 

@@ -57,6 +57,7 @@ def _draw(store: Store, stored: WeldDetail) -> str:
         unjudged_mm=stored.unjudged_mm,
         spans=stored.spans,
         rig=f"the store's copy {stored.rig[:12]}",
+        why=stored.why,
     )
     return weld_report(weld, result, model, _truth(stored)).html
 

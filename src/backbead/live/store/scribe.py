@@ -1,20 +1,26 @@
 """The thread that writes results into the store. What it cannot write yet, it keeps."""
 
 import hashlib
+import json
 import logging
 import sqlite3
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
 
 import backbead
 from backbead.core.errors import InputError
 from backbead.core.results import Span
+from backbead.core.rig import Rig
 from backbead.files.atomic import write_atomically
+from backbead.judge.alarm import Raised
+from backbead.judge.decision import Evidence, decide
 from backbead.live.events import LiveWeld
 from backbead.live.judgement import Judgement, News, broken_off
 from backbead.live.store.database import Store
 from backbead.live.store.history import spans_of
+from backbead.live.store.journal import Journal, Memory
 from backbead.live.worker import start_thread
 
 _RETRY_S = 1.0
@@ -24,8 +30,10 @@ log = logging.getLogger("backbead")
 
 
 class Scribe:
-    def __init__(self, store: Store) -> None:
-        self._store = store
+    def __init__(self, store: Store, journal: Journal) -> None:
+        self._store, self._journal = store, journal
+        self._memory: Memory | None = None
+        self._kept: Memory | None = None
         self._ready = threading.Condition()
         self._waiting: dict[LiveWeld, dict[str, object]] = {}
         self._closed = False
@@ -35,6 +43,22 @@ class Scribe:
     @property
     def is_idle(self) -> bool:
         return not self._waiting or bool(self.problem)
+
+    @property
+    def unsaved(self) -> list[str]:
+        """Each result that is only in memory, in words."""
+        with self._ready:
+            return [
+                f"weld {weld.id}{f' of part {weld.setup.part}' * bool(weld.setup.part)}: {result}"
+                for weld, columns in self._waiting.items()
+                if (result := columns.get("result"))
+            ]
+
+    def remember(self, memory: Memory) -> None:
+        with self._ready:
+            if memory != self._memory:
+                self._memory = memory
+                self._ready.notify()
 
     def hear(self, news: News, judgement: Judgement) -> None:
         self.note(judgement.weld, spans=judgement.spans, **_columns(judgement))
@@ -53,12 +77,20 @@ class Scribe:
         while True:
             with self._ready:
                 if self.problem:
-                    self._ready.wait_for(lambda: self._closed, _RETRY_S)
-                self._ready.wait_for(lambda: self._waiting or self._closed)
-                taken, is_last = dict(self._waiting), self._closed
+                    self._ready.wait_for(
+                        lambda: self._closed or self._memory is not self._kept, _RETRY_S
+                    )
+                self._ready.wait_for(
+                    lambda: self._waiting or self._closed or self._memory is not self._kept
+                )
+                taken, is_last, memory = dict(self._waiting), self._closed, self._memory
+            if memory and memory is not self._kept:
+                self._kept = memory
+                with suppress(OSError):  # the database then fails too, and says so
+                    self._journal.write(memory)
             for weld, columns in taken.items():
                 try:
-                    self._write(weld, dict(columns))
+                    self._write_with_room(weld, columns)
                 except (sqlite3.Error, InputError) as error:
                     if not self.problem:
                         log.warning(f"Results cannot be saved, and wait in memory: {error}")
@@ -69,9 +101,14 @@ class Scribe:
                     if self._waiting[weld] is columns:
                         del self._waiting[weld]
             if is_last:
-                if self._waiting:
-                    log.warning(f"The results of {len(self._waiting)} welds could not be saved.")
                 return
+
+    def _write_with_room(self, weld: LiveWeld, columns: dict[str, object]) -> None:
+        try:
+            self._write(weld, dict(columns))
+        except (sqlite3.Error, InputError):
+            self._journal.give_up_room()
+            self._write(weld, dict(columns))
 
     def _write(self, weld: LiveWeld, columns: dict[str, object]) -> None:
         spans = columns.pop("spans", None)
@@ -115,13 +152,12 @@ class Scribe:
 def _columns(judgement: Judgement) -> dict[str, object]:
     spans, alarm, weld = judgement.spans, judgement.alarm, judgement.weld
 
-    def seconds(some: Sequence[Span]) -> float:
-        return sum((span.end_s or 0.0) - (span.start_s or 0.0) for span in some)
-
-    settled_s = seconds([s for s in spans if s.reason not in ("no_arc", "settling", "no_picture")])
-    unfamiliar_s = seconds([span for span in spans if span.reason == "unfamiliar"])
+    settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
+    settled_s = sum(span.duration_s for span in settled)
+    unfamiliar_s = sum(span.duration_s for span in spans if span.reason == "unfamiliar")
     return {
         "result": judgement.result,
+        "why": json.dumps(judgement.why),
         "interrupted": judgement.interrupted,
         "problem": judgement.problem,
         "alarm": alarm and alarm.state,
@@ -153,15 +189,17 @@ def _write_spans(db: sqlite3.Connection, weld: int, spans: Sequence[Span]) -> No
 def mark_interrupted(store: Store) -> int:
     """End the welds that a kill or a power cut left open. Gives the highest id."""
     with store.transaction() as db:
-        for weld, folder in db.execute(
-            "SELECT id, folder FROM welds WHERE result IS NULL"
+        for weld, folder, *alarm in db.execute(
+            "SELECT id, folder, alarm, alarm_s, alarm_mm FROM welds WHERE result IS NULL"
         ).fetchall():
             spans = broken_off(spans_of(db, weld), INTERRUPTED)
             _write_spans(db, weld, spans)
-            result = "not_ok" if any(span.is_defect for span in spans) else "undecided"
+            alarms = [Raised(*alarm)] if alarm[0] else []
+            result, why = decide(Evidence(spans, alarms, [INTERRUPTED]), Rig())
             size = sum(p.stat().st_size for p in store.folder.glob(f"{folder}/*")) if folder else 0
             db.execute(
-                "UPDATE welds SET result = ?, interrupted = 1, problem = ?, bytes = ? WHERE id = ?",
-                [result, INTERRUPTED, size, weld],
+                "UPDATE welds SET result = ?, why = ?, interrupted = 1, problem = ?, bytes = ? "
+                "WHERE id = ?",
+                [result, json.dumps(why), INTERRUPTED, size, weld],
             )
         return int(db.execute("SELECT coalesce(max(id), 0) FROM welds").fetchone()[0])

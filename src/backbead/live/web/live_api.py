@@ -3,29 +3,27 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
 
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from pydantic_core import to_json
 
 import backbead
 from backbead.core.states import EXCESS, IGNORE, PENETRATION_STATES, UNDECIDED
-from backbead.core.words import REASONS, RESULTS, SIMILARITY
-from backbead.live.cell import LONGEST_ID
+from backbead.core.words import REASONS, RESULTS, SIMILARITY, spoken
 from backbead.live.monitor import Monitor
 from backbead.live.preview import EVERY_S
 from backbead.live.status import Health, Status
 from backbead.live.web.metrics import metrics_text
-from backbead.report.looks import looks_of, spoken
+from backbead.report.looks import looks_of
 
 _DEAF_S = 5.0
 
 
 class Ids(BaseModel):
-    part: Annotated[str, Field(max_length=LONGEST_ID)] = ""
-    seam: Annotated[str, Field(max_length=LONGEST_ID)] = ""
+    part: str = ""
+    seam: str = ""
 
 
 @dataclass(frozen=True)

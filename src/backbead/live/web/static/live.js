@@ -125,7 +125,7 @@ function tracesPanel() {
 }
 
 function sidePanel() {
-  const [part, seam] = [0, 1].map(() => el("input", { maxLength: 32 })), said = el("output"), list = el("dl");
+  const [part, seam] = [0, 1].map(() => el("input")), said = el("output"), list = el("dl");
   const ids = form(() => telling(said, async () => { await api("/api/ids", { part: part.value, seam: seam.value }, "PUT"); }), field("Part", part), field("Seam", seam), el("button", {}, "Set"));
   let known;
   const node = el("section.panel", { id: "side" }, el("h2", {}, "The next welds"), ids, said, el("h2", {}, "Health"), list);

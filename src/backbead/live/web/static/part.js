@@ -9,7 +9,7 @@ export function provenance(weld) {
     ["Started, UTC", weld.started],
     ["Seam", weld.seam],
     ["Job", weld.job != null && String(weld.job)],
-    ["Problem", weld.problem && sentence(weld.problem)],
+    ["Why not OK", weld.why.join(" ") || (weld.problem && sentence(weld.problem))],
     ["Alarm", weld.alarm && `${stateName(weld.alarm)} at ${place}`],
     ["Not judged", weld.unjudged_mm != null && number(weld.unjudged_mm, 1, "mm")],
     ["Means", weld.current_a != null && `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`],

@@ -1,0 +1,88 @@
+"""Recordings that lie in an input folder, and would not be judged."""
+
+import logging
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from backbead.campaign.draft import column_of, holds_frames
+from backbead.campaign.inputs import Inputs, as_paths, find_welds, is_still
+from backbead.campaign.log import LOG_NAMES, Weld, find_logs
+from backbead.core.errors import InputError, OnError
+from backbead.core.rig import Rig, RigLike
+from backbead.files import kinds
+
+_NO_RECORDING = re.compile(
+    r"\.(toml|json|xml|ya?ml|ini|cfg|md|rst|pdf|html?|svg|docx?|odt|pptx?|py|ipynb|m|vi|sh|bat"
+    r"|backbead|safetensors|sqlite|lock)"
+)
+_SMALLEST_BYTES = 2000
+"""Of a file of an unknown kind that could hold a weld."""
+_MOST_NAMED = 20
+
+log = logging.getLogger("backbead")
+
+
+def welds_to_judge(inputs: Inputs, rig: RigLike, on_error: OnError) -> tuple[list[Weld], list[str]]:
+    """The welds, and a sentence for each recording that is left out. Those are logged too."""
+    paths, failed = as_paths(inputs), list[InputError]()
+
+    def fail(error: InputError) -> None:
+        assert on_error
+        failed.append(error)
+        on_error(error)
+
+    welds = find_welds(paths, rig, on_error and fail)
+    # All recordings of an input that has failed would be strays.
+    strays = _strays([p for p in paths if not any(str(p) in str(e) for e in failed)], welds)
+    for stray in strays[:_MOST_NAMED]:
+        log.warning(stray)
+    if len(strays) > _MOST_NAMED:
+        log.warning(f"Nor were {len(strays) - _MOST_NAMED:,} more recordings.")
+    return welds, strays
+
+
+def _strays(inputs: Sequence[Path], welds: Sequence[Weld]) -> list[str]:
+    folders = [path for path in inputs if path.is_dir()]
+    if not folders:
+        return []
+    files = (path for weld in welds for path in (*weld.recordings, weld.labels, weld.scan))
+    known, rig = {path.resolve() for path in files if path}, welds[0].rig if welds else Rig()
+    found: dict[Path, str] = {}
+    visited: set[Path] = set()
+    for folder in folders:
+        logs = find_logs(folder)
+        for path in _unknown(folder, known, rig, visited):
+            is_ours = logs and find_logs(path.parent) in ([], logs)
+            fix = "Add it to the trial log" if is_ours else "Name its folder as an input too"
+            is_read = path.is_dir() or path.suffix.casefold() in kinds.RECORDING_SUFFIXES
+            own = fix if is_read else "Unpack it or export it as a file of a known kind"
+            found[path] = f"{path}: it was not judged. {own}, or move it out of {folder}."
+    return list(found.values())
+
+
+def _unknown(folder: Path, known: set[Path], rig: Rig, visited: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in visited:
+        return
+    visited.add(real)
+    try:
+        if real not in known and holds_frames(folder):
+            yield folder
+        files, folders = kinds.files_in(folder, None), kinds.folders_in(folder)
+    except OSError:
+        yield folder
+        return
+    for path in files:
+        if not (real in known and is_still(path)) and path.resolve() not in known:
+            yield from [path] if _is_recording(path, rig) else []
+    for inner in folders:
+        yield from _unknown(inner, known, rig, visited)
+
+
+def _is_recording(path: Path, rig: Rig) -> bool:
+    suffix = path.suffix.casefold()
+    if suffix in kinds.SIGNAL_SUFFIXES:
+        return path.name.casefold() not in LOG_NAMES and column_of(path, rig) == "signal"
+    if suffix in kinds.RECORDING_SUFFIXES:
+        return not is_still(path)
+    return not _NO_RECORDING.fullmatch(suffix) and path.stat().st_size >= _SMALLEST_BYTES
