@@ -19,6 +19,7 @@ from dataclasses import replace
 import numpy as np
 
 import backbead
+import fakes  # noqa: F401
 from backbead.simulator import pool as pools
 from backbead.simulator.noise import lagged
 from backbead.simulator.waveform import simulate_signal
@@ -141,7 +142,7 @@ def delay(home):
 
 
 def early(home):
-    """The alarm comes before the spans are final. How often is it not borne out?"""
+    """The alarm comes before the spans are final. How often does it come without an indication?"""
     model = backbead.train(backbead.simulate(home / "trials").folder)
     counts = Counter()
     for number, hold in enumerate((None, "complete"), 1):

@@ -11,23 +11,25 @@ import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 import backbead
+import fakes  # noqa: F401
 from backbead.campaign.scan import read_scan
 from backbead.core.progress import silent
-from backbead.judge.smoothing import smooth, weighted
+from backbead.engine.constants import DecisionConstants
+from backbead.engine.smoothing import smooth, weighted
 from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial, simulate_weld
-from backbead.tasks.dataset import load_dataset
-from backbead.tasks.folds import deal_steps
-from backbead.tasks.options import Options
+from backbead.training.dataset import load_dataset
+from backbead.training.folds import assign_steps
+from backbead.training.options import training_options
 from processes import CUES, PROCESSES, write_campaign
 from tables import row, run
 
 
 def boosting_accuracy(folder):
     """The baseline gets the compact network's features and smoothing, and no guard to lose by."""
-    welds = load_dataset(folder, Options(), rig=None, on_error=None, progress=silent)
-    folds = np.array([steps["arc"][0] for steps in deal_steps(welds, "weld", 5, 0)])
-    inputs = [weld.windows.inputs[weld.lead.learnable[weld.windows.has_window]] for weld in welds]
+    welds = load_dataset(folder, training_options({}), rig=None, on_error=None, progress=silent)
+    folds = np.array([steps["arc"][0] for steps in assign_steps(welds, "weld", 5, 0)])
+    inputs = [weld.lead.inputs.load()[weld.lead.learnable_rows] for weld in welds]
     truth = [weld.lead.truth[weld.lead.learnable] for weld in welds]
     right = []
     for fold in range(5):
@@ -40,7 +42,9 @@ def boosting_accuracy(folder):
         )
         for n in np.flatnonzero(folds == fold):
             said = trees.classes_[
-                smooth(weighted(trees.predict_proba(inputs[n]), 0.25)).argmax(axis=1)
+                smooth(weighted(trees.predict_proba(inputs[n]), 0.25), DecisionConstants()).argmax(
+                    axis=1
+                )
             ]
             right += list(said == truth[n])
     return float(np.mean(right))

@@ -12,6 +12,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
 import backbead
+import fakes  # noqa: F401
 from backbead.files.labelme import read_outline
 from overlap import overlap
 from tables import row, run

@@ -12,15 +12,15 @@ from pathlib import Path
 
 import backbead
 from backbead.core.progress import silent
-from backbead.tasks.dataset import load_dataset, scorable
-from backbead.tasks.folds import cross_validate, deal_steps, only_first
-from backbead.tasks.options import Options
-from backbead.tasks.tally import Tally
+from backbead.training.accumulator import ScoreAccumulator
+from backbead.training.dataset import load_dataset, scorable
+from backbead.training.folds import assign_steps, cross_validate, only_first
+from backbead.training.options import training_options
 from tables import row, run
 
-ARC = {"compact": Options(only="arc"), "stft-cnn": Options(only="arc", recipe="paper")}
-CAMERA = {"compact": Options(only="camera")} | {
-    net: Options(only="camera", recipe="paper", camera_net=net)
+ARC = {"compact": {"sensors": "arc"}, "stft-cnn": {"sensors": "arc", "recipe": "paper"}}
+CAMERA = {"compact": {"sensors": "camera"}} | {
+    net: {"sensors": "camera", "recipe": "paper", "camera_net": net}
     for net in ("se-inception-resnet", "inception-resnet")
 }
 
@@ -29,13 +29,14 @@ def compare(folder, methods, *, folds=None):
     """Without `folds`, one fifth is scored. All methods are scored on the same steps."""
     figures = "Each alone", "Accuracy", "Defects passed", "Settings alone", "Chance"
     row("Network", "Split", *figures, "Labelled", "Scored")
-    for name, options in methods.items():
+    for name, given in methods.items():
+        options = training_options(given)
         welds = scorable(load_dataset(folder, options, rig=None, on_error=None, progress=silent))
         for split in ("random", "weld"):
-            dealt = deal_steps(welds, split, folds or 5, seed=0)
+            assigned = assign_steps(welds, split, folds or 5, seed=0)
             own = replace(options, at_random=split == "random")
-            dealt = dealt if folds else only_first(dealt)
-            s = cross_validate(welds, dealt, own, Tally(split), silent)
+            assigned = assigned if folds else only_first(assigned)
+            s = cross_validate(welds, assigned, own, ScoreAccumulator(split), silent)
             row(
                 name,
                 "random (optimistic)" if s.optimistic else "by weld",

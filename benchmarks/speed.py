@@ -22,18 +22,18 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 import backbead
-from backbead.arc.picture import COLUMNS, ROWS, stft_pictures
-from backbead.arc.preprocessing import ArcPreprocessing
-from backbead.arc.windows import cut_windows
+from backbead.engine.network import Network
 from backbead.files.video import video_writer
-from backbead.judge.design import DESIGNS
-from backbead.judge.network import Network
-from backbead.judge.outliner import outline_px
 from backbead.learn.export import to_onnx
-from backbead.learn.inception_resnet import InceptionResNet
-from backbead.learn.stft_cnn import StftCnn
-from backbead.pool.morphology import edge_map
-from backbead.pool.reduce import reduce_frame
+from backbead.sensors.arc.design import DESIGNS
+from backbead.sensors.arc.picture import COLUMNS, ROWS, stft_pictures
+from backbead.sensors.arc.preprocessing import ArcPreprocessing
+from backbead.sensors.arc.stft_cnn import StftCnn
+from backbead.sensors.camera.inception_resnet import InceptionResNet
+from backbead.sensors.camera.morphology import edge_map
+from backbead.sensors.camera.outliner import outline_px
+from backbead.sensors.camera.reduce import reduce_frame
+from backbead.sensors.kind import Batch, Chunk
 from tables import row, run
 
 COMMAND = [sys.executable, "-m", "backbead"]
@@ -64,9 +64,10 @@ def arc(home):
     file = campaign.welds[0].signal
     signal = backbead.read_signal(file)
     samples = np.array([signal.current_a, signal.voltage_v])
-    windows = len(cut_windows(signal, model.card.arc.preprocessing, backbead.Rig()).windows.inputs)
+    (extractor := model.extractor("arc", backbead.Rig(), signal.rate_hz)).push(Chunk(samples))
+    windows = len(extractor.provisional(final=True)[1].inputs)
     design = DESIGNS["stft-cnn"]
-    how = ArcPreprocessing(design.net, 10_000, 12.0, stft=design.stft)
+    settings = ArcPreprocessing(input="picture", rate_hz=10_000, short_v=12.0, stft=design.stft)
     paper = StftCnn(3, design.layers).eval()
     exported = Network(to_onnx(paper, np.zeros((COLUMNS, ROWS), np.uint8)))
     some = [samples[:, start : start + 4000] for start in range(20_000, 22_500, 500)]
@@ -83,7 +84,7 @@ def arc(home):
 
     def at_its_best():
         for window in some:
-            exported.run(stft_pictures(*window.astype(np.float32), range(1), how)[0])
+            exported.run(stft_pictures(*window.astype(np.float32), range(1), settings)[0])
 
     def streamed(size):
         stream = model.stream(rate_hz=signal.rate_hz)
@@ -130,11 +131,11 @@ def frame(home):
     ]
     paper = torch.nn.Sequential(InceptionResNet(se=True), torch.nn.Linear(1792, 3)).eval()
     rig = backbead.Rig()
-    sensor = model.camera_sensor(rig)
+    read = model.kinds["camera"].reader(model.fitted("camera"))
 
     def ours(segmenter):
         for image in images:
-            sensor.see(reduced := reduce_frame(image, rig.camera))
+            read(Batch([reduced := reduce_frame(image, rig.camera)]))
             outline_px(reduced, segmenter)
 
     @torch.no_grad()
@@ -147,7 +148,7 @@ def frame(home):
 
     ways = {
         "A frame, untaught outline": lambda: ours(None),
-        "A frame, taught outline": lambda: ours(model.networks["outline"]),
+        "A frame, taught outline": lambda: ours(model.segmenter),
         "SE-Inception-ResNet and morphology": theirs,
     }
     ms = medians_ms({name: (way, len(images)) for name, way in ways.items()}, rounds=15)

@@ -1,6 +1,8 @@
 import json
 import os
+import re
 import shutil
+import sys
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -8,16 +10,49 @@ from pathlib import Path
 import pytest
 from filelock import FileLock
 from hypothesis import settings
-from playwright.sync_api import sync_playwright
 from typer.testing import CliRunner
 
 import backbead
 from backbead.cli.app import app
-from backbead.learn.mobilenet import find_weights
 from helpers import held_weld
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+_SLOW_FIXTURES = {
+    "trials",
+    "full_model",
+    "filmed_trials",
+    "weights",
+    "browser",
+    "mosquitto",
+    "mediamtx",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="no training, torch, browser or server")
+
+
+def pytest_configure(config):
+    if config.getoption("--quick"):
+        sys.modules.update(torch=None, playwright=None)  # so that the tier stays what it says
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.getoption("--quick") and collection_path.suffix == ".py":
+        text = collection_path.read_text("utf-8")
+        return bool(re.search(r"(?m)^pytestmark = pytest.mark.slow", text)) or None
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames):
+            item.add_marker("slow")
+    if config.getoption("--quick"):
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
 
 
 def lacking(what):
@@ -91,6 +126,8 @@ def similarity_model(good_trials):
 
 @pytest.fixture(scope="session")
 def weights():
+    from backbead.sensors.camera.mobilenet import find_weights
+
     try:
         return find_weights(None)
     except backbead.BackbeadError as error:
@@ -131,6 +168,8 @@ def mediamtx():
 
 @pytest.fixture(scope="session")
 def browser():
+    from playwright.sync_api import sync_playwright
+
     chromium = program("chromium")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)

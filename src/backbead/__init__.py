@@ -8,6 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from backbead.campaign.log import read_campaign as read_campaign
+    from backbead.commands.check_cell import check_cell as check_cell
+    from backbead.commands.check_sensor import check_sensor as check_sensor
+    from backbead.commands.demo import demo as demo
+    from backbead.commands.evaluate import evaluate as evaluate
+    from backbead.commands.init import init as init
+    from backbead.commands.inspect import inspect as inspect
+    from backbead.commands.measure import measure as measure
+    from backbead.commands.monitor import monitor as monitor
+    from backbead.commands.predict import predict as predict
+    from backbead.commands.simulate import simulate as simulate
+    from backbead.commands.train import train as train
+    from backbead.commands.tune import tune as tune
     from backbead.core.errors import BackbeadError as BackbeadError
     from backbead.core.errors import InputError as InputError
     from backbead.core.errors import UsageError as UsageError
@@ -18,19 +30,15 @@ if TYPE_CHECKING:
     from backbead.core.signal import Signal as Signal
     from backbead.files.frames import read_frames as read_frames
     from backbead.files.signal import read_signal as read_signal
-    from backbead.judge.model import Model as Model
-    from backbead.judge.model import load_model as load_model
-    from backbead.tasks.check_cell import check_cell as check_cell
-    from backbead.tasks.demo import demo as demo
-    from backbead.tasks.evaluate import evaluate as evaluate
-    from backbead.tasks.init import init as init
-    from backbead.tasks.inspect import inspect as inspect
-    from backbead.tasks.measure import measure as measure
-    from backbead.tasks.monitor import monitor as monitor
-    from backbead.tasks.predict import predict as predict
-    from backbead.tasks.simulate import simulate as simulate
-    from backbead.tasks.train import train as train
-    from backbead.tasks.tune import tune as tune
+    from backbead.learn.architectures import Architecture as Architecture
+    from backbead.learn.architectures import Schedule as Schedule
+    from backbead.learn.architectures import register_network as register_network
+    from backbead.model.model import Model as Model
+    from backbead.model.model import load_model as load_model
+    from backbead.sensors.kind import Perturbation as Perturbation
+    from backbead.sensors.kind import SensorKind as SensorKind
+    from backbead.sensors.registry import register_sensor as register_sensor
+    from backbead.sensors.sampled import SampledSensor as SampledSensor
 
 __version__ = "0.1.0"
 
@@ -40,20 +48,25 @@ _NAMES_BY_MODULE = {
     "core.results": ["Result", "Span"],
     "core.rig": ["Rig", "read_rig"],
     "core.signal": ["Signal"],
+    "commands.check_sensor": ["check_sensor"],
+    "learn.architectures": ["Architecture", "Schedule", "register_network"],
+    "sensors.kind": ["Perturbation", "SensorKind"],
+    "sensors.registry": ["register_sensor"],
+    "sensors.sampled": ["SampledSensor"],
     "files.frames": ["read_frames"],
     "files.signal": ["read_signal"],
-    "judge.model": ["Model", "load_model"],
-    "tasks.check_cell": ["check_cell"],
-    "tasks.demo": ["demo"],
-    "tasks.evaluate": ["evaluate"],
-    "tasks.init": ["init"],
-    "tasks.inspect": ["inspect"],
-    "tasks.measure": ["measure"],
-    "tasks.monitor": ["monitor"],
-    "tasks.predict": ["predict"],
-    "tasks.simulate": ["simulate"],
-    "tasks.train": ["train"],
-    "tasks.tune": ["tune"],
+    "model.model": ["Model", "load_model"],
+    "commands.check_cell": ["check_cell"],
+    "commands.demo": ["demo"],
+    "commands.evaluate": ["evaluate"],
+    "commands.init": ["init"],
+    "commands.inspect": ["inspect"],
+    "commands.measure": ["measure"],
+    "commands.monitor": ["monitor"],
+    "commands.predict": ["predict"],
+    "commands.simulate": ["simulate"],
+    "commands.train": ["train"],
+    "commands.tune": ["tune"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULE_BY_NAME)

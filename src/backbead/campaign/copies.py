@@ -1,7 +1,7 @@
 """Knowing a recording again under another name, whole or cut.
 
-A recording's marks are hashes of short stretches, placed by their content, so that a cut copy has
-the marks of the part that it keeps. Models store them: how they are made is part of the format.
+Fingerprints are hashes of short stretches, placed by their content, so that a cut copy has those
+of the part that it keeps. Models store them: how they are made is part of the format.
 """
 
 import hashlib
@@ -17,57 +17,67 @@ from scipy.sparse.csgraph import connected_components
 from backbead.core.arrays import Array
 from backbead.core.signal import Signal
 
-Marks = Collection[int]
+Fingerprints = Collection[int]
 
 _BITS = 48
 _PEAK_RADIUS = 48
-_PEAKS_PER_MARK = 10
-_MARKS_PER_S = 6
+_PEAKS_PER_FINGERPRINT = 10
+_FINGERPRINTS_PER_S = 6
 _SHARED = 2
-"""One mark in common may be chance, or a stale frame from the weld before."""
+"""One fingerprint in common may be chance, or a stale frame from the weld before."""
 
 
-def mark(values: Array) -> int:
+def fingerprint(values: Array) -> int:
     return int.from_bytes(hashlib.blake2b(values.tobytes(), digest_size=_BITS // 8).digest())
 
 
-def signal_marks(signal: Signal, burning: Array) -> set[int]:
+def signal_fingerprints(signal: Signal, burning: Array) -> set[int]:
     """From the spacing and height of peaks, which outlast saving with fewer decimals."""
     current_ma, voltage_mv = (
         np.round(1000 * np.nan_to_num(values).clip(-1e6, 1e6)).astype("<i8")
         for values in (signal.current_a, signal.voltage_v)
     )
-    marks = {mark(current_ma), mark(voltage_mv)}
     level = np.convolve(20 * voltage_mv + current_ma, np.ones(4, int), "same")[: len(burning)]
+    # Steps of 0.2 V, offset so that round readings don't lie on their edges.
+    by_peaks = _by_peaks(level, (voltage_mv + 37) // 200, burning, signal.rate_hz)
+    return {fingerprint(current_ma), fingerprint(voltage_mv)} | by_peaks
+
+
+def peak_fingerprints(values: Array, rate_hz: float) -> set[int]:
+    """Of any channel, from the spacing of its peaks alone."""
+    everywhere = np.ones(len(values), int)
+    return {fingerprint(values)} | _by_peaks(values, everywhere, everywhere > 0, rate_hz)
+
+
+def _by_peaks(level: Array, heights: Array, burning: Array, rate_hz: float) -> set[int]:
     # Of equal heights, the first is the peak.
     before = maximum_filter1d(np.roll(level, 1), _PEAK_RADIUS, origin=_PEAK_RADIUS // 2 - 1)
     highest = maximum_filter1d(level, 2 * _PEAK_RADIUS + 1)
     peaks = np.flatnonzero((level == highest) & (level > before) & burning)
-    if len(peaks) <= _PEAKS_PER_MARK:
-        return marks
-    # Steps of 0.2 V, offset so that round readings don't lie on their edges.
-    table = np.column_stack([np.diff(peaks), (voltage_mv[peaks[1:]] + 37) // 200]).astype("<i8")
-    kept_below = 2**_BITS * _MARKS_PER_S * 2 * _PEAK_RADIUS / round(signal.rate_hz, -2)
-    stretches = sliding_window_view(table, _PEAKS_PER_MARK, axis=0)
+    if len(peaks) <= _PEAKS_PER_FINGERPRINT:
+        return set()
+    table = np.column_stack([np.diff(peaks), heights[peaks[1:]]]).astype("<i8")
+    kept_below = 2**_BITS * _FINGERPRINTS_PER_S * 2 * _PEAK_RADIUS / round(rate_hz, -2)
+    stretches = sliding_window_view(table, _PEAKS_PER_FINGERPRINT, axis=0)
     # A source that pulses like clockwork gives the same stretches in every weld.
     varied = [one for one in stretches if len(set(one[0].tolist())) > 3]
-    return marks | {one for one in map(mark, varied) if one < kept_below}
+    return {one for one in map(fingerprint, varied) if one < kept_below}
 
 
-def frame_mark(image: Array) -> int:
-    return mark(image[::4, ::4])
+def frame_fingerprint(image: Array) -> int:
+    return fingerprint(image[::4, ::4])
 
 
-def are_copies(first: Marks, second: Marks) -> bool:
+def are_copies(first: Fingerprints, second: Fingerprints) -> bool:
     return len(set(first).intersection(second)) >= max(min(_SHARED, len(first), len(second)), 1)
 
 
-def origins(recordings: Sequence[Marks]) -> Array:
+def origins(recordings: Sequence[Fingerprints]) -> Array:
     """The same number for copies of one recording, and for copies of those."""
     holders: dict[int, list[int]] = defaultdict(list)
     sharing: set[tuple[int, int]] = set()
-    for number, marks in enumerate(recordings):
-        for one in marks:
+    for number, fingerprints in enumerate(recordings):
+        for one in fingerprints:
             sharing.update((other, number) for other in holders[one])
             holders[one].append(number)
     pairs = [(a, b) for a, b in sharing if are_copies(recordings[a], recordings[b])]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backbead.campaign.inputs import is_still
+from backbead.campaign.inputs import column_by_name, is_still
 from backbead.campaign.log import LOG_NAMES, find_logs
 from backbead.campaign.scan import SCAN_KEYS
 from backbead.core.errors import InputError
@@ -76,7 +76,7 @@ def holds_frames(folder: Path) -> bool:
 def column_of(path: Path, rig: Rig) -> str | None:
     """A table is told by its header. Notes are no signal; any other fault is for `inspect`."""
     if path.suffix.casefold() not in kinds.TABLE_SUFFIXES:
-        return "signal"
+        return column_by_name(path)
     try:
         names, rows_of_numbers = peek(path, rig.signal.encoding)
     except InputError:

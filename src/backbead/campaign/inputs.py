@@ -9,6 +9,7 @@ from pathlib import Path
 
 from backbead.campaign.log import Weld, find_logs, read_campaign
 from backbead.core.errors import InputError, OnError, about, each
+from backbead.core.plugins import plugin_columns
 from backbead.core.rig import Rig, RigLike, find_rig, rig_folder
 from backbead.files.kinds import (
     PICTURE_SUFFIXES,
@@ -46,17 +47,28 @@ def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
         if not weld.campaign and not is_still(weld.recording):
             place = single.setdefault(weld.recording.parent / weld.name, len(welds))
             if place < len(welds) and _completes(weld, other := welds[place]):
-                signal, camera = other.signal or weld.signal, other.camera or weld.camera
                 # Of the two, a trial log may list only one.
                 listed = weld if finder.row_of(weld.recording) else other
-                welds[place] = replace(listed, signal=signal, camera=camera)
+                welds[place] = replace(listed, recordings=other.recordings | weld.recordings)
                 continue
         welds.append(weld)
     return welds
 
 
 def _completes(weld: Weld, other: Weld) -> bool:
-    return not (weld.signal and other.signal) and not (weld.camera and other.camera)
+    return weld.recordings.keys().isdisjoint(other.recordings)
+
+
+def column_by_name(path: Path) -> str:
+    """An installed sensor takes a signal format only where the weld has another signal file."""
+    suffix = path.suffix.casefold()
+    for column, suffixes in plugin_columns().items():
+        others = (path.with_suffix(other) for other in SIGNAL_SUFFIXES if other not in suffixes)
+        if suffix in suffixes and (
+            suffix not in RECORDING_SUFFIXES or any(map(Path.exists, others))
+        ):
+            return column
+    return "camera" if path.is_dir() or suffix in VIDEO_SUFFIXES + PICTURE_SUFFIXES else "signal"
 
 
 def is_still(path: Path) -> bool:
@@ -97,13 +109,14 @@ class _Finder:
             return error
         # If two rows share a file, one that broke off counts.
         welds.sort(key=lambda weld: bool(weld.broke_off))
-        return {path.resolve(): weld for weld in welds for path in weld.recordings}
+        return {path.resolve(): weld for weld in welds for path in weld.recordings.values()}
 
     def _weld(self, path: Path) -> Weld:
         rig, row = self._rig_in(rig_folder(path)), self.row_of(path)
-        is_filmed = path.is_dir() or path.suffix.casefold() in VIDEO_SUFFIXES + PICTURE_SUFFIXES
-        signal, camera = (None, path) if is_filmed else (path, None)
-        weld = Weld(path.resolve().name if path.is_dir() else path.stem, rig, signal, camera)
+        listed = row.recordings.items() if isinstance(row, Weld) else ()
+        column = next((name for name, own in listed if own.resolve() == path.resolve()), None)
+        recordings = {column or column_by_name(path): path}
+        weld = Weld(path.resolve().name if path.is_dir() else path.stem, rig, recordings)
         if isinstance(row, InputError):
             return replace(weld, broke_off=f"a trial log that may list it cannot be read: {row}")
         if row is None:
@@ -112,13 +125,13 @@ class _Finder:
             rig = rig.for_seam(row.rig.process.speed_mm_s, row.rig.process.seam_length_mm)
         else:
             rig = row.rig
-        return replace(row, name=weld.name, rig=rig, signal=signal, camera=camera, campaign=None)
+        return replace(row, name=weld.name, rig=rig, recordings=recordings, campaign=None)
 
 
 def _recordings_in(folder: Path) -> list[Path]:
     if _is_frames(folder):
         return [folder]
-    found = files_in(folder, RECORDING_SUFFIXES)
+    found = files_in(folder, sum(plugin_columns().values(), RECORDING_SUFFIXES))
     found += [inner for inner in folders_in(folder) if _is_frames(inner)]
     if not found:
         raise InputError("it has no welds.csv, and no signal files, videos or pictures.")

@@ -3,9 +3,8 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from backbead.campaign.log_rows import FILES, NO, LogRow, read_log
+from backbead.campaign.log_rows import NO, TRUTH_FILES, LogRow, read_log, recording_columns
 from backbead.core.errors import InputError, about
-from backbead.core.frame import Frame
 from backbead.core.rig import Rig, RigLike, find_rig
 from backbead.core.states import parse_state
 from backbead.core.text import squeezed
@@ -23,13 +22,14 @@ class Weld:
     name: str
     rig: Rig
     """With this weld's own travel speed and seam length, where the log gives them."""
-    signal: Path | None = None
-    camera: Path | None = None
+    recordings: dict[str, Path] = field(default_factory=dict)
+    """By the trial log's column."""
     state: str | None = None
     labels: Path | None = None
     scan: Path | None = None
     label_tolerance_mm: float = 0.0
-    camera_offset_s: float = 0.0
+    offsets_s: dict[str, float] = field(default_factory=dict)
+    """By column: the signal's time at which that recording starts."""
     scan_offset_mm: float = 0.0
     simulated: bool = False
     settings: dict[str, float | str] = field(default_factory=dict)
@@ -41,24 +41,33 @@ class Weld:
     """The folder of the trial log that lists it."""
 
     @property
-    def recordings(self) -> list[Path]:
-        return [path for path in (self.signal, self.camera) if path]
+    def signal(self) -> Path | None:
+        return self.recordings.get("signal")
+
+    @property
+    def camera(self) -> Path | None:
+        return self.recordings.get("camera")
+
+    @property
+    def camera_offset_s(self) -> float:
+        return self.offsets_s.get("camera", 0.0)
 
     @property
     def recording(self) -> Path:
-        """The signal, or else the frames."""
-        return self.recordings[0]
+        """The one that leads."""
+        return next(
+            self.recordings[name] for name in recording_columns() if name in self.recordings
+        )
 
     @property
     def has_truth(self) -> bool:
         return bool(self.state or self.labels or self.scan)
 
-    def signal_time_s(self, frame: Frame) -> float | None:
-        return None if frame.time_s is None else frame.time_s + self.camera_offset_s
-
 
 @dataclass(frozen=True)
 class Campaign:
+    """A trial log's welds, with the folder and the rig that they belong to."""
+
     folder: Path
     rig: Rig
     welds: list[Weld]
@@ -75,7 +84,20 @@ def find_logs(path: Path) -> list[Path]:
 
 
 def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
-    """Read a campaign's folder, or its trial log. `rig` defaults to the folder's rig.toml."""
+    """Read a campaign's trial log. The recordings are not opened.
+
+    Parameters
+    ----------
+    path : str or Path
+        The campaign's folder, or its welds.csv or welds.xlsx.
+    rig : Rig, str or Path, optional
+        By default the folder's rig.toml.
+
+    Returns
+    -------
+    Campaign
+        Each of its `welds` has a `name`, and its `recordings` by column.
+    """
     with about(path):
         logs = find_logs(Path(path))
         if not logs:
@@ -97,7 +119,10 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
 
 def _is_total(row: LogRow) -> bool:
     first = next(iter([*row.texts.values(), *row.notes.values()]), "")
-    return squeezed(first) in _TOTALS and not row.texts.keys() & set(FILES)
+    return squeezed(first) in _TOTALS and not row.texts.keys() & {
+        *recording_columns(),
+        *TRUTH_FILES,
+    }
 
 
 def _broke_off(text: str) -> str | None:
@@ -108,8 +133,11 @@ def _broke_off(text: str) -> str | None:
 
 def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:
     texts, numbers = row.texts, row.numbers
-    paths = {name: typed_path(folder, texts[name]) if name in texts else None for name in FILES}
-    recording = paths["signal"] or paths["camera"]
+    recordings, truth = (
+        {name: typed_path(folder, texts[name]) for name in columns if name in texts}
+        for columns in (recording_columns(), TRUTH_FILES)
+    )
+    recording = next(iter(recordings.values()), None)
     if recording is None:
         raise InputError(
             f"row {row.line} names no recording. Fill in its `signal` or `camera` cell."
@@ -123,13 +151,14 @@ def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:
     return Weld(
         name=texts.get("weld") or (recording.name if recording.is_dir() else recording.stem),
         rig=rig,
-        signal=paths["signal"],
-        camera=paths["camera"],
+        recordings=recordings,
         state=state,
-        labels=paths["labels"],
-        scan=paths["scan"],
+        labels=truth.get("labels"),
+        scan=truth.get("scan"),
         label_tolerance_mm=abs(numbers.get("label_tolerance", 0.0)),
-        camera_offset_s=numbers.get("camera_offset", 0.0),
+        offsets_s={
+            n: numbers[f"{n}_offset"] for n in recording_columns() if f"{n}_offset" in numbers
+        },
         scan_offset_mm=numbers.get("scan_offset", 0.0),
         simulated=texts.get(SIMULATED_COLUMN, "no").casefold() not in NO,
         settings=settings,

@@ -9,23 +9,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from backbead.core.errors import InputError
+from backbead.core.plugins import plugin_columns
 from backbead.core.text import squeezed
 from backbead.files.recording import SIMULATED_COLUMN
 from backbead.files.tables.measures import measures
 from backbead.files.tables.table import Column, Table, read_table
-from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, split_unit
+from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, Units, split_unit
 
-FILES = ("signal", "camera", "labels", "scan")
+TRUTH_FILES = ("labels", "scan")
 NO = ("no", "n", "false", "0", "falsch", "nein")
 _BROKE_OFF = ("brokenoff", "breakoff", "aborted", "interrupted", "truncated", "cutoff")
-_TEXTS = {squeezed(name): name for name in ("weld", *FILES, "state", "broke_off", SIMULATED_COLUMN)}
+_TEXTS = {squeezed(n): n for n in ("weld", *TRUTH_FILES, "state", "broke_off", SIMULATED_COLUMN)}
 _TEXTS |= dict.fromkeys(_BROKE_OFF, "broke_off")
 _MEASURES = {
     "travel_speed": (MILLIMETRES_A_SECOND, "travel_speed_cm_min"),
     "seam_length": (MILLIMETRES, "seam_length_mm"),
     "label_tolerance": (MILLIMETRES, "label_tolerance_mm"),
     "scan_offset": (MILLIMETRES, "scan_offset_mm"),
-    "camera_offset": (SECONDS, "camera_offset_s"),
 }
 _SYNONYMS = {
     "seam_length": ("weld_length", "joint_length", "length_of_seam", "length_of_weld"),
@@ -55,18 +55,29 @@ class LogRow:
     notes: dict[str, str] = field(default_factory=dict)
 
 
+def recording_columns() -> list[str]:
+    """One for each sensor. The first sets the clock, and each other may have an offset."""
+    return ["signal", "camera", *plugin_columns()]
+
+
+def _measures() -> dict[str, tuple[Units, str]]:
+    offsets = {f"{name}_offset": (SECONDS, f"{name}_offset_s") for name in recording_columns()[1:]}
+    return _MEASURES | offsets
+
+
 def read_log(path: Path, encoding: str | None) -> list[LogRow]:
-    table = read_table(path, encoding, keys=("weld", "signal", "camera"), as_text=True)
+    table = read_table(path, encoding, keys=("weld", *recording_columns()), as_text=True)
     rows = [LogRow(line) for line in table.row_numbers]
     columns = [column for column in table.columns if squeezed(column.name)]
     keys = [squeezed(column.name) for column in columns]
     if twice := next((one for one in columns if keys.count(squeezed(one.name)) > 1), None):
         raise InputError(f"the column '{twice.name}' stands twice. Keep one.")
 
+    known_texts = _TEXTS | {name: name for name in recording_columns()}
     used = [*_take_measures(table, rows), *_take_settings(table, rows)]
     for column in (column for column in columns if column not in used):
         key = re.sub(r"[\W_]+", "_", column.name.casefold()).strip("_")
-        known = _TEXTS.get(squeezed(column.name))
+        known = known_texts.get(squeezed(column.name))
         if not known and column.cells.notna().any():
             _refuse_misspelt(column, {name for row in rows for name in row.numbers} | set(keys))
         for place, (row, text) in enumerate(zip(rows, column.texts(), strict=True)):
@@ -84,7 +95,7 @@ def read_log(path: Path, encoding: str | None) -> list[LogRow]:
 
 def _take_measures(table: Table, rows: list[LogRow]) -> list[Column]:
     used = []
-    for name, (units, usual) in _MEASURES.items():
+    for name, (units, usual) in _measures().items():
         found = measures(table, [name], units, usual)
         found = found or measures(table, _SYNONYMS.get(name, ()), units, usual)
         for column, values in found.items():
@@ -122,13 +133,13 @@ def _setting(column: Column, place: int) -> float | str | None:
 def _refuse_misspelt(column: Column, given: Collection[str]) -> None:
     """Kept as a note, a misspelt length, offset or mark would silently change results."""
     key = squeezed(split_unit(column.name)[0])
-    known = {name: usual for name, (_, usual) in _MEASURES.items()}
+    known = {name: usual for name, (_, usual) in _measures().items()}
     known |= {name: name for name in ("broke_off", SIMULATED_COLUMN) if squeezed(name) not in given}
     for name, usual in known.items():
         words = [name, *_SYNONYMS.get(name, ()), *(_BROKE_OFF if name == "broke_off" else ())]
         spellings = [squeezed(one) for one in (usual, *words)]
         is_near = (
-            (name in _MEASURES and key.startswith(tuple(spellings)))
+            (name in _measures() and key.startswith(tuple(spellings)))
             or key in _AMBIGUOUS.get(name, ())
             or difflib.get_close_matches(key, spellings, 1, 0.85)
         )

@@ -46,7 +46,7 @@ def _strays(inputs: Sequence[Path], welds: Sequence[Weld]) -> list[str]:
     folders = [path for path in inputs if path.is_dir()]
     if not folders:
         return []
-    files = (path for weld in welds for path in (*weld.recordings, weld.labels, weld.scan))
+    files = (path for weld in welds for path in (*weld.recordings.values(), weld.labels, weld.scan))
     known, rig = {path.resolve() for path in files if path}, welds[0].rig if welds else Rig()
     found: dict[Path, str] = {}
     visited: set[Path] = set()

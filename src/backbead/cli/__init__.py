@@ -1,1 +1,1 @@
-"""Parse options, call a task, print."""
+"""Parse options, call a command, print."""

@@ -1,4 +1,4 @@
-"""The commands. Each loads its task only when it runs, so that --help is quick."""
+"""The commands. Each loads its module only when it runs, so that --help is quick."""
 
 from typing import Annotated
 

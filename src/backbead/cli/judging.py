@@ -35,18 +35,18 @@ def predict(
 ) -> None:
     """Judge recordings, along the seam."""
     with quick_start():
-        from backbead.tasks.predict import predictions
-        from backbead.tasks.result_files import ResultFiles
-        from backbead.tasks.workers import Spread
+        from backbead.commands.predict import predictions
+        from backbead.parallel.workers import Parallelism
+        from backbead.report.result_files import ResultFiles
 
     with session(json) as run:
 
         def not_passed() -> None:
             run.status = run.status or 3 * check
 
-        spread, files = Spread(jobs, cluster), ResultFiles.of(results, report)
+        parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report)
         for result in predictions(
-            model, sensors, inputs, rig, files, spread, run.problem, not_passed, run.progress
+            model, sensors, inputs, rig, files, parallelism, run.problem, not_passed, run.progress
         ):
             run.show(result, text.show_result)
             if result.result != "ok":
@@ -61,7 +61,7 @@ def measure(
     json: Json = False,
 ) -> None:
     """Print the pool's size in each frame, as CSV. With --json, its outline too."""
-    from backbead.tasks.measure import measurements
+    from backbead.commands.measure import measurements
 
     with session(json) as run:
         sheet = Sheet("outline")

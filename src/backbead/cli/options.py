@@ -1,34 +1,35 @@
 """The arguments and options that several commands take."""
 
+from collections.abc import Callable
+from dataclasses import Field
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from backbead.core.options import F, with_options
 
 Inputs = Annotated[list[Path], Argument(help="Recordings, folders of them, or campaigns.")]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines, and nothing else.")]
 RigFile = Annotated[Path | None, Option(help="The rig; else rig.toml beside each input.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
-Sensors = Annotated[Literal["arc", "camera"] | None, Option(help="Use this sensor alone.")]
-ArcNet = Annotated[
-    Literal["compact", "stft-cnn"] | None,
-    Option(help="compact by default; stft-cnn under the paper's recipe."),
-]
-CameraNet = Annotated[
-    Literal["compact", "se-inception-resnet", "inception-resnet"] | None,
-    Option(help="compact by default; se-inception-resnet under the paper's recipe."),
-]
-Recipe = Annotated[Literal["default", "paper"], Option(help="The training settings.")]
-FineTune = Annotated[bool, Option("--fine-tune", help="Train the camera's backbone too.")]
+Sensors = Annotated[str | None, Option(help="Use only this sensor, or these with commas between.")]
 Weights = Annotated[Path | None, Option(help="The pretrained camera backbone, for use offline.")]
-Tuned = Annotated[Path | None, Option(help="Use the arc design in this file from `tune`.")]
 Campaigns = Annotated[list[Path], Argument(help="Folders with a trial log.")]
 Report = Annotated[Path | None, Option(metavar="FOLDER", help="Write HTML, CSV and JSON here.")]
 Port = Annotated[int, Option(min=0, max=65535, help="Of the page; 0 takes any free one.")]
-Epochs = Annotated[int | None, Option(help="At most this many, in place of the recipe's.")]
-Device = Annotated[Literal["auto", "cpu", "cuda"], Option(help="auto takes a GPU if there is one.")]
-Jobs = Annotated[int, Option(help="Spread the work over this many processes.")]
+Jobs = Annotated[int, Option(help="Parallelism the work over this many processes.")]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run it on this Dask scheduler.")]
 Cache = Annotated[
     Path | None, Option(metavar="FOLDER", help="For prepared data; else the temporary folder.")
 ]
+
+
+def training_options(*names: str) -> Callable[[F], F]:
+    """Give a command the training options of those names, or all, as its `**options`."""
+
+    def annotate(option: Field[Any]) -> Any:
+        flag = f"--{option.name.replace('_', '-')}"
+        return Annotated[option.type, Option(flag, help=option.metadata["help"])]
+
+    return lambda command: with_options(command, names, annotate)

@@ -9,12 +9,12 @@ from backbead.core.results import Result
 from backbead.core.words import SIMILARITY, SPLITS, figure, percent, unvalidated
 
 if TYPE_CHECKING:
+    from backbead.commands.init import Drafted
+    from backbead.commands.inspect import Inspection
+    from backbead.commands.tune import Tuned
     from backbead.live.checkup import Check
     from backbead.live.status import WeldStatus
     from backbead.scoring.metrics import Scores
-    from backbead.tasks.init import Drafted
-    from backbead.tasks.inspect import Inspection
-    from backbead.tasks.tune import Tuned
 
 
 def _unvalidated(out: Console, states: list[str]) -> None:
@@ -52,7 +52,7 @@ def show_result(out: Console, result: Result) -> None:
         table.add_row(
             *([span.frame] if are_stills else times + positions),
             span.state,
-            "both" if len(span.sensors) > 1 else "".join(span.sensors),
+            "+".join(span.sensors),
             why or ("" if span.confidence is None else f"confidence {span.confidence:.0%}"),
             style="red" if span.is_defect else None,
         )

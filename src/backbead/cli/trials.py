@@ -76,11 +76,11 @@ def inspect(
     json: Json = False,
 ) -> None:
     """Say what is in a recording, and check a campaign."""
-    from backbead.tasks.inspect import inspections
-    from backbead.tasks.workers import Spread
+    from backbead.commands.inspect import inspections
+    from backbead.parallel.workers import Parallelism
 
     with session(json) as run:
         for found in inspections(
-            inputs, rig, plot, report, Spread(jobs, cluster), run.problem, run.progress
+            inputs, rig, plot, report, Parallelism(jobs, cluster), run.problem, run.progress
         ):
             run.show(found, text.show_inspection)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -53,6 +54,12 @@ def parsing(kind: str) -> Iterator[None]:
 
 def missing_extra(what: str, extra: str) -> str:
     return f'{what} needs more packages. Add them with: pip install "backbead[{extra}]"'
+
+
+def require_training_extra() -> None:
+    needed = "torch", "onnx", "onnxscript", "safetensors", "huggingface_hub", "optuna"
+    if not all(map(find_spec, needed)):
+        raise BackbeadError(missing_extra("Training a network", "train"))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import math
 import tomllib
 from itertools import combinations
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 import tomli_w
 from pydantic import (
@@ -24,6 +24,7 @@ from pydantic import (
 )
 
 from backbead.core.errors import InputError
+from backbead.core.plugins import plugin_sensors
 from backbead.core.secrets import redacted
 from backbead.core.text import decode
 
@@ -36,16 +37,21 @@ MM_S_PER_SPEED_UNIT = {
 }
 
 
-class _Table(BaseModel):
+class RigTable(BaseModel):
+    """One table of the rig. An unknown key is an error."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False)
 
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, table: Any) -> Any:
         for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields:
+            if key not in cls.model_fields and not (cls is Rig and key in plugin_sensors()):
                 raise ValueError(f"unknown key '{key}'. {_suggest(key, cls)}")
         return table
+
+
+T = TypeVar("T", bound=RigTable)
 
 
 def _suggest(key: str, table: type[BaseModel]) -> str:
@@ -56,7 +62,7 @@ def _suggest(key: str, table: type[BaseModel]) -> str:
     return f"Did you mean '{near[0]}'?" if near else f"Known: {', '.join(table.model_fields)}."
 
 
-class ChannelRig(_Table):
+class ChannelRig(RigTable):
     """Where a quantity is stored. Its value is stored × scale + offset."""
 
     channel: Annotated[StrictInt, Field(ge=1)] | str | None = None
@@ -71,7 +77,7 @@ class ChannelRig(_Table):
         return scale
 
 
-class SignalRig(_Table):
+class SignalRig(RigTable):
     rate_hz: PositiveFloat | None = None
     time: ChannelRig = ChannelRig()
     current: ChannelRig = ChannelRig()
@@ -91,9 +97,9 @@ class SignalRig(_Table):
 
     @field_validator("encoding")
     @classmethod
-    def _known_encoding(cls, encoding: str) -> str:
+    def _known_encoding(cls, encoding: str | None) -> str | None:
         try:
-            "a".encode(encoding)
+            "a".encode(encoding or "utf-8")
         except LookupError:
             raise ValueError(f"'{encoding}' is no encoding; try utf-8 or cp1252") from None
         return encoding
@@ -104,7 +110,7 @@ _Corners = tuple[_Point, _Point, _Point, _Point]
 _Extent = Annotated[int, Field(ge=16)]
 
 
-class CameraRig(_Table):
+class CameraRig(RigTable):
     source: str | None = None
     latency_s: Annotated[float, Field(ge=0, le=0.4)] = 0.0
     fps: PositiveFloat | None = None
@@ -133,7 +139,7 @@ class CameraRig(_Table):
         return bool(self.mm_per_px or self.points_mm)
 
 
-class ProcessRig(_Table):
+class ProcessRig(RigTable):
     travel_speed_cm_min: PositiveFloat | None = None
     travel_speed_mm_s: PositiveFloat | None = None
     travel_speed_m_min: PositiveFloat | None = None
@@ -156,7 +162,7 @@ class ProcessRig(_Table):
         return next(iter(self._speeds_mm_s()), None)
 
 
-class ScanRig(_Table):
+class ScanRig(RigTable):
     complete_mm: float = 0.2
     hole_mm: float = -2.0
     excess_mm: float | None = None
@@ -170,7 +176,7 @@ class ScanRig(_Table):
         return self
 
 
-class JudgingRig(_Table):
+class JudgingRig(RigTable):
     settle_s: NonNegativeFloat = 1.0
     crater_s: NonNegativeFloat = 0.5
     hold_s: NonNegativeFloat = 0.15
@@ -180,12 +186,12 @@ class JudgingRig(_Table):
     excerpts: StrictBool = False
 
 
-class CellRig(_Table):
+class CellRig(RigTable):
     weld_gap_s: Annotated[float, Field(ge=0.3, le=600)] = 2.0
     ok_expires_s: PositiveFloat = 10.0
 
 
-class OutputsRig(_Table):
+class OutputsRig(RigTable):
     mqtt: tuple[str, ...] = ()
     opcua: tuple[str, ...] = ()
     modbus: tuple[str, ...] = ()
@@ -206,8 +212,17 @@ class JobRig(ProcessRig):
     trust_similarity: StrictBool = False
 
 
-class Rig(_Table):
-    """A whole rig.toml. Every key is optional."""
+class Rig(RigTable):
+    """A whole rig.toml: the hardware and the process. Every key is optional.
+
+    Parameters
+    ----------
+    **tables : dict
+        Each table of the file by its name, such as `process={"travel_speed_mm_s": 5}`. An
+        installed sensor has a table of its own name.
+    """
+
+    model_config = ConfigDict(extra="allow")
 
     signal: SignalRig = SignalRig()
     camera: CameraRig = CameraRig()
@@ -219,6 +234,19 @@ class Rig(_Table):
     jobs: dict[Annotated[int, Field(ge=0, le=65535)], JobRig] = {}
     states: dict[str, str] = {}
     _source: str | None = PrivateAttr(None)
+
+    @model_validator(mode="after")
+    def _sensor_tables(self) -> Self:
+        for name in self.model_extra or ():
+            try:
+                self.table(name, plugin_sensors()[name].settings)
+            except ValidationError as error:
+                raise ValueError(_first_fault(error, name)) from None
+        return self
+
+    def table(self, name: str, settings: type[T]) -> T:
+        """An installed sensor's table, with the defaults for what it leaves out."""
+        return settings.model_validate((self.model_extra or {}).get(name, {}))
 
     @property
     def source(self) -> str | None:
@@ -272,7 +300,22 @@ RigLike = Rig | str | Path | None
 
 
 def read_rig(path: str | Path) -> Rig:
-    """Read a rig.toml. An unknown key is an error that suggests the near one."""
+    """Read a rig.toml.
+
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+
+    Returns
+    -------
+    Rig
+
+    Raises
+    ------
+    InputError
+        For a wrong value, or an unknown key. The message suggests the nearest known one.
+    """
     try:
         # Lines copied from a page bring no-break spaces with them.
         text = decode(Path(path).read_bytes()).replace("\xa0", " ")
@@ -287,12 +330,15 @@ def read_rig(path: str | Path) -> Rig:
             "backslashes in single ones, and write 0.5, not 0,5."
         ) from None
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"][:3]))
-        words = fault["msg"].removeprefix("Value error, ")
-        raise InputError(f"{path}: {key}: {words}" if key else f"{path}: {words}") from None
+        raise InputError(f"{path}: {_first_fault(error)}") from None
     rig._source = str(path)
     return rig
+
+
+def _first_fault(error: ValidationError, *table: str) -> str:
+    fault = error.errors()[0]
+    key = ".".join(map(str, (*table, *fault["loc"][:3])))
+    return f"{key}: " * bool(key) + fault["msg"].removeprefix("Value error, ")
 
 
 def find_rig(rig: RigLike, folder: Path | None = None) -> Rig:

@@ -1,14 +1,21 @@
-"""What a sensor hands to the rest of the engine."""
+"""What a sensor hands to the engine."""
 
-from dataclasses import dataclass, replace
-from typing import Literal, Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from backbead.core.arrays import Array
 from backbead.core.states import Reason
 
-SensorName = Literal["arc", "camera"]
 STEPS_PER_S = 20
 STEP_S = 1 / STEPS_PER_S
+ARC_OFF, BLACK = "the arc is off", "the picture is black"
+"""The details of `no_picture` that an arc's absence can cause."""
+FLICKER_S = 0.11
+"""A short circuit darkens a picture for less than this."""
+
+Guard = tuple[Reason, str | None]
+"""Why a step gets no state, with the detail."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +30,20 @@ class Step:
     """The arc burns, clear of ignition and crater: this step counts in training and scores."""
     reason: Reason | None = None
     detail: str | None = None
+    row: int | None = None
+    """The number of its input among all of this weld's, if it has one."""
     isolated: bool = False
     """Not close enough in time to its neighbours to be weighed against them."""
     still: str | None = None
     """The name of an independent still, which has no times."""
     known_s: float = 0.0
     """For a provisional step, when a live run has it."""
-    steady_light: bool = False
-    """A camera sees light that is not fading, as an arc's is and a cooling pool's is not."""
+    senses_arc: bool = False
+    """The sensor shows an arc, and not merely a cooling pool."""
+
+    @property
+    def senses_nothing(self) -> bool:
+        return self.reason in ("no_arc", "no_picture")
 
     def guarded(self, reason: Reason, detail: str | None) -> "Step":
         """This step under a further guard, if that has something to say and is the first."""
@@ -44,11 +57,13 @@ class Reading:
     step: Step
     probabilities: Array | None
     """In the order of the model's classes. Kept under a guard too, to score without guards."""
-    sensor: SensorName
+    sensor: str
     evidence: float = 1.0
-    """What the probabilities count for in smoothing, since neighbouring steps are near copies."""
+    """The weight of the probabilities in smoothing, since neighbouring steps are near copies."""
     familiar: bool = True
     """Like the training welds, whichever guard holds."""
+    values: Mapping[str, float] = field(default_factory=dict)
+    """Whatever else the sensor estimates, by name and with the unit in the name."""
 
 
 @dataclass(frozen=True)
@@ -60,14 +75,11 @@ class Doubts:
     """Why the idle at its ends may not be the arc's start and end."""
 
 
-class Sensor(Protocol):
-    """Turns what was pushed into it into readings, in time order."""
+class Wording(NamedTuple):
+    """How messages speak of a sensor."""
 
-    def provisional(self, *, final: bool) -> list[Reading]:
-        """The newest readings, from the past alone. The crater still counts as settled."""
-
-    def take(self, *, final: bool) -> list[Reading]:
-        """After `provisional`, the readings that no later input can change; or all of them."""
-
-    def doubts(self) -> Doubts:
-        """After the last `take`."""
+    device: str
+    data: str
+    absent: Guard
+    arc_on: str
+    arc_off: str

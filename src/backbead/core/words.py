@@ -9,6 +9,10 @@ SIMILARITY = (
     "Basis: similarity. The model has seen good welds alone, so 'complete' only means "
     "'like those welds'."
 )
+DISCLAIMER = (
+    "These are indications inferred from the front of the weld. They are no inspection, and no "
+    "statement of conformance to any standard."
+)
 SPLITS = {
     "weld": "split by weld",
     "setting": "split by setting",

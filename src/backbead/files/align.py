@@ -12,7 +12,7 @@ _ARC_V = (8.0, 50.0)
 _STRAY_SHARE = 0.05
 
 
-class Track(NamedTuple):
+class TimedValues(NamedTuple):
     values: Array
     rate_hz: float
     start_s: float
@@ -22,7 +22,7 @@ class Track(NamedTuple):
         return len(self.values) / self.rate_hz
 
 
-def align(tracks: list[Track], *, arc_on_a: float) -> tuple[float, list[Array], str | None]:
+def align(tracks: list[TimedValues], *, arc_on_a: float) -> tuple[float, list[Array], str | None]:
     """The rate, the channels on it, and what was lost. Current and voltage come first.
 
     The slower of those two sets the rate, since the other's detail cannot be made up for it.
@@ -54,7 +54,7 @@ def align(tracks: list[Track], *, arc_on_a: float) -> tuple[float, list[Array], 
     return rate_hz, list(columns), None
 
 
-def _resampled(track: Track, rate_hz: float, count: int) -> tuple[Array, Array]:
+def _resampled(track: TimedValues, rate_hz: float, count: int) -> tuple[Array, Array]:
     """The values on the grid, and where the track reaches."""
     values, own_hz = track.values, track.rate_hz
     ratio = Fraction(rate_hz / own_hz).limit_denominator(100)

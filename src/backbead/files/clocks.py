@@ -10,7 +10,7 @@ from backbead.core.errors import InputError
 from backbead.core.rig import SignalRig
 from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE
 from backbead.files import channels as roles
-from backbead.files.recording import Channel, Recording
+from backbead.files.recording import Channel, ChannelFile
 from backbead.files.timebase import place_samples
 
 _SLOWEST_HZ = MIN_RATE_HZ * (1 - RATE_TOLERANCE)
@@ -58,7 +58,7 @@ def looks_like_time(first: Channel) -> bool:
     return bool(0 < usual < 1 and np.mean(np.abs(steps / usual - 1) < 0.5) > 0.9)
 
 
-def timed_channels(recording: Recording, wiring: SignalRig) -> list[Channel]:
+def timed_channels(recording: ChannelFile, wiring: SignalRig) -> list[Channel]:
     """The channels other than time, each with its stamps where the file has any."""
     channels = recording.channels
     if wiring.time.channel is not None:
@@ -90,7 +90,7 @@ def _rises(time: Channel) -> bool:
     return bool(len(known) > 1 and known[-1] > known[0] and np.mean(np.diff(known) < 0) < 0.01)
 
 
-def _own_time(channel: Channel, times: list[Channel], recording: Recording) -> Channel | None:
+def _own_time(channel: Channel, times: list[Channel], recording: ChannelFile) -> Channel | None:
     if len(times) == 1:
         # A slower channel beside it, with a rate of its own, is not on that clock.
         is_apart = channel.rate_hz and len(times[0].values) != len(channel.values)

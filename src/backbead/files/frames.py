@@ -81,9 +81,20 @@ class Footage:
 
 
 def read_frames(path: str | Path, *, rig: RigLike = None) -> Footage:
-    """Open footage. A folder or a TIFF has times only with the rig's `fps`.
+    """Open a video, a picture, a multi-page TIFF or a folder of pictures.
 
-    `rig` defaults to the rig.toml in the folder, or else beside it.
+    Parameters
+    ----------
+    path : str or Path
+        The file or folder.
+    rig : Rig, str or Path, optional
+        A folder or a TIFF has times only with its `fps`. By default, the rig.toml in the folder,
+        or else beside it.
+
+    Returns
+    -------
+    iterable of Frame
+        Each with `image`, `time_s` and `number`. They are read one at a time.
     """
     path = Path(path)
     fps = find_rig(rig, rig_folder(path)).camera.fps

@@ -38,7 +38,7 @@ class Channel:
 
 
 @dataclass(frozen=True)
-class Recording:
+class ChannelFile:
     channels: list[Channel]
     damage: str | None = None
     """What was lost, where the file breaks off."""

@@ -10,18 +10,32 @@ from backbead.core.errors import InputError, about
 from backbead.core.rig import RigLike, SignalRig, find_rig
 from backbead.core.signal import MIN_RATE_HZ, Signal
 from backbead.files import channels as roles
-from backbead.files.align import Track, align
+from backbead.files.align import TimedValues, align
 from backbead.files.clocks import Timing, stamps_s, timed_channels, timing
 from backbead.files.kinds import SIGNAL_READERS, SIGNAL_SUFFIXES
-from backbead.files.recording import Channel, Recording
+from backbead.files.recording import Channel, ChannelFile
 from backbead.files.wiring import wiring_fault
 
 
 def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:
     """Read current and voltage from any of the signal formats.
 
-    `rig` defaults to the rig.toml beside the file. Raises InputError where the channels or
-    the sample rate are not certain, or the levels show a fault of the wiring.
+    Parameters
+    ----------
+    path : str or Path
+        The file.
+    rig : Rig, str or Path, optional
+        For its channels and scales. By default, the rig.toml beside the file.
+
+    Returns
+    -------
+    Signal
+        `current_a` and `voltage_v` of shape (n,), with NaN for lost samples, and `rate_hz`.
+
+    Raises
+    ------
+    InputError
+        Where the channels or the sample rate are not certain, or the levels show a wiring fault.
     """
     path = Path(path)
     wiring = find_rig(rig, path.parent).signal
@@ -29,7 +43,7 @@ def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:
         return checked(to_signal(read_recording(path, wiring), wiring), wiring)
 
 
-def read_recording(path: Path, wiring: SignalRig) -> Recording:
+def read_recording(path: Path, wiring: SignalRig) -> ChannelFile:
     """Every channel of the file. Each reader loads on use: their libraries start slowly."""
     if not path.is_file():
         raise InputError("there is no such file.")
@@ -40,13 +54,15 @@ def read_recording(path: Path, wiring: SignalRig) -> Recording:
             "of them; if it is text, rename it to .txt."
         )
     read = import_module(f"backbead.files.formats.{name}").read
-    recording: Recording = read(path, wiring.encoding) if name in ("columns", "lvm") else read(path)
+    recording: ChannelFile = (
+        read(path, wiring.encoding) if name in ("columns", "lvm") else read(path)
+    )
     if not any(len(channel.values) for channel in recording.channels):
         raise InputError(f"it holds no channel of numbers; {recording.damage or 'is it a signal?'}")
     return recording
 
 
-def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
+def to_signal(recording: ChannelFile, wiring: SignalRig) -> Signal:
     channels = timed_channels(recording, wiring)
     wanted = [(roles.CURRENT, wiring.current), (roles.VOLTAGE, wiring.voltage)]
     if wiring.position:
@@ -71,7 +87,7 @@ def to_signal(recording: Recording, wiring: SignalRig) -> Signal:
         if len(clock.values) != len(values):
             damage = damage or f"'{channel.name}' and its time differ in length"
         tracks.append(
-            Track(found.on_grid(values[: len(clock.values)]), found.rate_hz, found.start_s)
+            TimedValues(found.on_grid(values[: len(clock.values)]), found.rate_hz, found.start_s)
         )
     rate_hz, columns, lost = align(tracks, arc_on_a=wiring.arc_on_a)
     if recording.in_columns and not picked[0].stamps:

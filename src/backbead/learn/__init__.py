@@ -1,1 +1,1 @@
-"""Networks, fitting and export: the only package that imports torch."""
+"""What any sensor needs to train a network: splits, the torch loop, calibration and export."""

@@ -9,7 +9,8 @@ from scipy.optimize import minimize_scalar
 from scipy.special import softmax
 
 from backbead.core.arrays import Array
-from backbead.judge.smoothing import smooth, weighted
+from backbead.engine.constants import DecisionConstants
+from backbead.engine.smoothing import smooth, weighted
 from backbead.learn.examples import class_weights
 from backbead.learn.fit import balanced_loss
 
@@ -33,19 +34,19 @@ def calibrate(logits: Array, labels: Array, steps: Array) -> Calibration:
 
 def _trials(mix: Array, logits: Array, labels: Array, steps: Array) -> Iterator[Calibration]:
     mixed = np.tensordot(mix, logits, 1)
-    sharpness = best_sharpness(mixed, labels, most=2)
+    inverse_temperature = best_inverse_temperature(mixed, labels, most=2)
     line = np.full((steps.max() + 1, mixed.shape[1]), np.nan)
-    line[steps] = softmax(sharpness * mixed, axis=1)
+    line[steps] = softmax(inverse_temperature * mixed, axis=1)
     for evidence in _EVIDENCES:
-        smoothed = smooth(weighted(line, evidence))[steps]
+        smoothed = smooth(weighted(line, evidence), DecisionConstants())[steps]
         # The floor keeps a few wrong labels from deciding.
         losses = -np.log(smoothed[np.arange(len(labels)), labels] + 0.01)
         accuracy = float(np.mean(smoothed.argmax(axis=1) == labels))
         loss = float(np.average(losses, weights=class_weights(labels)))
-        yield Calibration(sharpness * mix, evidence, accuracy, loss)
+        yield Calibration(inverse_temperature * mix, evidence, accuracy, loss)
 
 
-def best_sharpness(logits: Array, labels: Array, *, most: float) -> float:
+def best_inverse_temperature(logits: Array, labels: Array, *, most: float) -> float:
     """The factor on `logits` that makes their probabilities true."""
     found = minimize_scalar(
         lambda factor: balanced_loss(factor * logits, labels),

@@ -1,17 +1,34 @@
 """Training windows, and which of them each member of a network must not see."""
 
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
 
 import numpy as np
 
 from backbead.core.arrays import Array
-from backbead.judge.card import LeftOut
-from backbead.scoring.splits import deal_folds, time_blocks
+from backbead.learn.splits import assign_folds, time_blocks
 
 FOLDS = 5
 NEVER_LEFT_OUT = -1
+MIN_WELDS = 3
+"""With fewer, blocks of time are left out in place of welds."""
 _EDGE_STEPS = 4
+
+LeftOut = Literal["welds", "time_blocks", "random_windows"]
+
+
+@dataclass(frozen=True)
+class Validation:
+    """How a network did on what was left out of fitting. This also chose when to stop."""
+
+    left_out: LeftOut
+    accuracy: float
+    loss_by_epoch: list[float] = field(default_factory=list)
+    fit_loss_by_epoch: list[float] = field(default_factory=list)
+    test_accuracy: float | None = None
+    """On the paper's recipe's third share of random windows."""
+    accuracy_by_welds: list[tuple[int, float]] = field(default_factory=list)
+    """For a fit without epochs: from this many welds, the accuracy on the others."""
 
 
 class Rows(Protocol):
@@ -33,10 +50,17 @@ class Examples:
     classes: int
 
 
+def guard_groups(welds: Array) -> tuple[Array, LeftOut]:
+    """The groups that are left out in turn to set a guard's limits."""
+    if welds.max() + 1 >= MIN_WELDS:
+        return welds, "welds"
+    return time_blocks(welds, 4), "time_blocks"
+
+
 def validation_folds(examples: Examples, *, seed: int) -> tuple[Array, LeftOut]:
     """Each row's fold, by whole welds; by blocks of time where those cannot be spared."""
     labels, welds = examples.labels, examples.welds
-    folds = _spared(deal_folds(welds, labels, FOLDS, seed=seed), labels)
+    folds = _spared(assign_folds(welds, labels, FOLDS, seed=seed), labels)
     if len(np.unique(labels[folds != NEVER_LEFT_OUT])) >= 2:
         return folds, "welds"
     blocks = time_blocks(welds * examples.classes + labels, FOLDS)

@@ -8,7 +8,7 @@ import torch
 
 from backbead.core.arrays import Array
 from backbead.core.errors import BackbeadError
-from backbead.judge.network import Network
+from backbead.engine.network import Network
 
 _TOLERANCE = 1e-3
 

@@ -4,7 +4,6 @@ import copy
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,25 +13,9 @@ from torch.nn.functional import cross_entropy
 from backbead.core.arrays import Array
 from backbead.core.errors import UsageError
 from backbead.core.progress import Progress
+from backbead.learn.architectures import Schedule
 from backbead.learn.examples import Examples, Rows, class_weights, edge_weights
 from backbead.learn.members import Members
-
-
-@dataclass(frozen=True)
-class Schedule:
-    epochs: int
-    batch: int
-    learning_rate: float
-    epoch_windows: int | None = None
-    """Drawn so that all classes come equally often. None takes each window once."""
-    decay: float = 1.0
-    """The learning rate's factor from one epoch to the next."""
-    patience: int | None = None
-    """Stop after this many epochs without gain, and keep the best. None keeps the last."""
-    label_smoothing: float = 0.0
-    validation_windows: int = 4000
-    sgd_weight_decay: float | None = None
-    """With this, gradient descent with momentum takes the place of Adam."""
 
 
 def find_device(name: str) -> torch.device:

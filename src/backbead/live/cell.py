@@ -2,16 +2,15 @@
 
 import math
 import threading
-import time
 from dataclasses import dataclass, replace
 
 from backbead.core.errors import about
 from backbead.core.rig import JobRig, Rig
-from backbead.core.sensor import SensorName
-from backbead.judge.model import Model, load_model
 from backbead.live.events import Setup
-from backbead.live.gate import Gate
 from backbead.live.seams import Ids
+from backbead.live.segmenter import WeldSegmenter
+from backbead.model.model import Model, load_model
+from backbead.sensors.registry import Sensors
 
 LONGEST_ID = 32
 _STRAY = "the arc burned while seam_active was low"
@@ -29,9 +28,7 @@ class Inputs:
     ack: bool = False
 
 
-def job_setups(
-    model: Model, rig: Rig, sensors: SensorName | None, *, simulated: bool
-) -> dict[int, Setup]:
+def job_setups(model: Model, rig: Rig, sensors: Sensors, *, simulated: bool) -> dict[int, Setup]:
     """Job 0 is the one in force until the PLC names another. Without jobs, it is the only one."""
     models: dict[str | None, Model] = {None: model}
     setups = {}
@@ -81,10 +78,10 @@ def id_fault(text: str, rig: Rig) -> str | None:
 class Cell:
     """Without `setups`, as in a replay, only the ids that a person gives have an effect."""
 
-    def __init__(self, gate: Gate, rig: Rig, setups: dict[int, Setup]) -> None:
-        self._gate, self._rig, self._setups = gate, rig, setups
+    def __init__(self, segmenter: WeldSegmenter, rig: Rig, setups: dict[int, Setup]) -> None:
+        self._segmenter, self._rig, self._setups = segmenter, rig, setups
         self._lock = threading.Lock()
-        earlier = gate.precedent
+        earlier = segmenter.precedent
         self._has_handshake = bool(earlier and earlier.by_handshake and earlier.is_open)
         self._was_low = self._uses_ack = False
         self._seams = 0
@@ -106,8 +103,8 @@ class Cell:
     def identify(self, part: str, seam: str) -> dict[str, str]:
         """From a person or a caller, who thereby also says that the next weld is a new seam."""
         with self._lock:
-            if self._gate.precedent and not self._gate.precedent.by_handshake:
-                self._gate.acknowledge()
+            if self._segmenter.precedent and not self._segmenter.precedent.by_handshake:
+                self._segmenter.acknowledge()
             return self._write("", {"part": part, "seam": seam})
 
     def write(self, writer: str, **changes: int | str | bool) -> dict[str, str]:
@@ -125,12 +122,12 @@ class Cell:
                 own.add("job")
             self._doubts = dict.fromkeys(own, cause) | self._doubts
             if own:
-                after_s = -math.inf if "seam_active" in own else time.monotonic() - since_s
-                self._gate.object_to_open(f"{cause} during the weld", opened_after_s=after_s)
+                after_s = -math.inf if "seam_active" in own else self._segmenter.clock() - since_s
+                self._segmenter.object_to_open(f"{cause} during the weld", opened_after_s=after_s)
             self._apply()
 
     def _write(self, writer: str, changes: dict[str, int | str | bool]) -> dict[str, str]:
-        before, gate = self.inputs, self._gate
+        before, segmenter = self.inputs, self._segmenter
         # An edge may have been lost.
         was_active = before.seam_active and "seam_active" not in self._doubts
         faults = {k: id_fault(v, self._rig) for k, v in changes.items() if isinstance(v, str)}
@@ -143,15 +140,17 @@ class Cell:
         self._has_handshake |= now.seam_active
         if changes.get("seam_active") is False:
             self._was_low = True
-            gate.end_seam()
+            segmenter.end_seam()
         if now.ack and not before.ack:
-            self._uses_ack, self.acknowledged = True, gate.acknowledge() or self.acknowledged
+            self._uses_ack, self.acknowledged = True, segmenter.acknowledge() or self.acknowledged
         named = self._apply()
         if changes.get("seam_active") and not was_active:
             self._seams += 1
-            gate.start_seam(named, expects_ack=self._uses_ack)
+            segmenter.start_seam(named, expects_ack=self._uses_ack)
         elif changes.get("seam_active") and self._seams == 1 and not self._was_low:
-            gate.object_to_open(_UNDER_WAY)  # a PLC that writes in every cycle would have shown it
+            segmenter.object_to_open(
+                _UNDER_WAY
+            )  # a PLC that writes in every cycle would have shown it
         return refused
 
     def _apply(self) -> Setup:
@@ -164,7 +163,7 @@ class Cell:
         if self._setups:
             # Once the PLC marks its seams, an arc outside them belongs to no part.
             stray = replace(setup, objections=(_STRAY, *setup.objections))
-            self._gate.setup = stray if self._has_handshake else named
+            self._segmenter.setup = stray if self._has_handshake else named
         return named
 
     def _objections(self) -> list[str]:

@@ -3,22 +3,23 @@
 import statistics
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from backbead.arc.windows import reach_steps
 from backbead.core.arrays import Array
 from backbead.core.results import Span
 from backbead.core.sensor import STEP_S
-from backbead.judge.model import Model
-from backbead.judge.watch import Watch
 from backbead.live.events import Setup
 from backbead.live.flow import SILENT_S
-from backbead.live.gate import Block, Shot
 from backbead.live.monitor import Monitor
+from backbead.live.segmenter import Block, Shot
 from backbead.live.status import Status
-from backbead.pool.health import blank
+from backbead.live.stream import LiveStream
+from backbead.model.model import Model
+from backbead.sensors.camera.health import blank
+from backbead.sensors.kind import Batch, Chunk
+from backbead.sensors.registry import FRAMES, SIGNAL
 
 _RATE_TOLERANCE = 0.05
 _SHARE_THAT_MATTERS = 0.1
@@ -38,8 +39,8 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
     while time.monotonic() < deadline_s:
         time.sleep(0.05)
         blocks |= {block.first: block for block in monitor.intake.blocks.copy()}
-        shots = filter(None, (brightest, monitor.intake.shot))
-        brightest = max(shots, key=lambda shot: shot.reduced.contrast, default=None)
+        shots = filter(None, (brightest, monitor.intake.shots.get(FRAMES)))
+        brightest = max(shots, key=lambda shot: shot.prepared.contrast, default=None)
     status, signal = monitor.status(), [b for b in blocks.values() if b.values.strides[1]]
     spans = [span for weld in (status.last, status.weld) if weld for span in weld.spans]
     checks = [*_signal(status, signal, spans), *_camera(monitor, status, brightest)]
@@ -49,7 +50,7 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
     for number, setup in monitor.plan.setups.items():
         if setup.model:
             subject = f"Job {number}" if monitor.plan.rig.jobs else "Model"
-            own = spans if setup.model is monitor.intake.gate.setup.model else []
+            own = spans if setup.model is monitor.intake.segmenter.setup.model else []
             checks += [
                 _fit(subject, setup.model, own, brightest),
                 _delay(subject, setup, signal, brightest),
@@ -58,7 +59,7 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
 
 
 def _signal(status: Status, blocks: list[Block], spans: list[Span]) -> Iterator[Check]:
-    if not (source := status.health.sources.get("arc")):
+    if not (source := status.health.sources.get(SIGNAL)):
         return
     if len(blocks) < 5 or time.monotonic() - blocks[-1].arrived_s > SILENT_S:
         yield Check("Signal", False, f"{source.source}: {source.problem or 'nothing arrives'}")
@@ -99,7 +100,7 @@ def _levels(name: str, unit: str, values: Array) -> Check:
 
 
 def _camera(monitor: Monitor, status: Status, shot: Shot | None) -> Iterator[Check]:
-    if not (source := status.health.sources.get("camera")):
+    if not (source := status.health.sources.get(FRAMES)):
         return
     if source.condition != "live" or shot is None or shot.image is None:
         yield Check("Camera", False, f"{source.source}: {source.problem or 'nothing arrives'}")
@@ -112,7 +113,7 @@ def _camera(monitor: Monitor, status: Status, shot: Shot | None) -> Iterator[Che
     yield Check(
         "Camera", is_right, found + ("" if is_right else f". Expected: {expected or 'at least 5'}")
     )
-    frame, fault = shot.reduced, blank(shot.reduced)
+    frame, fault = shot.prepared, blank(shot.prepared)
     levels = f"brightest parts at {frame.peak:.0%} of white, {frame.white_share:.0%} saturated"
     is_fine = {None: True, "the arc is off": None}.get(fault, False)
     yield Check("Picture", is_fine, f"{levels}: {fault}" if fault else levels)
@@ -126,7 +127,8 @@ def _settled_s(spans: list[Span], reason: str | None = None) -> float:
 
 def _fit(subject: str, model: Model, spans: list[Span], shot: Shot | None) -> Check:
     subject = f"{subject} fits the rig"
-    if (card := model.card.camera) and shot and (why := card.misshapen(shot.reduced.aspect_ratio)):
+    card = model.card.sensors.get(FRAMES)
+    if card and shot and (why := card.misshapen(shot.prepared.aspect_ratio)):
         return Check(subject, False, f"{why}. Check `roi`")
     if not (settled_s := _settled_s(spans)):
         return Check(
@@ -149,16 +151,18 @@ def _delay(subject: str, setup: Setup, blocks: list[Block], shot: Shot | None) -
         return Check(
             f"{subject} latency", False, f"the model needs {model.rate_hz:,.6g} Hz or more"
         )
-    arc = model.card.arc
-    window_s = STEP_S * (reach_steps(arc.preprocessing, rig) + 0.5) if arc else rig.camera.latency_s
-    watch = Watch(model, rig, rate_hz=rate_hz, has_frames=False, weld="", simulated=True)
-    camera, rng, times_s = model.camera_sensor(rig), np.random.default_rng(0), []
+    arc = setup.preprocessing(SIGNAL)
+    window_s = STEP_S * (arc.on_rig(rig).reach_steps + 0.5) if arc else rig.camera.latency_s
+    stream = LiveStream(model, {SIGNAL: rate_hz}, rig, weld="", simulated=True)
+    rng, times_s = np.random.default_rng(0), []
     for _ in range(40):  # a made-up arc: the work is the same
         start_s = time.perf_counter()
-        watch.push_signal(rng.normal([[200], [25]], 2, (2, round(STEP_S * (rate_hz or 0)))))
-        watch.look()
-        if camera and shot:
-            camera.see(replace(shot.reduced, contrast=1.0, white_share=0.0))
+        stream.feed(
+            SIGNAL, Chunk(rng.normal([[200], [25]], 2, (2, round(STEP_S * (rate_hz or 0)))))
+        )
+        stream.look()
+        if FRAMES in model.kinds and shot:
+            model.kinds[FRAMES].reader(model.fitted(FRAMES))(Batch([shot.prepared]))
         times_s.append(time.perf_counter() - start_s)
     work_s, hold_s = statistics.median(times_s[-10:]), rig.judging.hold_s
     total_s, speed_mm_s = window_s + hold_s + work_s, rig.process.speed_mm_s

@@ -3,15 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
-from backbead.judge.model import Model
 from backbead.live.seams import NO_IDS, Ids, Precedent
-from backbead.pool.health import MIN_CONTRAST
-from backbead.pool.reduce import Reduced
+from backbead.model.model import Model
 
 _PIECE_SAMPLES = 50_000
 
@@ -41,10 +40,10 @@ class Setup:
     ids: Ids = NO_IDS
     """Those in force, also where they are not the weld's own."""
 
-    @property
-    def min_contrast(self) -> float:
-        card = self.model.card.camera if self.model else None
-        return card.preprocessing.min_contrast if card else MIN_CONTRAST
+    def preprocessing(self, sensor: str) -> Any:
+        """None unless the model has that sensor."""
+        card = self.model.card.sensors.get(sensor) if self.model else None
+        return card and card.preprocessing
 
     @property
     def is_simulated(self) -> bool:
@@ -55,8 +54,8 @@ class Setup:
 class LiveWeld:
     id: int
     setup: Setup
-    rate_hz: float | None
-    has_frames: bool
+    rates_hz: dict[str, float | None]
+    """Of each sensor that has a source; None for frames."""
     by_handshake: bool = False
     own: Precedent | None = None
     carries_on: Precedent | None = None
@@ -80,10 +79,15 @@ class Opened:
 @dataclass(frozen=True, eq=False)
 class Samples:
     weld: LiveWeld
+    sensor: str
     values: Array
-    """Current, voltage and perhaps position. They follow on from the weld's samples so far."""
+    """Shape (channels, n). They follow on from the weld's samples so far."""
     arrived_s: float | None
     """None for samples from before the weld opened."""
+
+    @property
+    def rate_hz(self) -> float:
+        return self.weld.rates_hz[self.sensor] or 1.0
 
     def pieces(self) -> Iterator[Array]:
         """A gap may be long, and takes no memory until it is copied."""
@@ -94,9 +98,10 @@ class Samples:
 @dataclass(frozen=True, eq=False)
 class Picture:
     weld: LiveWeld
+    sensor: str
     image: Array | None
     """None for a frame from well before the arc, which is not recorded."""
-    reduced: Reduced
+    prepared: Any
     time_s: float
     """From the start of the weld's recording."""
     arrived_s: float | None

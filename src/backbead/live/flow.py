@@ -1,8 +1,8 @@
 """Whether a source delivers, how fast, and on what clock."""
 
 import math
-import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +14,8 @@ _CLOCK_OVER_S = 10.0
 _MOST_LAG_S, _STEADY_S = 0.2, 0.05
 _SLOT_S, _RECENT_SLOTS, _SLOTS = 0.1, 6, 20
 
+Clock = Callable[[], float]
+"""Monotonic, in seconds. Tests give one of their own."""
 Condition = Literal["waiting", "live", "lost", "ended"]
 
 
@@ -27,12 +29,14 @@ class SourceHealth:
 
 
 class Flow:
-    def __init__(self, source: str) -> None:
-        self.source = source
+    """One source's arrivals."""
+
+    def __init__(self, source: str, clock: Clock) -> None:
+        self.source, self._clock = source, clock
         self.problem: str | None = None
         self.resting: Condition | None = "waiting"
         """Why nothing is expected just now."""
-        self.last_s = time.monotonic()
+        self.last_s = self._clock()
         self.patience_s, self.slowness = SILENT_S, 1.0
         self._arrivals: deque[tuple[float, int]] = deque()
         self._rate_hz: float | None = None
@@ -54,7 +58,7 @@ class Flow:
         return not self.resting and now_s - self.last_s > self.patience_s * self.slowness
 
     def health(self) -> SourceHealth:
-        is_lost = self.problem or self.is_silent(time.monotonic())
+        is_lost = self.problem or self.is_silent(self._clock())
         condition = "lost" if is_lost else self.resting or "live"
         rate_hz = self._rate_hz if condition == "live" else None
         return SourceHealth(self.source, condition, rate_hz and round(rate_hz, 1), self.problem)

@@ -6,8 +6,8 @@ from typing import Literal
 
 from backbead.core.results import Outcome, Span
 from backbead.core.states import UNDECIDED
-from backbead.judge.alarm import Raised
-from backbead.judge.watch import Now
+from backbead.engine.alarm import Raised
+from backbead.engine.pipeline import Now
 from backbead.live.events import LiveWeld
 
 LiveOutcome = Outcome | Literal["not_judged"]
@@ -15,7 +15,7 @@ News = Literal["started", "progress", "alarm", "result"]
 
 
 @dataclass(frozen=True)
-class Levels:
+class Means:
     """Means over arc-on time."""
 
     current_a: float | None = None
@@ -31,7 +31,7 @@ class Judgement:
     now: Now = field(default_factory=Now)
     alarm: Raised | None = None
     spans: Sequence[Span] = ()
-    levels: Levels = field(default_factory=Levels)
+    levels: Means = field(default_factory=Means)
     result: LiveOutcome | None = None
     why: Sequence[str] = ()
     unjudged_mm: float | None = None

@@ -8,15 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from backbead.arc.activity import burns
 from backbead.core.errors import InputError
 from backbead.core.results import mean_speed_mm_s
-from backbead.judge.decision import Evidence, decide
-from backbead.judge.watch import Now, Watch
+from backbead.engine.decision import Evidence, decide
+from backbead.engine.pipeline import Now
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
-from backbead.live.gate import Block
-from backbead.live.judgement import Judgement, Levels, Listener, LiveOutcome, News, broken_off
+from backbead.live.flow import Clock
+from backbead.live.judgement import Judgement, Listener, LiveOutcome, Means, News, broken_off
+from backbead.live.stream import LiveStream
 from backbead.live.worker import Inbox, start_thread
+from backbead.sensors.arc.energy import burning_sums
+from backbead.sensors.kind import Chunk
+from backbead.sensors.registry import SIGNAL
 
 _WAKE_S = 0.05
 _SETTLE_EVERY_S, _TELL_EVERY_S = 0.1, 0.4
@@ -28,7 +31,7 @@ log = logging.getLogger("backbead")
 
 
 class Judge:
-    def __init__(self, listeners: list[Listener]) -> None:
+    def __init__(self, listeners: list[Listener], clock: Clock) -> None:
         self.inbox = Inbox(1, self._count_dropped)
         self.current: Judgement | None = None
         self.last: Judgement | None = None
@@ -36,8 +39,8 @@ class Judge:
         self.latencies_s: deque[float] = deque(maxlen=_TIMED_FRAMES)
         """From the arrival of a frame, or without frames of a step's samples, to its verdict."""
         self.results: Counter[str] = Counter()
-        self._listeners = listeners
-        self._watch: Watch | None = None
+        self._listeners, self._clock = listeners, clock
+        self._stream: LiveStream | None = None
         self._sums = np.zeros(4)
         self._caught_up_s = self._settled_s = self._told_s = time.monotonic()
         self._unlooked_s: float | None = None
@@ -50,11 +53,10 @@ class Judge:
         return time.monotonic() - self._caught_up_s < _STALLED_S
 
     def _count_dropped(self, event: Picture | Samples) -> None:
-        model = event.weld.setup.model
         if isinstance(event, Samples):
             event.weld.samples_lost += event.values.shape[1]
             self.samples_lost += event.values.shape[1]
-        elif model and model.card.camera:
+        elif event.weld.setup.preprocessing(event.sensor):
             event.weld.frames_skipped += 1
             self.frames_skipped += 1
 
@@ -73,7 +75,7 @@ class Judge:
             work(*arguments)
         except Exception as error:
             problem = str(error) if isinstance(error, InputError) else f"judging failed: {error!r}"
-            self._watch = None
+            self._stream = None
             if current := self.current:
                 log.warning(f"Weld '{current.weld.name}' cannot be judged: {problem}")
                 now = Now(reason="gap", detail=problem, time_s=current.now.time_s)
@@ -90,12 +92,11 @@ class Judge:
             self._close(self.current, event)
         elif isinstance(event, Samples):
             self._add_up(event)
-            for piece in event.pieces() if self._watch else ():
-                assert self._watch
-                self._watch.push_signal(piece)
-                self._unlooked_s = self._unlooked_s or event.arrived_s
-        elif self._watch and (model := event.weld.setup.model) and model.card.camera:
-            self._watch.push_frame(event.reduced, event.time_s)
+            for piece in event.pieces() if self._stream else ():
+                assert self._stream
+                if self._stream.feed(event.sensor, Chunk(piece.copy())):
+                    self._unlooked_s = self._unlooked_s or event.arrived_s
+        elif self._stream and self._stream.feed(event.sensor, Chunk(event.prepared, event.time_s)):
             self._publish()
             if event.arrived_s is not None:
                 self.frames += 1
@@ -105,7 +106,7 @@ class Judge:
                 self._frame_s = event.arrived_s
 
     def _open(self, weld: LiveWeld) -> None:
-        setup, self._watch, self._sums = weld.setup, None, np.zeros(4)
+        setup, self._stream, self._sums = weld.setup, None, np.zeros(4)
         self.current, self._frame_s = Judgement(weld), None
         if setup.model is None:
             problem = None if setup.record_only else f"job {setup.job} is not in the rig"
@@ -113,38 +114,35 @@ class Judge:
             self.current = Judgement(weld, now, problem=problem)
         self._tell("started", self.current)
         if setup.model:
-            self._watch = Watch(
+            self._stream = LiveStream(
                 setup.model,
+                weld.rates_hz,
                 setup.rig,
-                rate_hz=weld.rate_hz,
-                has_frames=weld.has_frames,
                 weld=weld.name,
                 simulated=setup.simulated,
             )
 
     def _add_up(self, event: Samples) -> None:
-        means = Block(0, next(event.pieces()), event.weld.rate_hz or 1.0, 0.0).tick_means()
-        lit = burns(means[0], means[1], event.weld.setup.rig.signal.arc_on_a)
-        lit &= np.isfinite(means).all(axis=0)
-        self._sums += [*means[:, lit].sum(axis=1), lit.sum()]
+        if event.sensor == SIGNAL:
+            arc_on_a = event.weld.setup.rig.signal.arc_on_a
+            self._sums += burning_sums(next(event.pieces()), event.rate_hz, arc_on_a)
 
     def _conclude(self, had_input: bool) -> None:
         """The signal and the final spans, in the pauses between frames."""
-        watch = self._watch
-        if not (watch and self.current):
+        stream = self._stream
+        if not (stream and self.current):
             self._unlooked_s = None
             return
         if self._unlooked_s is not None and self._is_free(waiting_since_s=self._unlooked_s):
             arrived_s, self._unlooked_s = self._unlooked_s, None
-            watch.look()
+            stream.look()
             self._publish()
             if self._frame_s is None:
                 self.latencies_s.append(time.monotonic() - arrived_s)
         # Right after some input is when the next is farthest off.
         due_s = self._settled_s + _SETTLE_EVERY_S * (1 if had_input else 3)
         if time.monotonic() >= due_s and self._is_free(waiting_since_s=due_s + _SETTLE_EVERY_S):
-            watch.look()
-            watch.settle()
+            self.current = replace(self.current, spans=stream.settle())
             self._settled_s = time.monotonic()
             self._publish()
         if time.monotonic() - self._told_s >= _TELL_EVERY_S:
@@ -160,10 +158,10 @@ class Judge:
         return self.inbox.is_empty and not is_in_the_way
 
     def _publish(self) -> None:
-        watch, before = self._watch, self.current
-        assert watch and before
-        self.current = replace(before, now=watch.now, alarm=watch.raised, spans=watch.spans)
-        if watch.raised != before.alarm:
+        stream, before = self._stream, self.current
+        assert stream and before
+        self.current = replace(before, now=stream.now(), alarm=stream.raised)
+        if stream.raised != before.alarm:
             self._tell("alarm", self.current)
             self._settled_s = time.monotonic()  # the outputs go before the final spans
 
@@ -171,12 +169,12 @@ class Judge:
         problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")
         weld, objections = current.weld, _objections(current.weld)
         outcome: LiveOutcome
-        if watch := self._watch:
-            result = watch.finish(event.damage, objections)
+        if stream := self._stream:
+            result = stream.finish(damage=event.damage, objections=objections)
             outcome, why = result.result, result.why
             done = replace(current, spans=result.spans, unjudged_mm=result.unjudged_mm)
-            if watch.raised != done.alarm:
-                self._tell("alarm", done := replace(done, alarm=watch.raised))
+            if stream.raised != done.alarm:
+                self._tell("alarm", done := replace(done, alarm=stream.raised))
         elif weld.setup.record_only and event.had_arc:
             done, outcome, why = current, "not_judged", ["This job is only recorded."]
         else:
@@ -193,19 +191,19 @@ class Judge:
             why=why,
             problem=problem,
             interrupted=event.interrupted,
-            ended_s=time.monotonic(),
+            ended_s=self._clock(),
         )
-        self.current = self._watch = None
+        self.current = self._stream = None
         self.results[outcome] += 1
         self._tell("result", self.last)
 
-    def _levels(self, done: Judgement) -> Levels:
+    def _levels(self, done: Judgement) -> Means:
         *sums, ticks = self._sums.tolist()
         if not ticks:
-            return Levels()
+            return Means()
         current_a, voltage_v, power_w = (total / ticks for total in sums)
         speed_mm_s = done.weld.setup.rig.fixed_speed_mm_s or mean_speed_mm_s(done.spans)
-        return Levels(current_a, voltage_v, power_w / speed_mm_s / 1000 if speed_mm_s else None)
+        return Means(current_a, voltage_v, power_w / speed_mm_s / 1000 if speed_mm_s else None)
 
     def _tell(self, news: News, judgement: Judgement) -> None:
         self._told_s = time.monotonic()

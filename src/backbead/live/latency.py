@@ -6,11 +6,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import cv2
-import numpy as np
 
-from backbead.judge.camera_sensor import embed
-from backbead.judge.model import Model
-from backbead.pool.reduce import SIZE
+from backbead.model.model import Model
 
 _SWITCH_S = 0.001
 """Python's usual 5 ms between threads would be a third of a frame's time."""
@@ -25,8 +22,8 @@ def low_latency(models: Iterable[Model]) -> Iterator[None]:
         undo.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
         for model in models:
-            if model.card.camera:  # a network's first run takes as long as several frames
-                embed(model.networks["camera"], np.zeros((SIZE, SIZE), np.float32))
+            for name, kind in model.kinds.items():
+                kind.warm_up(model.fitted(name))
         # Going through the libraries' objects would stop all threads for 0.1 s at a time.
         undo.callback(gc.unfreeze)
         gc.freeze()

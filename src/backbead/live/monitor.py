@@ -15,21 +15,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from backbead.core.errors import BackbeadError, InputError, UsageError
+from backbead.core.options import require_choice
 from backbead.core.rig import Rig
-from backbead.core.sensor import SensorName
-from backbead.core.signal import as_samples
-from backbead.judge.model import Model
 from backbead.live.cell import Cell
 from backbead.live.events import Event, Opened, Setup
-from backbead.live.flow import Flow
-from backbead.live.gate import Gate
+from backbead.live.flow import Clock, Flow
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, Listener, News
 from backbead.live.judging import Judge
 from backbead.live.latency import low_latency
 from backbead.live.outputs.opening import open_outputs
-from backbead.live.outputs.record import Board
+from backbead.live.outputs.record import OutputState
 from backbead.live.preview import Preview
+from backbead.live.segmenter import WeldSegmenter
 from backbead.live.sources.opening import open_sources
 from backbead.live.sources.replay import Replay
 from backbead.live.sources.source import keep_reading
@@ -37,9 +35,12 @@ from backbead.live.status import Health, Status, WeldStatus, latencies_ms, vital
 from backbead.live.store.database import own_store
 from backbead.live.store.journal import Journal
 from backbead.live.store.recorder import Recorder
+from backbead.live.store.result_writer import ResultWriter, mark_interrupted
 from backbead.live.store.retention import Retention, make_room
-from backbead.live.store.scribe import Scribe, mark_interrupted
 from backbead.live.worker import join_by, start_thread
+from backbead.model.model import Model
+from backbead.model.stream import signal_rows
+from backbead.sensors.registry import FRAMES, SIGNAL
 
 _TICK_S = 0.05
 _TIDY_EVERY_S = 60.0
@@ -58,20 +59,26 @@ class Plan:
     setups: dict[int, Setup] = field(default_factory=dict)
     replay: Replay | None = None
     from_hardware: bool = False
-    rate_hz: float | None = None
+    rates_hz: dict[str, float | None] = field(default_factory=dict)
     retention: Retention = field(default_factory=Retention)
     raw_frames: bool = False
+    clock: Clock = time.monotonic
     on_result: Callable[[WeldStatus], None] | None = None
 
 
 class Monitor:
-    """Runs until `close`. Use it in a `with` block."""
+    """A running monitor. Get one from `monitor`, and use it in a `with` block.
+
+    Attributes
+    ----------
+    url : str
+        The address of its page.
+    """
 
     def __init__(self, plan: Plan, store: Path) -> None:
         self.plan, self.url = plan, ""
         self._stop, self._ended, self._untidy = (threading.Event() for _ in range(3))
         self._untidy.set()
-        self._channels: int | None = None
         self._threads: list[threading.Thread] = []
         self._results: list[Judgement] = []
         self._unsaved: list[str] = []
@@ -96,32 +103,34 @@ class Monitor:
         self._sources = (
             open_sources(plan.rig, plan.model.rate_hz, peers) if plan.from_hardware else []
         )
-        named: dict[SensorName, str] = {source.sensor: source.name for source in self._sources}
-        if not (plan.replay or plan.from_hardware):
-            wanted = {"arc": bool(plan.rate_hz), "camera": "camera" in plan.model.sensors}
-            named = {sensor: _PYTHON for sensor in ("arc", "camera") if wanted[sensor]}
+        named = {one.sensor: one.name for one in self._sources} | dict.fromkeys(
+            plan.rates_hz, _PYTHON
+        )
         first = Setup(plan.model, plan.rig)
         self._journal = Journal(self.store.folder)
         given_id, precedent = self._journal.read()
-        gate = Gate(
+        segmenter = WeldSegmenter(
             first,
             self._send,
             last_id=max(last_id, given_id),
             precedent=precedent,
             from_hardware=plan.from_hardware,
+            clock=plan.clock,
         )
-        self.intake = Intake(gate, from_hardware=plan.from_hardware)
-        self.intake.begin(first, named, plan.rate_hz)
-        self.cell, self.preview = Cell(gate, plan.rig, plan.setups), Preview(self.intake)
+        self.intake = Intake(segmenter, from_hardware=plan.from_hardware)
+        self.intake.begin(
+            first, named, plan.rates_hz | {s.sensor: s.rate_hz for s in self._sources}
+        )
+        self.cell, self.preview = Cell(segmenter, plan.rig, plan.setups), Preview(self.intake)
 
-        self._scribe = Scribe(self.store, self._journal)
-        self._recorder = Recorder(self.store, self._scribe, raw_frames=plan.raw_frames)
-        listeners: list[Listener] = [self._scribe.hear, self._hear]
-        self.judge = Judge(listeners)
+        self._writer = ResultWriter(self.store, self._journal)
+        self._recorder = Recorder(self.store, self._writer, raw_frames=plan.raw_frames)
+        listeners: list[Listener] = [self._writer.notify, self._hear]
+        self.judge = Judge(listeners, plan.clock)
         closing.callback(self._drain)
-        self.board = Board(self.intake, self.judge, self.cell, is_replay=bool(plan.replay))
-        self._outputs = open_outputs(plan.rig, self.board, self.store, peers)
-        listeners[:0] = [output.hear for output in self._outputs]
+        self.state = OutputState(self.intake, self.judge, self.cell, is_replay=bool(plan.replay))
+        self._outputs = open_outputs(plan.rig, self.state, self.store, peers)
+        listeners[:0] = [output.notify for output in self._outputs]
 
     def start(self) -> None:
         """Begin to read the sources."""
@@ -143,19 +152,55 @@ class Monitor:
     def push_signal(
         self, current_a: ArrayLike, voltage_v: ArrayLike, position_mm: ArrayLike | None = None
     ) -> None:
-        """Take the next samples, with NaN for any that were lost. Returns at once."""
-        self._require_pushing()
-        if "arc" not in self.intake.flows:
-            raise UsageError("this monitor takes no signal. That needs `rate_hz`.")
-        samples = as_samples(current_a, voltage_v, position_mm, channels=self._channels)
-        self._channels = len(samples)
-        self.intake.push_signal(samples)
+        """Add the next samples, idle time included. Returns at once.
+
+        Parameters
+        ----------
+        current_a, voltage_v : array_like, shape (n,)
+            Amperes and volts at the monitor's rate. Use NaN, or a mask, for a lost sample.
+        position_mm : array_like, shape (n,), optional
+            The torch's position. Without it, position comes from the travel speed.
+        """
+        self.push(SIGNAL, signal_rows(current_a, voltage_v, position_mm))
 
     def push_frame(self, image: ArrayLike, time_s: float | None = None) -> None:
-        """Take a grey or RGB frame, timed from the first sample; without a time, by its arrival."""
+        """Add the next frame. Returns at once.
+
+        Parameters
+        ----------
+        image : array_like, shape (height, width) or (height, width, 3)
+            Grey or RGB, as the camera gives it.
+        time_s : float, optional
+            From the first sample. Without it, the frame is timed by its arrival.
+        """
+        self.push(FRAMES, image, time_s)
+
+    def push(self, sensor: str, data: ArrayLike, time_s: float | None = None) -> None:
+        """Add the next data of any sensor. Returns at once.
+
+        Parameters
+        ----------
+        sensor : str
+            Its name.
+        data : array_like
+            Samples of shape (n,) or (channels, n), or one frame. All sensors' first samples must
+            be from the same instant.
+        time_s : float, optional
+            A frame's time from the first sample. Without it, the frame is timed by its arrival.
+        """
         self._require_pushing()
-        self.intake.flows.setdefault("camera", Flow(_PYTHON))
-        self.intake.push_frame(np.array(image), time_s)
+        require_choice("sensor", sensor, (intake := self.intake).kinds)
+        if not (kind := intake.kinds[sensor]).is_sampled:
+            intake.flows.setdefault(sensor, Flow(_PYTHON, self.plan.clock))
+            intake.push_frame(sensor, np.array(data), time_s)
+            return
+        if sensor not in intake.flows:
+            raise UsageError(f"this monitor takes no {kind.column}. That needs `rate_hz`.")
+        try:
+            intake.push_samples(sensor, kind.prepare(data, self.plan.rig))
+        except InputError:
+            intake.segmenter.miss(sensor, "gave samples that were refused")
+            raise
 
     def identify(self, *, part: str = "", seam: str = "") -> None:
         """Name the part and the seam of the welds that start from now on.
@@ -175,14 +220,32 @@ class Monitor:
             raise UsageError(f"the {name}'s id is refused: {cause}.")
 
     def wait(self, timeout_s: float | None = None) -> bool:
-        """Until the replay has been judged to its end, or the monitor is closed."""
+        """Wait until the replay has been judged to its end, or the monitor is closed.
+
+        Parameters
+        ----------
+        timeout_s : float, optional
+            Wait no longer than this.
+
+        Returns
+        -------
+        bool
+            False if the time ran out.
+        """
         return self._ended.wait(timeout_s)
 
     def status(self) -> Status:
+        """Give the state now, the weld in progress, the last result and the monitor's health.
+
+        Returns
+        -------
+        Status
+            With the fields of the API's `/api/status`.
+        """
         now, judge, recorder = vitals(self.intake, self.judge), self.judge, self._recorder
-        setup = now.current.weld.setup if now.current else self.intake.gate.setup
+        setup = now.current.weld.setup if now.current else self.intake.segmenter.setup
         replay, inputs = self.plan.replay, self.cell.inputs
-        problems = recorder.problem, self._scribe.problem, replay.problem if replay else None
+        problems = recorder.problem, self._writer.problem, replay.problem if replay else None
         median_ms, p99_ms = latencies_ms(judge)
         health = Health(
             sources={sensor: flow.health() for sensor, flow in list(self.intake.flows.items())},
@@ -243,7 +306,7 @@ class Monitor:
     def _send(self, event: Event) -> None:
         if isinstance(event, Opened):
             self._opened_s = time.monotonic()
-            self._scribe.remember(self.intake.gate.memory)
+            self._writer.remember(self.intake.segmenter.memory)
         self.judge.inbox.put(event)
         self._recorder.inbox.put(event)
 
@@ -255,7 +318,7 @@ class Monitor:
     def _tick(self) -> None:
         while not self._stop.wait(_TICK_S):
             self.intake.tick()
-            self._scribe.remember(self.intake.gate.memory)
+            self._writer.remember(self.intake.segmenter.memory)
 
     def _tidy(self) -> None:
         """What follows a weld, and may be slow."""
@@ -280,11 +343,11 @@ class Monitor:
     def _replay(self) -> None:
         assert self.plan.replay
         self.plan.replay.run(self.intake, self.cell, self._stop)
-        latest = self.intake.gate.latest
+        latest = self.intake.segmenter.latest
         while not self._stop.wait(0.01):
             last = self.judge.last
             is_judged = latest is None or (last is not None and last.weld is latest)
-            if is_judged and self._recorder.is_idle and self._scribe.is_idle and not self._results:
+            if is_judged and self._recorder.is_idle and self._writer.is_idle and not self._results:
                 break
         for flow in self.intake.flows.values():
             flow.resting = "ended"
@@ -293,13 +356,13 @@ class Monitor:
     def _drain(self) -> None:
         deadline_s = time.monotonic() + _CLOSING_S
         self.intake.flush()
-        self.intake.gate.stop()
+        self.intake.segmenter.stop()
         self.judge.inbox.close()
         self._recorder.inbox.close()
         join_by(deadline_s - 1, self.judge.thread, self._recorder.thread)
-        self._scribe.remember(self.intake.gate.memory)
-        self._scribe.close()
-        join_by(deadline_s, self._scribe.thread)
-        self._unsaved = self._scribe.unsaved
+        self._writer.remember(self.intake.segmenter.memory)
+        self._writer.close()
+        join_by(deadline_s, self._writer.thread)
+        self._unsaved = self._writer.unsaved
         join_by(time.monotonic() + 0.5, *self._threads)
         self._hand_over()

@@ -1,22 +1,20 @@
 """The monitor's state at one instant, as pages and outputs may show it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from backbead.core.results import Span
-from backbead.core.sensor import SensorName
-from backbead.core.states import COMPLETE, UNDECIDED
+from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.core.words import summary
-from backbead.judge.alarm import Raised
-from backbead.judge.watch import Now
+from backbead.engine.alarm import Raised
+from backbead.engine.pipeline import Now
 from backbead.live.flow import SourceHealth
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, LiveOutcome
 from backbead.live.judging import Judge
 
 Mode = Literal["waiting", "welding", "fault", "ended"]
-_NAMES: dict[SensorName, str] = {"arc": "current and voltage", "camera": "camera"}
 
 
 @dataclass(frozen=True)
@@ -32,20 +30,21 @@ class Vitals:
 
 def vitals(intake: Intake, judge: Judge) -> Vitals:
     current, last = judge.current, judge.last
-    model = (current.weld.setup if current else intake.gate.setup).model
+    model = (current.weld.setup if current else intake.segmenter.setup).model
     sources = {sensor: flow.health() for sensor, flow in list(intake.flows.items())}
     needed = {s: one for s, one in sources.items() if model is None or s in model.sensors}
+    reasons: list[Reason] = []
     faults = [] if judge.is_keeping_up else ["judging has stalled"]
     for sensor, one in needed.items():
         if one.condition == "lost" or (one.condition == "waiting" and intake.from_hardware):
-            faults.append(f"{_NAMES[sensor]} lost" + (f": {one.problem}" if one.problem else ""))
+            wording = intake.kinds[sensor].wording
+            faults.append(f"{wording.device} lost" + (f": {one.problem}" if one.problem else ""))
+            reasons.append(wording.absent[0])
     fault = "; ".join(faults) or None
     now = current.now if current else Now()
     if fault and (now.state in (COMPLETE, UNDECIDED) or not judge.is_keeping_up):
-        is_blind = "camera" in needed and needed["camera"].condition != "live"
-        now = Now(
-            UNDECIDED, None, "no_picture" if is_blind else "gap", fault, now.time_s, now.position_mm
-        )
+        reason = reasons[-1] if reasons else "gap"
+        now = replace(now, state=UNDECIDED, confidence=None, reason=reason, detail=fault)
     has_ended = bool(sources) and all(one.condition == "ended" for one in sources.values())
     mode: Mode = "fault" if fault else "welding" if current else "ended" if has_ended else "waiting"
     return Vitals(mode, fault, now, current, last)
@@ -89,7 +88,7 @@ def weld_status(judgement: Judgement) -> WeldStatus:
 
 @dataclass(frozen=True)
 class Health:
-    sources: dict[SensorName, SourceHealth]
+    sources: dict[str, SourceHealth]
     outputs: dict[str, str | None]
     """For each, what is wrong with it."""
     heartbeat: int

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 import time
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -22,22 +22,22 @@ class Inbox:
         self._most_frames, self._on_drop = most_frames, on_drop
         self._ready = threading.Condition()
         self._events: dict[int, Event] = {}
-        self._frames: deque[int] = deque()
+        self._frames: dict[str, deque[int]] = defaultdict(deque)
         self._count, self._waiting_s, self._closed = 0, 0.0, False
 
     def put(self, event: Event) -> None:
         with self._ready:
             self._count += 1
             if isinstance(event, Picture) and event.arrived_s is not None:
-                self._frames.append(self._count)
-                if len(self._frames) > self._most_frames:
-                    oldest = self._events.pop(self._frames.popleft())
+                (frames := self._frames[event.sensor]).append(self._count)
+                if len(frames) > self._most_frames:
+                    oldest = self._events.pop(frames.popleft())
                     assert isinstance(oldest, Picture)
                     self._on_drop(oldest)
             elif isinstance(event, Picture) and self._waiting_s > _MOST_WAITING_S:
                 return
             elif isinstance(event, Samples) and event.arrived_s and event.values.strides[1]:
-                self._waiting_s += event.values.shape[1] / (event.weld.rate_hz or 1.0)
+                self._waiting_s += event.values.shape[1] / event.rate_hz
                 if self._waiting_s > _MOST_WAITING_S:
                     self._on_drop(event)
                     event = replace(event, values=missing(*event.values.shape))

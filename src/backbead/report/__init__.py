@@ -1,1 +1,1 @@
-"""Results in, plots out."""
+"""Results in, pages and plots out."""

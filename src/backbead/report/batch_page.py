@@ -4,11 +4,11 @@ from dataclasses import asdict, dataclass
 
 from backbead.core.results import Outcome, Result
 from backbead.core.words import summary
-from backbead.judge.model import Model
+from backbead.model.model import Model
 from backbead.report.folder import ReportFolder
-from backbead.report.looks import looks_of
 from backbead.report.pages import render
 from backbead.report.strip import Strip, strip_of
+from backbead.report.styles import styles_of
 
 _RANKS = {"not_ok": 0, None: 1, "undecided": 2, "ok": 3}
 
@@ -27,7 +27,7 @@ class Entry:
     report: str | None = None
 
 
-class Batch:
+class BatchPage:
     """Keeps only each weld's line of the list."""
 
     def __init__(self, folder: ReportFolder, model: Model) -> None:
@@ -67,7 +67,7 @@ class Batch:
             ranks=_RANKS,
             model=self._model,
             simulated=self._model.simulated or any(entry.simulated for entry, _ in lines),
-            looks=looks_of([*self._model.classes, "undecided"]),
+            styles=styles_of([*self._model.classes, "undecided"]),
         )
         rows = [list(Entry.__annotations__), *(list(record.values()) for record in records)]
         self._folder.write(

@@ -13,8 +13,8 @@ from backbead.core.arrays import equal_runs
 from backbead.core.states import IGNORE, in_order
 from backbead.report.figures import PAGE_WIDTH_IN, chart
 from backbead.report.folder import ReportFolder
-from backbead.report.looks import Look, looks_of
 from backbead.report.pages import render
+from backbead.report.styles import Style, styles_of
 
 _SCANS_PER_CHART = 3
 _ROW_IN = 1.15
@@ -24,7 +24,7 @@ def write_campaign_page(
     folder: ReportFolder, surveys: Sequence[Survey], findings: Sequence[Finding]
 ) -> None:
     states = in_order(state for survey in surveys for state in survey.states)
-    looks = looks_of([*states, IGNORE])
+    styles = styles_of([*states, IGNORE])
     scanned = [survey for survey in surveys if survey.weld.scan]
     groups = [scanned[n : n + _SCANS_PER_CHART] for n in range(0, len(scanned), _SCANS_PER_CHART)]
     welds: list[dict[str, object]] = [
@@ -51,9 +51,9 @@ def write_campaign_page(
         findings=findings,
         welds=welds,
         states=states,
-        looks=looks,
+        styles=styles,
         simulated=any(survey.simulated for survey in surveys),
-        charts=[([one.weld.name for one in some], _scan_chart(some, looks)) for some in groups],
+        charts=[([one.weld.name for one in some], _scan_chart(some, styles)) for some in groups],
     )
     rows = [(one.check, weld, one.message) for one in findings for weld in one.welds]
     record = {"findings": [asdict(one) for one in findings], "welds": welds}
@@ -61,17 +61,17 @@ def write_campaign_page(
 
 
 @chart
-def _scan_chart(surveys: Sequence[Survey], looks: dict[str, Look]) -> Figure:
+def _scan_chart(surveys: Sequence[Survey], styles: dict[str, Style]) -> Figure:
     height_in = _ROW_IN * len(surveys)
     figure = Figure(figsize=(PAGE_WIDTH_IN, height_in))
     margins = {"left": 0.07, "right": 0.97, "top": 1 - 0.22 / height_in, "bottom": 0.22 / height_in}
     rows = figure.subplots(len(surveys), squeeze=False, gridspec_kw={"hspace": 0.62, **margins})
     for axes, survey in zip(rows[:, 0], surveys, strict=True):
-        _draw_scan(axes, survey, looks)
+        _draw_scan(axes, survey, styles)
     return figure
 
 
-def _draw_scan(axes: Axes, survey: Survey, looks: dict[str, Look]) -> None:
+def _draw_scan(axes: Axes, survey: Survey, styles: dict[str, Style]) -> None:
     weld, limits = survey.weld, survey.weld.rig.scan
     assert weld.scan
     scan = read_scan(weld.scan, weld.rig)
@@ -86,10 +86,10 @@ def _draw_scan(axes: Axes, survey: Survey, looks: dict[str, Look]) -> None:
         (steps[first].start_mm or 0.0, steps[after - 1].end_mm or 0.0, survey.truth[first])
         for first, after in equal_runs(survey.truth)
     ]
-    for state, look in looks.items():
+    for state, style in styles.items():
         bars = [(start, end - start) for start, end, own in runs if own == state]
-        hatch = 3 * look.hatch
-        axes.broken_barh(bars, (0, 0.2), transform=across, fc=look.colour, hatch=hatch, lw=0)
+        hatch = 3 * style.hatch
+        axes.broken_barh(bars, (0, 0.2), transform=across, fc=style.colour, hatch=hatch, lw=0)
     axes.margins(x=0.005)
     axes.xaxis.set_major_formatter("{x:g} mm")
     axes.set_title(weld.name, pad=2, fontweight="bold")

@@ -11,13 +11,13 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from backbead.core.arrays import Array
 from backbead.core.words import spoken
-from backbead.judge.card import Validation
-from backbead.pool.reduce import Reduced
+from backbead.learn.examples import Validation
 from backbead.report.figures import PAGE_WIDTH_IN, chart
-from backbead.report.looks import BLUE, VERMILION, Look
 from backbead.report.pages import jpeg_url
+from backbead.report.styles import BLUE, VERMILION, Style
 from backbead.scoring.settings_only import Counts, Settings
 from backbead.scoring.steps import ConfidenceBin
+from backbead.sensors.camera.reduce import ReducedFrame
 
 _HALF_PAGE = (PAGE_WIDTH_IN / 2, 2.3)
 
@@ -73,7 +73,7 @@ def window_settings(welds: Sequence[tuple[Settings, Counts]]) -> list[str]:
 
 @chart
 def window_chart(
-    welds: Sequence[tuple[Settings, Counts]], names: list[str], looks: Mapping[str, Look]
+    welds: Sequence[tuple[Settings, Counts]], names: list[str], styles: Mapping[str, Style]
 ) -> Figure:
     """At each pair of settings, a marker for each state, its area the state's share."""
     cells: dict[tuple[float | str, ...], Counter[str]] = defaultdict(Counter)
@@ -91,14 +91,14 @@ def window_chart(
     size_pt = min(15, 380 / (max(len(levels[0]), 1) * most))
     for cell, steps in cells.items():
         x, y = [*(own.index(value) for own, value in zip(levels, cell, strict=True)), 0][:2]
-        present = [state for state in looks if steps[state]]
+        present = [state for state in styles if steps[state]]
         for place, state in enumerate(present):
             aside = (place - (len(present) - 1) / 2) * size_pt * len(levels[0]) / 420
             size = max(size_pt * (steps[state] / steps.total()) ** 0.5, 2)
-            axes.plot(x + aside, y, looks[state].marker, color=looks[state].colour, ms=size)
-    for state, look in looks.items():
-        axes.plot([], [], look.marker, color=look.colour, label=spoken(state))
-    figure.legend(loc="outside upper right", ncols=min(len(looks), 4))
+            axes.plot(x + aside, y, styles[state].marker, color=styles[state].colour, ms=size)
+    for state, style in styles.items():
+        axes.plot([], [], style.marker, color=style.colour, label=spoken(state))
+    figure.legend(loc="outside upper right", ncols=min(len(styles), 4))
     axes.set(yticks=[], ylim=(-0.6, 0.6))
     for name, own, xy in zip(names, levels, "xy", strict=False):
         shown = range(0, len(own), len(own) // 13 + 1)
@@ -116,7 +116,7 @@ def window_chart(
     return figure
 
 
-def heat_pictures(frame: Reduced, heat: Array) -> tuple[str, str]:
+def heat_pictures(frame: ReducedFrame, heat: Array) -> tuple[str, str]:
     """The frame as the network gets it, and with the places that it relies on lit up."""
     size = (round(260 * frame.aspect_ratio), 260)
     grey = cv2.resize(frame.picture.clip(0, 1) ** 0.6, size, interpolation=cv2.INTER_CUBIC)

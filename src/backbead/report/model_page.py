@@ -9,17 +9,17 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.states import in_order
-from backbead.judge.card import Validation
-from backbead.judge.model import Model
-from backbead.pool.geometry import Size
-from backbead.pool.reduce import Reduced
+from backbead.learn.examples import Validation
+from backbead.model.model import Model
 from backbead.report import model_charts as charts
 from backbead.report.folder import ReportFolder
-from backbead.report.looks import looks_of
 from backbead.report.pages import render
+from backbead.report.styles import styles_of
 from backbead.scoring.metrics import Scores
 from backbead.scoring.settings_only import Counts, Settings
 from backbead.scoring.tables import score_tables
+from backbead.sensors.camera.geometry import Size
+from backbead.sensors.camera.reduce import ReducedFrame
 
 _TOPICS_SHOWN = 10
 
@@ -27,8 +27,8 @@ _TOPICS_SHOWN = 10
 class HeatMap(NamedTuple):
     weld: str
     truth: str
-    said: str
-    frame: Reduced
+    predicted: str
+    frame: ReducedFrame
     heat: Array
 
 
@@ -49,7 +49,7 @@ def write_model_page(
     folder: ReportFolder, scores: Scores, insight: Insight, model: Model | None
 ) -> None:
     """`model` is the trained one that was scored, if it wasn't a cross-validation."""
-    looks = looks_of(state for _, counts in insight.welds for state in counts)
+    styles = styles_of(state for _, counts in insight.welds for state in counts)
     settings = charts.window_settings(insight.welds)
     reliance = sorted(((float(np.mean(f)), t) for t, f in insight.reliance.items()), reverse=True)
     pools = {state: _spread(insight.sizes[state]) for state in in_order(insight.sizes)}
@@ -61,7 +61,7 @@ def write_model_page(
         networks=insight.networks,
         calibration=charts.calibration_chart(scores.calibration) if scores.calibration else None,
         learning=[charts.learning_chart(name, runs) for name, runs in insight.learning.items()],
-        window=charts.window_chart(insight.welds, settings, looks) if settings else None,
+        window=charts.window_chart(insight.welds, settings, styles) if settings else None,
         pools=pools,
         size_unit=insight.size_unit,
         reliance=reliance[:_TOPICS_SHOWN],

@@ -12,7 +12,7 @@ from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
 from backbead.core.rig import CameraRig
 from backbead.files.video import video_writer
-from backbead.pool.reduce import white_level
+from backbead.sensors.camera.reduce import white_level
 
 VIDEO_SUFFIXES = (".mp4", ".mkv")
 _STILLS_PER_S = 2
@@ -42,9 +42,9 @@ def screen_jpeg(image: Array, camera: CameraRig, width_px: int) -> bytes:
     return cv2.imencode(".jpg", shown, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
 
 
-def drawn(frame: Frame, outline_px: Array | None, caption: str) -> Array:
+def drawn(image: Array, outline_px: Array | None, caption: str) -> Array:
     """In RGB."""
-    image = lifted(frame.image)
+    image = lifted(image)
     image = cv2.cvtColor(image, cv2.COLOR_GRAY2RGB) if image.ndim == 2 else image
     thickness = max(image.shape[1] // 400, 1)
     if outline_px is not None:
@@ -73,14 +73,14 @@ def overlay_writer(path: Path, *, simulated: bool) -> Iterator[Draw]:
             def to_video(frame: Frame, outline_px: Array | None, caption: str) -> None:
                 nonlocal count
                 time_s = count / _STILLS_PER_S if frame.time_s is None else frame.time_s
-                write(drawn(frame, outline_px, caption + mark), time_s)
+                write(drawn(frame.image, outline_px, caption + mark), time_s)
                 count += 1
 
             yield to_video
         return
 
     def to_picture(frame: Frame, outline_px: Array | None, caption: str) -> None:
-        image = cv2.cvtColor(drawn(frame, outline_px, caption + mark), cv2.COLOR_RGB2BGR)
+        image = cv2.cvtColor(drawn(frame.image, outline_px, caption + mark), cv2.COLOR_RGB2BGR)
         target = path / f"{frame.name or f'{frame.number:06d}'}.png"
         target.write_bytes(cv2.imencode(".png", image)[1].tobytes())
 

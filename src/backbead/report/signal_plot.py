@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from backbead.arc.activity import burning_samples
-from backbead.arc.spectra import resistance_ohm
 from backbead.core.signal import Signal
 from backbead.report.figures import save_figure
-from backbead.report.looks import BLUE, GREEN, VERMILION
+from backbead.report.styles import BLUE, GREEN, VERMILION
 from backbead.report.traces import draw_envelope, draw_spectrogram
+from backbead.sensors.arc.activity import burning_samples
+from backbead.sensors.arc.spectra import resistance_ohm
 
 
 def plot_signal(

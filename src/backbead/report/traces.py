@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 
-from backbead.arc.spectra import decibels, shared_stft
 from backbead.core.arrays import Array
+from backbead.sensors.arc.spectra import decibels, shared_stft
 
 _COLUMNS = 1200
 

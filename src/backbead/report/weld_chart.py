@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from backbead.arc.activity import burning_samples
-from backbead.arc.spectra import resistance_ohm
 from backbead.core.results import Span
 from backbead.core.signal import Signal
-from backbead.report.evidence import Evidence
+from backbead.report.details import WeldDetails
 from backbead.report.figures import PAGE_WIDTH_IN, chart
-from backbead.report.looks import Look
+from backbead.report.styles import Style
 from backbead.report.traces import block_means, draw_envelope, draw_spectrogram
+from backbead.sensors.arc.activity import burning_samples
+from backbead.sensors.arc.spectra import resistance_ohm
 
 _INK = "#333333"
 _IDLE_SHOWN_S = 1.0
@@ -22,24 +22,30 @@ _IDLE_SHOWN_S = 1.0
 
 @chart
 def weld_chart(
-    spans: Sequence[Span], evidence: Evidence, looks: dict[str, Look], size_unit: str
+    spans: Sequence[Span], details: WeldDetails, styles: dict[str, Style], size_unit: str
 ) -> Figure:
-    has_sizes = any(size for _, size in evidence.sizes)
-    heights = [0.2] + [0.75, 0.75, 0.65, 1.0] * bool(evidence.signal) + [0.85] * has_sizes
+    has_sizes = any(size for _, size in details.sizes)
+    heights = [0.2] + [0.75, 0.75, 0.65, 1.0] * bool(details.signal)
+    heights += [0.6] * len(details.traces) + [0.85] * has_sizes
     figure = Figure(figsize=(PAGE_WIDTH_IN, sum(heights) + 0.9), layout="constrained")
     rows = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     timed = [(span.start_s or 0.0, span.end_s or 0.0, span) for span in spans]
-    for state, look in looks.items():
+    for state, style in styles.items():
         bars = [(start, end - start) for start, end, span in timed if span.state == state]
-        rows[0].broken_barh(bars, (0, 1), facecolor=look.colour, hatch=3 * look.hatch, linewidth=0)
+        rows[0].broken_barh(
+            bars, (0, 1), facecolor=style.colour, hatch=3 * style.hatch, linewidth=0
+        )
         for axes in rows[1:] if any(s.is_defect and s.state == state for s in spans) else ():
             across = axes.get_xaxis_transform()
-            axes.broken_barh(bars, (0, 1), transform=across, facecolor=look.colour, alpha=0.13)
-    if evidence.signal:
-        _draw_signal(list(rows[1:5]), evidence.signal, evidence.arc_on_s)
+            axes.broken_barh(bars, (0, 1), transform=across, facecolor=style.colour, alpha=0.13)
+    if details.signal:
+        _draw_signal(list(rows[1:5]), details.signal, details.arc_on_s)
+    for axes, name in zip(rows[1 + 4 * bool(details.signal) :], details.traces, strict=False):
+        draw_envelope(axes, *details.traces[name], _INK)
+        axes.set_ylabel(name.capitalize())
     if has_sizes:
-        time_s = [time_s for time_s, _ in evidence.sizes]
-        width, length, _ = np.array([size or 3 * [np.nan] for _, size in evidence.sizes]).T
+        time_s = [time_s for time_s, _ in details.sizes]
+        width, length, _ = np.array([size or 3 * [np.nan] for _, size in details.sizes]).T
         rows[-1].plot(time_s, width, ".-", color=_INK, ms=1.5, lw=1, label="width")
         rows[-1].plot(time_s, length, ".--", color="0.5", ms=1.5, lw=1, label="length")
         rows[-1].set_ylabel(f"Pool, {size_unit}")

@@ -8,11 +8,11 @@ from backbead.campaign.log import Weld
 from backbead.core.results import Result, Span, mean_speed_mm_s
 from backbead.core.states import ISO_6520, UNDECIDED
 from backbead.core.words import reason_of, summary
-from backbead.judge.model import Model
-from backbead.report.evidence import Evidence, gather
-from backbead.report.looks import looks_of
+from backbead.model.model import Model
+from backbead.report.details import gather
 from backbead.report.pages import render
 from backbead.report.strip import restarts, strip_of
+from backbead.report.styles import styles_of
 from backbead.report.weld_chart import weld_chart
 
 
@@ -21,14 +21,13 @@ class WeldReport:
     html: str
     rows: list[list[object]]
     record: dict[str, object]
-    evidence: Evidence
 
 
 def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] = ()) -> WeldReport:
-    evidence, spans = gather(weld, result, model), result.spans
+    details, spans = gather(weld, result, model), result.spans
     indications = [span for span in spans if span.is_defect]
-    looks = looks_of([*model.classes, *(span.state for span in (*spans, *truth))])
-    has_traces = evidence.signal or any(size for _, size in evidence.sizes)
+    styles = styles_of([*model.classes, *(span.state for span in (*spans, *truth))])
+    has_traces = details.signal or details.traces or any(size for _, size in details.sizes)
     size_unit = "mm" if weld.rig.camera.is_calibrated else "px"
     html = render(
         "weld.html",
@@ -36,13 +35,13 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         result=result,
         summary=summary(result.result, result.why),
         model=model,
-        looks=looks,
+        styles=styles,
         strip=strip_of(spans, truth),
         indications=indications,
         iso=ISO_6520,
         unjudged=_unjudged(spans),
-        evidence=evidence,
-        chart=weld_chart(spans, evidence, looks, size_unit) if has_traces else None,
+        details=details,
+        chart=weld_chart(spans, details, styles, size_unit) if has_traces else None,
         speed_mm_s=weld.rig.fixed_speed_mm_s or mean_speed_mm_s(spans),
     )
     keys = [field.name for field in fields(Span)]
@@ -58,11 +57,11 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         ],
         "restarts": [asdict(span) for span in restarts(spans)],
         "truth": [{key: getattr(span, key) for key in keys[:5]} for span in truth] or None,
-        "energy": evidence.energy and asdict(evidence.energy),
+        "energy": details.energy and asdict(details.energy),
         "model": asdict(model.identity),
         "software": backbead.__version__,
     }
-    return WeldReport(html, rows, record, evidence)
+    return WeldReport(html, rows, record)
 
 
 def _unjudged(spans: Sequence[Span]) -> list[tuple[Span, str]]:

@@ -1,1 +1,1 @@
-"""Splits, and metrics from predictions."""
+"""Metrics from predictions."""

@@ -1,6 +1,6 @@
 """What the scores mean for someone about to rely on the model, in plain sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from backbead.core.states import COMPLETE
@@ -10,10 +10,14 @@ from backbead.scoring.metrics import Scores
 _MANY_PASSED, _MANY_STOPPED = 0.05, 0.25
 
 
-def advised(scores: Scores) -> Scores:
-    """With `usable` and `advice`, whose first sentence is the verdict."""
+def advised(scores: Scores, drift_advice: Sequence[str] = ()) -> Scores:
+    """With `usable` and `advice`, whose first sentence is the verdict.
+
+    `drift_advice` says for each of its drift scores what to do if defects pass.
+    """
     usable, verdict = _verdict(scores)
-    sentences = [verdict, *_cautions(scores), *map(unvalidated, scores.unvalidated_classes)]
+    sentences = [verdict, *_cautions(scores, drift_advice)]
+    sentences += map(unvalidated, scores.unvalidated_classes)
     if scores.basis == "similarity":
         sentences.append(SIMILARITY)
     if scores.simulated:
@@ -56,7 +60,7 @@ def _verdict(scores: Scores) -> tuple[bool | None, str]:
     return True, f"On welds that it has not seen, the model clearly beats {guess}: {figures}."
 
 
-def _cautions(scores: Scores) -> Iterator[str]:
+def _cautions(scores: Scores, drift_advice: Sequence[str]) -> Iterator[str]:
     passed, results = scores.defects_passed or 0.0, scores.weld_results
     if passed > _MANY_PASSED and scores.basis == "labels":
         yield f"{passed:.1%} of the defect steps pass as complete."
@@ -72,13 +76,10 @@ def _cautions(scores: Scores) -> Iterator[str]:
         yield f"{stopped} of {good} good welds did not come out ok."
         for one in [one for one in scores.worst_welds if one.why and not one.bad][-1:]:
             yield f"One of them is '{one.weld}'. {' '.join(one.why)}"
-    for by_voltage, cause in (
-        (True, "A new contact tip or torch height can do that: train again after one."),
-        (False, "Keep the camera's exposure as it was in the trials."),
-    ):
-        changes = [one for one in scores.drift if bool(one.offset_v) == by_voltage]
-        worst = max(changes, key=lambda one: one.defects_passed or 0.0, default=None)
-        if worst and (worst.defects_passed or 0.0) > passed + _MANY_PASSED:
+    for cause in dict.fromkeys(drift_advice):
+        changes = [one for one, own in zip(scores.drift, drift_advice, strict=True) if own == cause]
+        worst = max(changes, key=lambda one: one.defects_passed or 0.0)
+        if (worst.defects_passed or 0.0) > passed + _MANY_PASSED:
             yield (
                 f"With {worst.change}, {worst.defects_passed:.0%} of the defect steps pass as "
                 f"complete. {cause}"

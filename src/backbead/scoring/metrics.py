@@ -12,27 +12,20 @@ from backbead.core.states import in_one_weld
 from backbead.scoring import shop, steps
 from backbead.scoring.predictions import Predictions
 from backbead.scoring.shares import Count, Interval, interval, share
+from backbead.sensors.kind import Perturbation
 
 Split = Literal["weld", "setting", "random"]
 Tested = Split | Literal["held_out"]
 
 
-@dataclass(frozen=True)
-class Change:
-    """Of the recordings, as a new contact tip or another camera setting would bring."""
+@dataclass(frozen=True, kw_only=True)
+class DriftScores:
+    """With one sensor's recordings changed, as production would change them."""
 
+    change: str
+    sensor: str
     offset_v: float = 0.0
     exposure: float = 1.0
-
-    def __str__(self) -> str:
-        return f"{self.offset_v:+g} V" if self.offset_v else f"exposure × {self.exposure:g}"
-
-
-@dataclass(frozen=True)
-class DriftScores:
-    change: str
-    offset_v: float
-    exposure: float
     accuracy: float
     defects_passed: float | None
     undecided: float
@@ -84,7 +77,7 @@ class Scores:
     """Whether it clearly beats guessing without a sensor; None where these scores cannot say."""
     advice: list[str] = field(default_factory=list)
     sensors: dict[str, "Scores"] = field(default_factory=dict)
-    """With two sensors, each alone. The other figures are then those of both together."""
+    """With several sensors, each alone. The other figures are then those of all together."""
 
 
 def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis: Basis) -> Scores:
@@ -102,8 +95,8 @@ def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis
         split=split,
         welds=len(welds),
         accuracy=_of_all(welds, _right),
-        accuracy_before_guards=_of_all(welds, lambda w: w.said.before_guards == w.truth),
-        accuracy_unsmoothed=_of_all(welds, lambda w: w.said.unsmoothed == w.truth),
+        accuracy_before_guards=_of_all(welds, lambda w: w.predicted.before_guards == w.truth),
+        accuracy_unsmoothed=_of_all(welds, lambda w: w.predicted.unsmoothed == w.truth),
         accuracy_interval=interval(welds, _right, _scored),
         settings_only_accuracy=next(iter(by_settings), None),
         chance_accuracy=chance,
@@ -132,11 +125,11 @@ def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis
     return replace(scores, unvalidated_classes=[]) if split == "held_out" else scores
 
 
-def score_drift(welds: Sequence[Predictions], change: Change) -> DriftScores:
+def score_drift(welds: Sequence[Predictions], sensor: str, change: Perturbation) -> DriftScores:
     return DriftScores(
-        change=str(change),
-        offset_v=change.offset_v,
-        exposure=change.exposure,
+        change=change.label,
+        sensor=sensor,
+        **change.keys,
         accuracy=_of_all(welds, _right),
         defects_passed=share(welds, _passed, _is_defect),
         undecided=_of_all(welds, lambda weld: weld.undecided),

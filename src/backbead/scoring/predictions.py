@@ -11,7 +11,7 @@ from backbead.core.sensor import Step
 from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
 
 
-class Said(NamedTuple):
+class StepPredictions(NamedTuple):
     """A value for each step of a weld."""
 
     state: Array
@@ -24,7 +24,7 @@ class Said(NamedTuple):
     """Whether a live alarm is on when the step ends."""
 
     @classmethod
-    def nothing(cls, steps: int) -> "Said":
+    def nothing(cls, steps: int) -> "StepPredictions":
         state, before_guards, unsmoothed = np.full((3, steps), UNDECIDED, object)
         return cls(state, np.full(steps, np.nan), before_guards, unsmoothed, np.zeros(steps, bool))
 
@@ -37,7 +37,7 @@ class Predictions:
     steps: list[Step]
     truth: Array
     """'ignore' at the steps that are not scored."""
-    said: Said
+    predicted: StepPredictions
     result: Outcome | None
     """None where several models each judged a part."""
     by_settings: Array | None = None
@@ -56,7 +56,7 @@ class Predictions:
 
     @property
     def right(self) -> Array:
-        return np.asarray(self.said.state == self.truth)
+        return np.asarray(self.predicted.state == self.truth)
 
     @property
     def is_defect(self) -> Array:
@@ -65,15 +65,15 @@ class Predictions:
     @property
     def passed(self) -> Array:
         """The defect steps that were called complete."""
-        return np.asarray(self.is_defect & (self.said.state == COMPLETE))
+        return np.asarray(self.is_defect & (self.predicted.state == COMPLETE))
 
     @property
     def undecided(self) -> Array:
-        return np.asarray(self.scored & (self.said.state == UNDECIDED))
+        return np.asarray(self.scored & (self.predicted.state == UNDECIDED))
 
     @property
     def indicated(self) -> Array:
-        return np.asarray((self.said.state != COMPLETE) & (self.said.state != UNDECIDED))
+        return np.asarray((self.predicted.state != COMPLETE) & (self.predicted.state != UNDECIDED))
 
     @property
     def edges_s(self) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from backbead.core.arrays import Array
+from backbead.learn.splits import numbered
 from backbead.scoring.predictions import Predictions
-from backbead.scoring.splits import numbered
 
 Interval = tuple[float, float]
 Count = Callable[[Predictions], Array]

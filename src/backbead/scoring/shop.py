@@ -109,7 +109,7 @@ def defects_of(weld: Predictions) -> list[Defect]:
         found, onset_s = bool(indicated[steps].any()), edges_s[steps[0], 0]
         before = (edges_s[:, 1] > onset_s - _CLEAR_BEFORE_S) & (edges_s[:, 0] < onset_s)
         watched = (edges_s[:, 0] >= onset_s) & (edges_s[:, 0] < edges_s[steps[-1], 1] + _LATEST_S)
-        alarms_s = edges_s[watched & weld.said.alarmed, 1]
+        alarms_s = edges_s[watched & weld.predicted.alarmed, 1]
         is_timed = found and before.any() and (weld.truth[before] == COMPLETE).all()
         delay_s = alarms_s[0] - onset_s if is_timed and len(alarms_s) else np.nan
         delay_mm = delay_s * length_mm / length_s

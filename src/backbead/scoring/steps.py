@@ -47,9 +47,12 @@ def _scored(welds: Sequence[Predictions], values: Count) -> Array:
 
 
 def confusion(welds: Sequence[Predictions]) -> dict[str, dict[str, int]]:
-    truth, said = _scored(welds, lambda w: w.truth), _scored(welds, lambda w: w.said.state)
-    counts = Counter(zip(truth, said, strict=True))
-    names = [*in_order({*truth, *said} - {UNDECIDED}), UNDECIDED]
+    truth, predicted = (
+        _scored(welds, lambda w: w.truth),
+        _scored(welds, lambda w: w.predicted.state),
+    )
+    counts = Counter(zip(truth, predicted, strict=True))
+    names = [*in_order({*truth, *predicted} - {UNDECIDED}), UNDECIDED]
     return {true: {name: counts[true, name] for name in names} for true in in_order(truth)}
 
 
@@ -58,14 +61,14 @@ def class_scores(
 ) -> dict[str, ClassScores]:
     def scores(name: str) -> ClassScores:
         row = counts.get(name, {})
-        hits, true, said = (
+        hits, true, predicted = (
             row.get(name, 0),
             sum(row.values()),
             sum(r[name] for r in counts.values()),
         )
         recalls = interval(welds, lambda w: w.right, lambda w: np.asarray(w.truth == name))
-        f1 = 2 * hits / (true + said)
-        return ClassScores(ratio(hits, said), ratio(hits, true), f1, true, recalls)
+        f1 = 2 * hits / (true + predicted)
+        return ClassScores(ratio(hits, predicted), ratio(hits, true), f1, true, recalls)
 
     return {name: scores(name) for name in next(iter(counts.values())) if name != UNDECIDED}
 
@@ -89,7 +92,7 @@ def _near_a_change(weld: Predictions) -> Array:
 
 
 def calibration(welds: Sequence[Predictions]) -> list[ConfidenceBin]:
-    confidence = _scored(welds, lambda weld: weld.said.confidence)
+    confidence = _scored(welds, lambda weld: weld.predicted.confidence)
     right, bins = _scored(welds, lambda weld: weld.right), []
     for low, high in pairwise(_CONFIDENCES):
         if (within := (confidence >= low) & (confidence < high)).any():

@@ -10,13 +10,13 @@ from backbead.scoring.steps import NEAR_CHANGE_S
 _WORST_SHOWN = 5
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
 
 
-def score_tables(scores: Scores) -> dict[str, Table]:
+def score_tables(scores: Scores) -> dict[str, TextTable]:
     """Those that have something to show."""
     tables = {
         "figures": _figures(scores),
@@ -33,7 +33,7 @@ def score_tables(scores: Scores) -> dict[str, Table]:
     return {name: one._replace(title=one.title + mark) for name, one in tables.items() if one.rows}
 
 
-def _figures(scores: Scores) -> Table:
+def _figures(scores: Scores) -> TextTable:
     columns = {**scores.sensors, "fused" if scores.sensors else "": scores}
     figures = {
         "Accuracy": "accuracy",
@@ -50,7 +50,7 @@ def _figures(scores: Scores) -> Table:
         [name, *(percent(getattr(one, key)) for one in columns.values())]
         for name, key in figures.items()
     ]
-    return Table("Steps", ["", *columns], rows)
+    return TextTable("Steps", ["", *columns], rows)
 
 
 def _ok(results: WeldResults | None, kind: str) -> str:
@@ -58,7 +58,7 @@ def _ok(results: WeldResults | None, kind: str) -> str:
     return f"{counts['ok']} of {sum(counts.values())}" if any(counts.values()) else "-"
 
 
-def _shop(scores: Scores) -> Table:
+def _shop(scores: Scores) -> TextTable:
     spans, alarms = scores.defect_spans, scores.false_alarms
     rows = {
         "Bad welds that came out ok": _ok(scores.weld_results, "bad"),
@@ -76,14 +76,15 @@ def _shop(scores: Scores) -> Table:
             ("  at worst", delay.worst_ms, delay.worst_mm),
         ):
             rows[name] = f"{delay_ms:,.0f} ms" + (f", {delay_mm:.1f} mm" if delay_mm else "")
-    return Table("Welds and defects", ["", ""], [list(row) for row in rows.items()])
+    return TextTable("Welds and defects", ["", ""], [list(row) for row in rows.items()])
 
 
-def _drift(scores: Scores) -> Table:
+def _drift(scores: Scores) -> TextTable:
+    is_usual = all(one.offset_v or one.exposure != 1 for one in scores.drift)
     named: list[tuple[str, Scores | DriftScores]]
     named = [("none", scores), *((one.change, one) for one in scores.drift)] if scores.drift else []
-    return Table(
-        "If the voltage or the exposure changes",
+    return TextTable(
+        "If the voltage or the exposure changes" if is_usual else "If the recordings change",
         ["change", "accuracy", "defects passed", "undecided", "bad welds ok", "good welds ok"],
         [
             [
@@ -96,8 +97,8 @@ def _drift(scores: Scores) -> Table:
     )
 
 
-def _classes(scores: Scores) -> Table:
-    return Table(
+def _classes(scores: Scores) -> TextTable:
+    return TextTable(
         "Classes",
         ["", "precision", "recall", "95% interval", "F1", "steps"],
         [
@@ -111,22 +112,27 @@ def _classes(scores: Scores) -> Table:
     )
 
 
-def _confusion(scores: Scores) -> Table:
-    rows = [[name, *(f"{n:,}" for n in said.values())] for name, said in scores.confusion.items()]
-    return Table("Confusion matrix", ["true \\ said", *next(iter(scores.confusion.values()))], rows)
+def _confusion(scores: Scores) -> TextTable:
+    rows = [
+        [name, *(f"{n:,}" for n in predicted.values())]
+        for name, predicted in scores.confusion.items()
+    ]
+    return TextTable(
+        "Confusion matrix", ["true \\ said", *next(iter(scores.confusion.values()))], rows
+    )
 
 
-def _lengths(scores: Scores) -> Table:
+def _lengths(scores: Scores) -> TextTable:
     rows = []
     for one in scores.found_by_length:
         upper = f"{one.unit} or more" if one.longest is None else f"to {one.longest:g} {one.unit}"
         rows.append([f"{one.shortest:g} {upper}", str(one.defects), f"{one.found:.0%}"])
-    return Table("Defects found, by length", ["length", "defects", "found"], rows)
+    return TextTable("Defects found, by length", ["length", "defects", "found"], rows)
 
 
-def _changes(scores: Scores) -> Table:
+def _changes(scores: Scores) -> TextTable:
     parts = {"near": scores.near_changes, "steady": scores.steady}
-    return Table(
+    return TextTable(
         f"Within {NEAR_CHANGE_S} s of a change of state",
         ["", "steps", "accuracy", "defects passed", "undecided"],
         [
@@ -137,16 +143,16 @@ def _changes(scores: Scores) -> Table:
     )
 
 
-def _calibration(scores: Scores) -> Table:
-    return Table(
+def _calibration(scores: Scores) -> TextTable:
+    return TextTable(
         f"Confidence: off by {100 * (scores.calibration_error or 0):.1f} points on average",
         ["claimed", "right", "steps"],
         [[percent(b.confidence), percent(b.accuracy), f"{b.steps:,}"] for b in scores.calibration],
     )
 
 
-def _worst(scores: Scores) -> Table:
-    return Table(
+def _worst(scores: Scores) -> TextTable:
+    return TextTable(
         "Worst welds",
         ["weld", "result", "accuracy", "defect steps passed", "spans missed", "false alarms"],
         [

@@ -10,14 +10,14 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.limits import require_samples
 from backbead.files.notes import Notes, noted_names, noted_rate_hz, noted_units
-from backbead.files.recording import Channel, Recording, channel_of, is_readings
+from backbead.files.recording import Channel, ChannelFile, channel_of, is_readings
 
 Keys = tuple[str, ...]
 _MAX_CHANNELS_IN_MATRIX = 64
 _MAX_NOTE_VALUES = 64
 
 
-def to_recording(values: Mapping[Keys, Any], joint: str) -> Recording:
+def to_recording(values: Mapping[Keys, Any], joint: str) -> ChannelFile:
     """Each vector is a channel, and so is each row or column along a matrix's short side.
 
     Single numbers and text are notes on the arrays beside and below them. An array's own
@@ -49,7 +49,7 @@ def to_recording(values: Mapping[Keys, Any], joint: str) -> Recording:
         channels += _channels(joint.join(path), _calibrated(array, attributes), own, rate_hz, joint)
     # Short vectors beside the data are settings, and must not take a channel's place.
     longest = max((len(channel.values) for channel in channels), default=0)
-    return Recording([one for one in channels if len(one.values) > min(longest / 100, 100)])
+    return ChannelFile([one for one in channels if len(one.values) > min(longest / 100, 100)])
 
 
 def require_size(shapes: Iterable[tuple[int, ...]]) -> None:

@@ -8,12 +8,12 @@ import numpy as np
 from backbead.core.errors import InputError
 from backbead.files.clocks import counts_samples, looks_like_time
 from backbead.files.notes import noted_names, noted_rate_hz, noted_samples, noted_units, notes_in
-from backbead.files.recording import Channel, Recording
+from backbead.files.recording import Channel, ChannelFile
 from backbead.files.tables.cells import are_dates, clock_seconds
 from backbead.files.tables.table import Column, read_table
 
 
-def read(path: Path, encoding: str | None) -> Recording:
+def read(path: Path, encoding: str | None) -> ChannelFile:
     table = read_table(path, encoding)
     notes = notes_in(table.notes)
     rate_hz = noted_rate_hz(notes)
@@ -40,7 +40,7 @@ def read(path: Path, encoding: str | None) -> Recording:
     rows, promised = len(table.columns[0].cells), noted_samples(notes) or 0
     is_short = rows < promised - 1
     lost = f"it holds {rows:,} of the {promised:,} samples that its header promises"
-    return Recording(channels, table.damage or (lost if is_short else None), in_columns=True)
+    return ChannelFile(channels, table.damage or (lost if is_short else None), in_columns=True)
 
 
 def _is_filled(column: Column) -> bool:

@@ -7,12 +7,12 @@ import h5py
 
 from backbead.core.errors import InputError, parsing
 from backbead.files.formats.arrays import Keys, require_size, to_recording
-from backbead.files.recording import Recording
+from backbead.files.recording import ChannelFile
 
 _REFERENCES = ("DIMENSION_LIST", "REFERENCE_LIST")
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     values: dict[Keys, Any] = {}
 
     def take_attributes(name: str, item: Any) -> None:

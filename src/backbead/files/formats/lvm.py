@@ -11,7 +11,8 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 from backbead.files.formats import columns
-from backbead.files.recording import CUT_OFF, Channel, Recording
+from backbead.files.recording import CUT_OFF, Channel, ChannelFile
+from backbead.files.tables.layout import cell_at
 from backbead.files.tables.rows import read_text, split_line
 from backbead.files.tables.table import Table, parse_table
 
@@ -29,7 +30,7 @@ class _Part(NamedTuple):
     is_short: bool
 
 
-def read(path: Path, encoding: str | None) -> Recording:
+def read(path: Path, encoding: str | None) -> ChannelFile:
     text = read_text(path, encoding)
     text = _SPECIAL_BLOCK.sub("", text) if "***End_Special" in text else text
     first = re.search(r"^Channels([\t,;])", text, re.M)
@@ -49,7 +50,7 @@ def read(path: Path, encoding: str | None) -> Recording:
         damage = CUT_OFF if is_short else table.damage or damage
     if len({tuple(part.channel.name for part in parts) for parts in segments}) > 1:
         raise InputError("its segments hold different channels. Save each weld as its own file.")
-    return Recording([_joined(parts) for parts in zip(*segments, strict=True)], damage)
+    return ChannelFile([_joined(parts) for parts in zip(*segments, strict=True)], damage)
 
 
 def _parts(table: Table, header: dict[str, list[str]]) -> Iterator[_Part]:
@@ -58,7 +59,7 @@ def _parts(table: Table, header: dict[str, list[str]]) -> Iterator[_Part]:
         if column.name == _TIME:
             time = columns.column_channel(column) if column.cells.count() else None
             continue
-        entry = {key: _entry(row, place) for key, row in header.items()}
+        entry = {key: cell_at(row, place) for key, row in header.items()}
         channel = columns.column_channel(column)
         if channel is None or column.name in ("Comment", ""):
             continue
@@ -73,10 +74,6 @@ def _parts(table: Table, header: dict[str, list[str]]) -> Iterator[_Part]:
         hours, minutes, seconds = map(_number, [*entry.get("Time", "").split(":"), "", ""][:3])
         clock_s = float(np.nan_to_num(3600 * hours + 60 * minutes + seconds))
         yield _Part(channel, time_s, clock_s, count < _number(entry.get("Samples")))
-
-
-def _entry(row: list[str], place: int) -> str:
-    return row[place] if place < len(row) else ""
 
 
 def _number(text: str | None) -> float:

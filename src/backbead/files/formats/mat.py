@@ -12,10 +12,10 @@ from scipy.io import whosmat
 from backbead.core.errors import parsing
 from backbead.files.formats.arrays import Keys, require_size, to_recording
 from backbead.files.formats.hdf5 import datasets
-from backbead.files.recording import Recording
+from backbead.files.recording import ChannelFile
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     with parsing("a MAT file"):
         if h5py.is_hdf5(path):
             with h5py.File(path, "r", locking=False) as file:

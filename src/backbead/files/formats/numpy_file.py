@@ -10,10 +10,10 @@ from numpy.lib import format as npy
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, parsing
 from backbead.files.formats.arrays import Keys, require_size, to_recording
-from backbead.files.recording import Recording
+from backbead.files.recording import ChannelFile
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     with parsing("a NumPy file"), path.open("rb") as file:
         if path.suffix.casefold() == ".npy":
             require_size([_shape(file)])

@@ -12,12 +12,12 @@ from backbead.core.errors import parsing
 from backbead.core.limits import require_columns, require_samples
 from backbead.files.formats.columns import column_channel
 from backbead.files.notes import Notes, noted_rate_hz, noted_units
-from backbead.files.recording import Channel, Recording, channel_of
+from backbead.files.recording import Channel, ChannelFile, channel_of
 from backbead.files.tables.table import Column
 from backbead.files.units import split_unit
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     with parsing("a Parquet file"), path.open("rb") as file:
         stored = parquet.ParquetFile(file)
         rows, columns = stored.metadata.num_rows, stored.metadata.num_columns
@@ -26,7 +26,7 @@ def read(path: Path) -> Recording:
         table = stored.read(use_threads=False)
         rate_hz = noted_rate_hz(_notes(table.schema.metadata))
         found = (_channel(field, cells) for field, cells in zip(table.schema, table, strict=True))
-        return Recording([replace(one, rate_hz=rate_hz) for one in found if one], in_columns=True)
+        return ChannelFile([replace(one, rate_hz=rate_hz) for one in found if one], in_columns=True)
 
 
 def _notes(metadata: dict[bytes, bytes] | None) -> Notes:

@@ -16,7 +16,7 @@ from nptdms.scaling import get_scaling
 from backbead.core.errors import parsing
 from backbead.files.formats.arrays import require_size
 from backbead.files.notes import noted_rate_hz
-from backbead.files.recording import CUT_OFF, Channel, Recording, channel_of, is_readings
+from backbead.files.recording import CUT_OFF, Channel, ChannelFile, channel_of, is_readings
 from backbead.files.units import SECONDS
 
 _LEAD_IN_BYTES = 28
@@ -26,26 +26,23 @@ _BIG_ENDIAN = 1 << 6
 log_manager.set_level(logging.ERROR)
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     # Given a path, npTDMS would trust a stale .tdms_index beside it.
     with parsing("a TDMS file"), path.open("rb") as file:
         size, whole_bytes, last_header_end = _extent(file)
         # npTDMS fails on a cut within a segment's header, and copes with one in its data.
         file.seek(0)
         sound = file if last_header_end <= size else io.BytesIO(file.read(whole_bytes))
-        require_size(
-            (len(c),) for g in TdmsFile.read_metadata(sound).groups() for c in g.channels()
-        )
-        sound.seek(0)
-        tdms = TdmsFile.read(sound)
+        tdms = TdmsFile.open(sound)
         stored = [(group, channel) for group in tdms.groups() for channel in group.channels()]
+        require_size((len(channel),) for _, channel in stored)
         names = Counter(channel.name for _, channel in stored)
         channels = [
             _channel(tdms, group, channel, qualified=names[channel.name] > 1)
             for group, channel in stored
             if len(channel) and is_readings(channel.dtype)
         ]
-    return Recording(channels, None if whole_bytes == size else CUT_OFF)
+    return ChannelFile(channels, None if whole_bytes == size else CUT_OFF)
 
 
 def _channel(tdms: Any, group: Any, channel: Any, *, qualified: bool) -> Channel:

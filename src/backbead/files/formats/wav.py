@@ -9,12 +9,12 @@ from scipy.io import wavfile
 
 from backbead.core.errors import parsing
 from backbead.core.limits import require_samples
-from backbead.files.recording import CUT_OFF, Recording, channel_of
+from backbead.files.recording import CUT_OFF, ChannelFile, channel_of
 
 _HEADER_BYTES = 2**20
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     with parsing("a WAV file"), path.open("rb") as file:
         head = file.read(_HEADER_BYTES)
         at = head.index(b"fmt ") + 8
@@ -36,7 +36,7 @@ def read(path: Path) -> Recording:
         samples = samples >> 8  # the library shifts 24 bits to the top of 32
     unit = None if samples.dtype.kind == "f" else "counts"
     rows = np.reshape(samples, (-1, channels)).T
-    return Recording(
+    return ChannelFile(
         [channel_of(f"channel {n}", row, unit, rate_hz or None) for n, row in enumerate(rows, 1)],
         None if is_whole and len(samples) >= frames else CUT_OFF,
     )

@@ -11,12 +11,12 @@ import pandas as pd
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, missing_extra, parsing
 from backbead.files.formats.arrays import require_size
-from backbead.files.recording import Channel, Recording, channel_of
+from backbead.files.recording import Channel, ChannelFile, channel_of
 
 _MAIN = ("welding_current", "welding_voltage")
 
 
-def read(path: Path) -> Recording:
+def read(path: Path) -> ChannelFile:
     try:
         import asdf
     except ImportError:
@@ -31,7 +31,7 @@ def read(path: Path) -> Recording:
             found = [one for key in (*_MAIN, *tree) for one in _series(tree.get(key), key, seen)]
             found = [(name, node) for name, node in found if len(_values(node).shape) == 1]
             require_size(_values(node).shape for _, node in found)
-            return Recording([_channel(name, node) for name, node in found])
+            return ChannelFile([_channel(name, node) for name, node in found])
 
 
 def _series(node: Any, name: str, seen: set[int]) -> Iterator[tuple[str, Any]]:

@@ -95,7 +95,7 @@ def _header_rows(
     rows: Rows, above: list[int], readings: tuple[int, ...]
 ) -> tuple[int | None, list[str]]:
     """Of the rows just `above` the data, the one with the names; and the units."""
-    own = {n: [cell for c in readings if (cell := _cell(rows[n], c))] for n in above}
+    own = {n: [cell for c in readings if (cell := cell_at(rows[n], c))] for n in above}
     if not above:
         return None, []
     last, of_units = above[-1], next((n for n in above[::-1] if _is_units_row(own[n])), None)
@@ -116,8 +116,8 @@ def _header_rows(
 
 def is_footer(row: list[str], readings: tuple[int, ...]) -> bool:
     """Of a row at the end: whether it holds a total or a note."""
-    first = _cell(row, readings[0])
-    return not is_value(first) if first else not any(is_value(_cell(row, c)) for c in readings)
+    first = cell_at(row, readings[0])
+    return not is_value(first) if first else not any(is_value(cell_at(row, c)) for c in readings)
 
 
 def spaced_names(line: str, count: int) -> list[str] | None:
@@ -127,18 +127,18 @@ def spaced_names(line: str, count: int) -> list[str] | None:
     return next(([name.strip(' "') for name in way] for way in ways if len(way) == count), None)
 
 
-def _cell(row: list[str], column: int) -> str:
+def cell_at(row: list[str], column: int) -> str:
     return row[column] if column < len(row) else ""
 
 
 def _labelled(rows: Rows, column: int) -> list[bool]:
     """A row of settings has its label right before its numbers, where the data has none."""
-    has_label = [column >= 0 and bool(_cell(row, column)) for row in rows]
+    has_label = [column >= 0 and bool(cell_at(row, column)) for row in rows]
     return has_label if sum(has_label) < len(rows) / 2 else [False] * len(rows)
 
 
 def _is_data(row: list[str], readings: tuple[int, ...]) -> bool:
-    cells = ["" if (cell := _cell(row, c)).lower() in NO_VALUE else cell for c in readings]
+    cells = ["" if (cell := cell_at(row, c)).lower() in NO_VALUE else cell for c in readings]
     numbers = sum(map(is_value, cells))
     is_led_by_word = bool(cells[0]) and not is_value(cells[0])
     words = sum(map(bool, cells)) - numbers
@@ -147,12 +147,12 @@ def _is_data(row: list[str], readings: tuple[int, ...]) -> bool:
 
 def _is_spoilt(row: list[str], above: list[str], readings: tuple[int, ...]) -> bool:
     """Whether `row` has readings after its first cell, and stands right below names."""
-    has_readings = len(readings) > 2 and all(is_value(_cell(row, c)) for c in readings[1:])
+    has_readings = len(readings) > 2 and all(is_value(cell_at(row, c)) for c in readings[1:])
     return has_readings and _are_names(above, readings)
 
 
 def _are_names(row: list[str], readings: tuple[int, ...]) -> bool:
-    cells = [_cell(row, column) for column in readings]
+    cells = [cell_at(row, column) for column in readings]
     return len(cells) > 1 and not any(is_value(one) or one.lower() in NO_VALUE for one in cells)
 
 

@@ -17,9 +17,11 @@ _LINE = re.compile(
 )
 
 
-def read_text(path: Path, encoding: str | None) -> str:
+def read_text(path: Path, encoding: str | None, most_bytes: int = -1) -> str:
     require_table_bytes(path.stat().st_size)
-    data = path.read_bytes()
+    with path.open("rb") as file:
+        data = file.read(most_bytes) + file.readline()
+    data += b"\0" * (len(data) % 2) * (most_bytes > 0 and data.startswith(b"\xff\xfe"))
     if not data or data.isspace():
         raise InputError("the file is empty.")
     return decode(data, encoding)

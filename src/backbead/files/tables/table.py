@@ -21,6 +21,7 @@ from backbead.files.tables.layout import Layout, Rows
 from backbead.files.tables.rows import SPACES, find_separator, first_lines, read_text, split_line
 from backbead.files.units import split_unit
 
+_PEEKED_BYTES = 2**20
 _HEAD_LINES = 400
 _ENOUGH_LINES = 60
 _MIN_SIGNAL_ROWS = 200
@@ -113,10 +114,8 @@ def peek(path: Path, encoding: str | None) -> tuple[set[str], int]:
 
         text = max(sheet_texts(path).values(), key=len, default="")
     else:
-        text = read_text(path, encoding)
-    lines = first_lines(text, _HEAD_LINES)
-    separator = find_separator(lines)
-    rows = [split_line(line, separator) for line in lines]
+        text = read_text(path, encoding, _PEEKED_BYTES)
+    rows, _ = _split(first_lines(text, _HEAD_LINES), None)
     cells = {cell for row in rows for cell in row if not is_value(cell)}
     names = {key for cell in cells for key in layouts.name_keys(cell)}
     return names, sum(sum(map(is_value, row)) > 1 for row in rows)
@@ -131,9 +130,7 @@ def parse_table(
     mark: str | None = None,
 ) -> Table:
     """As `read_table`. The separator and the decimal `mark` are found where they aren't given."""
-    lines = _head(text)
-    separator = separator or find_separator(lines)
-    rows = [split_line(line, separator) for line in lines]
+    rows, separator = _split(lines := _head(text), separator)
     layout = layouts.by_names(rows, keys) if keys else layouts.by_numbers(rows)
     data = rows[layout.first :]
     names, units = _header(layout, lines, data, separator)
@@ -163,6 +160,11 @@ def parse_table(
     ]
     beside = [[x for c, x in enumerate(row) if c not in layout.readings] for row in data[:30]]
     return Table(columns, rows[: layout.first] + beside, damage, layout.readings)
+
+
+def _split(lines: list[str], separator: str | None) -> tuple[Rows, str]:
+    separator = separator or find_separator(lines)
+    return [split_line(line, separator) for line in lines], separator
 
 
 def _head(text: str) -> list[str]:

@@ -80,7 +80,7 @@ class ModbusOutput(Server):
         if function not in _REGISTER_FUNCTIONS:
             return ExcCodes.ILLEGAL_FUNCTION
         if written is None:
-            shown = registers_of(self._board.record())
+            shown = registers_of(self._state.record())
             registers[: len(shown)] = shown
             return None
         touched = range(address, address + count)
@@ -92,5 +92,5 @@ class ModbusOutput(Server):
             for name, own in _INPUTS.items()
             if set(own) & set(touched)
         }
-        self._board.cell.write(self.name, **changes)
+        self._state.cell.write(self.name, **changes)
         return None

@@ -24,7 +24,7 @@ from backbead.core.secrets import redacted
 from backbead.files.atomic import write_atomically
 from backbead.live.events import utc_text
 from backbead.live.judgement import Judgement, News
-from backbead.live.outputs.record import BEAT_S, Board, Record, detail_of
+from backbead.live.outputs.record import BEAT_S, OutputState, Record, detail_of
 from backbead.live.sockets import host_and_port
 from backbead.live.worker import start_thread
 
@@ -51,7 +51,9 @@ class _Written(BaseModel):
 
 
 class MqttOutput:
-    def __init__(self, address: str, board: Board, *, ca_file: Path | None, outbox: Path) -> None:
+    def __init__(
+        self, address: str, state: OutputState, *, ca_file: Path | None, outbox: Path
+    ) -> None:
         scheme = address.partition("://")[0]
         if scheme not in _PORTS:
             raise InputError(
@@ -63,7 +65,7 @@ class MqttOutput:
             raise InputError(
                 f"take the broker's password out of the rig, and set {PASSWORD_VARIABLE}."
             )
-        self._board, self._root = board, unquote(parts.path).strip("/") or "backbead"
+        self._state, self._root = state, unquote(parts.path).strip("/") or "backbead"
         if "+" in self._root or "#" in address:
             raise InputError("an MQTT topic cannot hold + or #.")
         self.name = f"MQTT {host}:{port}/{self._root}"
@@ -103,10 +105,10 @@ class MqttOutput:
         client.connect_async(*self._broker, _KEEPALIVE_S)
         client.loop_start()
 
-    def hear(self, news: News, judgement: Judgement) -> None:
+    def notify(self, news: News, judgement: Judgement) -> None:
         if news in _TOPICS:
-            event = _event(news, judgement) | {"replay": self._board.is_replay}
-            made_s = 0.0 if self._board.is_superseded(judgement) else time.monotonic()
+            event = _event(news, judgement) | {"replay": self._state.is_replay}
+            made_s = 0.0 if self._state.is_superseded(judgement) else time.monotonic()
             if news == "result":
                 self._results.append((made_s, event))
             elif not self.problem:  # this only queues it for the library's thread
@@ -143,7 +145,7 @@ class MqttOutput:
         if client is self._client and not self._is_closed:
             self._fail(self.problem or "the connection was lost")
             self._lost_s = time.monotonic()
-            self._board.cell.distrust(self.name, "the MQTT broker was lost", since_s=_UNNOTICED_S)
+            self._state.cell.distrust(self.name, "the MQTT broker was lost", since_s=_UNNOTICED_S)
 
     def _received(self, _: Client, __: Any, message: MQTTMessage) -> None:
         if message.retain:  # it may be days old
@@ -154,9 +156,9 @@ class MqttOutput:
             fault = error.errors()[0]
             cause = f"{' '.join(map(str, fault['loc']))} {fault['msg']}"
             log.warning(f"{self.name}/set: ignored: {cause}")
-            self._board.cell.distrust(self.name, "a message on `set` was refused", since_s=0.0)
+            self._state.cell.distrust(self.name, "a message on `set` was refused", since_s=0.0)
             return
-        for name, cause in self._board.cell.write(self.name, **changes).items():
+        for name, cause in self._state.cell.write(self.name, **changes).items():
             log.warning(f"{self.name}/set: `{name}` is refused: {cause}.")
         self._woken.set()
 
@@ -180,7 +182,7 @@ class MqttOutput:
                     self._connect()
             else:
                 # Never behind another, so that old news doesn't queue up for a stalled broker.
-                if (record := self._board.record()) != shown and (not status or _is_sent(status)):
+                if (record := self._state.record()) != shown and (not status or _is_sent(status)):
                     text = json.dumps({"online": True, **asdict(record)})
                     shown, status = record, self._publish("status", text, qos=0, retain=True)
                 # A result would grow old unseen in a stalled connection. So first the broker has

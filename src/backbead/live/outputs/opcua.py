@@ -82,7 +82,7 @@ class OpcUaOutput(Server):
         """Each node's change is a notification of its own. So the result is cleared before
         anything that it rests on changes, and set last."""
         async with self._refreshing:
-            nodes, cleared = _nodes_of(self._board.record()), _nodes_of(Record())
+            nodes, cleared = _nodes_of(self._state.record()), _nodes_of(Record())
             if any(nodes[name] != self._shown[name] for name in (*_SUBJECT, *_RESULT)):
                 await self._show({name: cleared[name] for name in reversed(_RESULT)})
             await self._show({name: value for name, value in nodes.items() if name not in _RESULT})
@@ -110,6 +110,6 @@ class OpcUaOutput(Server):
                 changes[name] = value.strip() if isinstance(value, str) else value
                 places[name] = place
         if changes:
-            for name in self._board.cell.write(self.name, **changes):
+            for name in self._state.cell.write(self.name, **changes):
                 statuses[places[name]] = ua.StatusCode(ua.UInt32(StatusCodes.BadOutOfRange))
             await self._refresh()

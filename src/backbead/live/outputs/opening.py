@@ -5,11 +5,11 @@ from importlib.util import find_spec
 
 from backbead.core.errors import BackbeadError, about, missing_extra
 from backbead.core.rig import Rig
-from backbead.live.outputs.record import Board, Output
+from backbead.live.outputs.record import Output, OutputState
 from backbead.live.store.database import Store
 
 
-def open_outputs(rig: Rig, board: Board, store: Store, closing: ExitStack) -> list[Output]:
+def open_outputs(rig: Rig, state: OutputState, store: Store, closing: ExitStack) -> list[Output]:
     wanted, outputs = rig.outputs, list[Output]()
     if rig.has_outputs and not all(map(find_spec, ("paho", "asyncua", "pymodbus"))):
         raise BackbeadError(missing_extra("An output in the rig", "plc"))
@@ -22,14 +22,14 @@ def open_outputs(rig: Rig, board: Board, store: Store, closing: ExitStack) -> li
         for address in wanted.modbus:
             from backbead.live.outputs.modbus import ModbusOutput
 
-            add(ModbusOutput(address, board))
+            add(ModbusOutput(address, state))
         for address in wanted.opcua:
             from backbead.live.outputs.opcua import OpcUaOutput
 
-            add(OpcUaOutput(address, board))
+            add(OpcUaOutput(address, state))
         for address in wanted.mqtt:
             from backbead.live.outputs.mqtt import MqttOutput
 
             ca_file = rig.folder / wanted.mqtt_ca_file if wanted.mqtt_ca_file else None
-            add(MqttOutput(address, board, ca_file=ca_file, outbox=store.folder / "outbox"))
+            add(MqttOutput(address, state, ca_file=ca_file, outbox=store.folder / "outbox"))
     return outputs

@@ -52,27 +52,27 @@ def detail_of(done: Judgement) -> str | None:
     return " ".join(done.why) or None
 
 
-class Board:
+class OutputState:
     """Makes the record at the moment of asking, so that it cannot go stale."""
 
     def __init__(self, intake: Intake, judge: Judge, cell: Cell, *, is_replay: bool) -> None:
         self._intake, self._judge, self.cell, self.is_replay = intake, judge, cell, is_replay
-        self._counter_before = intake.gate.last_id
+        self._counter_before = intake.segmenter.last_id
         self._lock = threading.Lock()
         self._beats, self._beat_s, self._rounds = 0, 0.0, -1
 
     def record(self) -> Record:
-        seen, gate = vitals(self._intake, self._judge), self._intake.gate
+        seen, segmenter = vitals(self._intake, self._judge), self._intake.segmenter
         # The gate knows of a new weld before judging does, and from then the old result is void.
-        latest, last = gate.latest, seen.last
+        latest, last = segmenter.latest, seen.last
         current = seen.current if seen.current and seen.current.weld is latest else None
         result, detail = None, seen.fault or self.cell.problem
         if last and last.weld is latest and self._stands(last):
             result, detail = last.result, detail_of(last)
             if result == "ok" and seen.fault:
                 result, detail = "undecided", seen.fault
-        setup = latest.setup if latest else gate.setup
-        is_named = gate.is_open or current or result
+        setup = latest.setup if latest else segmenter.setup
+        is_named = segmenter.is_open or current or result
         return Record(
             ready=seen.fault is None,
             heartbeat=self._beat(is_well=seen.fault is None),
@@ -88,16 +88,16 @@ class Board:
             job=setup.job if is_named else None,
             part=setup.part if is_named else None,
             seam=setup.seam if is_named else None,
-            simulated=(setup if is_named else gate.setup).is_simulated,
+            simulated=(setup if is_named else segmenter.setup).is_simulated,
             replay=self.is_replay,
         )
 
     def is_superseded(self, judgement: Judgement) -> bool:
-        return self._intake.gate.latest is not judgement.weld
+        return self._intake.segmenter.latest is not judgement.weld
 
     def _stands(self, last: Judgement) -> bool:
         """Without a handshake nothing marks the next part, so an OK must not wait for it."""
-        age_s, weld = time.monotonic() - (last.ended_s or 0.0), last.weld
+        age_s, weld = self._intake.segmenter.clock() - (last.ended_s or 0.0), last.weld
         expires = last.result == "ok" and not weld.by_handshake
         has_expired = expires and age_s > weld.setup.rig.cell.ok_expires_s
         return not has_expired and self.cell.acknowledged != weld.id
@@ -116,7 +116,7 @@ class Output(Protocol):
     name: str
     problem: str | None
 
-    def hear(self, news: News, judgement: Judgement) -> None:
+    def notify(self, news: News, judgement: Judgement) -> None:
         """Called from the judging thread, so it must return at once."""
 
     def close(self) -> None: ...

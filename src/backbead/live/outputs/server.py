@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, suppress
 
 from backbead.live.judgement import Judgement, News
-from backbead.live.outputs.record import BEAT_S, Board
+from backbead.live.outputs.record import BEAT_S, OutputState
 from backbead.live.sockets import cannot_listen, host_and_port, listen
 from backbead.live.worker import start_thread
 
@@ -15,8 +15,8 @@ class Server(ABC):
     kind: str
     usual_port: int
 
-    def __init__(self, address: str, board: Board) -> None:
-        self._board = board
+    def __init__(self, address: str, state: OutputState) -> None:
+        self._state = state
         self._host, self._port = host_and_port(address, self.usual_port)
         self.name = f"{self.kind} {self._host}:{self._port}"
         self.problem: str | None = None
@@ -49,7 +49,7 @@ class Server(ABC):
             if not self._started.done():
                 self._started.set_exception(error)
 
-    def hear(self, news: News, judgement: Judgement) -> None:
+    def notify(self, news: News, judgement: Judgement) -> None:
         with suppress(RuntimeError):  # the loop has ended
             self._loop.call_soon_threadsafe(self._woken.set)
 

@@ -9,9 +9,9 @@ import av
 from backbead.core.errors import InputError
 from backbead.core.rig import CameraRig
 from backbead.core.secrets import redacted
-from backbead.core.sensor import SensorName
 from backbead.files.video import grey
 from backbead.live.intake import Intake
+from backbead.sensors.registry import FRAMES
 
 SCHEMES = ("rtsp", "rtsps", "http", "https", "usb")
 _TIMEOUTS_S = (3.0, 1.0)
@@ -45,7 +45,8 @@ def opening(address: str, rig: CameraRig) -> tuple[str, str | None, dict[str, st
 
 
 class CameraSource:
-    sensor: SensorName = "camera"
+    sensor = FRAMES
+    rate_hz: float | None = None
 
     def __init__(self, address: str, rig: CameraRig) -> None:
         self.name, self._opening = redacted(address), opening(address, rig)

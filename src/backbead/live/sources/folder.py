@@ -10,10 +10,10 @@ from watchdog.events import FileSystemEvent, FileSystemEventHandler
 from watchdog.observers import Observer
 
 from backbead.core.errors import InputError
-from backbead.core.sensor import SensorName
 from backbead.files.kinds import PICTURE_SUFFIXES
 from backbead.files.pictures import read_pages
 from backbead.live.intake import Intake
+from backbead.sensors.registry import FRAMES
 
 _RETRY_S = 0.02
 _TOO_OLD_S = 0.5
@@ -35,7 +35,8 @@ class _Changes(FileSystemEventHandler):
 class FolderSource:
     """Frames that were there before are left alone, and nothing is ever deleted."""
 
-    sensor: SensorName = "camera"
+    sensor = FRAMES
+    rate_hz: float | None = None
 
     def __init__(self, folder: Path) -> None:
         self.name, self._folder = str(folder), folder

@@ -8,23 +8,25 @@ import numpy as np
 
 from backbead.core.errors import BackbeadError, InputError, missing_extra
 from backbead.core.rig import SignalRig
-from backbead.core.sensor import STEPS_PER_S, SensorName
+from backbead.core.sensor import STEPS_PER_S
 from backbead.live.intake import Intake
 from backbead.live.sources.wiring import Wiring
+from backbead.sensors.registry import SIGNAL
 
 _OVERRUNS = (-200279, -200361)
 _BUFFER_S, _TIMEOUT_S = 5, 1.0
 
 
 class NiSource:
-    sensor: SensorName = "arc"
+    sensor = SIGNAL
+    rate_hz: float | None
 
     def __init__(self, address: str, rig: SignalRig, rate_hz: float) -> None:
         """The module takes the nearest rate that it can do at or above `rate_hz`."""
         if not find_spec("nidaqmx"):
             raise BackbeadError(missing_extra("An NI source", "ni"))
         self.name, self._device = address, address.removeprefix("ni://").strip("/")
-        self._wiring, self._rate_hz = Wiring(rig), rate_hz
+        self._wiring, self.rate_hz = Wiring(rig), rate_hz
         if not self._device or "/" in self._device:
             raise InputError(f"'{address}' must name a module alone, such as ni://cDAQ1Mod1.")
         import nidaqmx
@@ -58,11 +60,12 @@ class NiSource:
                 f"{self._device}/{name}", min_val=min(ranges_v), max_val=max(ranges_v)
             )
         task.timing.cfg_samp_clk_timing(
-            self._rate_hz,
+            self.rate_hz,
             sample_mode=nidaqmx.constants.AcquisitionType.CONTINUOUS,
-            samps_per_chan=round(_BUFFER_S * self._rate_hz),
+            samps_per_chan=round(_BUFFER_S * (self.rate_hz or 0)),
         )
-        intake.gate.rate_hz = rate_hz = task.timing.samp_clk_rate
+        rate_hz = task.timing.samp_clk_rate
+        intake.segmenter.set_rate(SIGNAL, rate_hz)
         task.start()
         is_new = True
         while not stop.is_set():
@@ -75,7 +78,7 @@ class NiSource:
                 task.start()
                 is_new = True
                 continue
-            intake.push_signal(self._wiring.scaled(np.array(raw)), after_a_gap=is_new)
+            intake.push_samples(SIGNAL, self._wiring.scaled(np.array(raw)), after_a_gap=is_new)
             is_new = False
 
     def close(self) -> None:

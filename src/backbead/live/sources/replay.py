@@ -6,22 +6,17 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from backbead.campaign.log import Weld
-from backbead.core.arrays import Array
 from backbead.core.errors import InputError, about
-from backbead.core.sensor import STEPS_PER_S, SensorName
-from backbead.core.signal import Signal
-from backbead.files.frames import Footage, read_frames
-from backbead.files.signal import read_signal
-from backbead.judge.model import Model
+from backbead.core.sensor import STEP_S
 from backbead.live.cell import Cell, id_fault
 from backbead.live.events import Setup
 from backbead.live.intake import Intake
+from backbead.model.model import Model
+from backbead.sensors.kind import Chunk
+from backbead.sensors.recordings import WeldRecordings, require_recording
 
 _NEVER_OK = "it is a replay, which never passes a part at the cell's outputs"
-_Item = tuple[float, SensorName, Array]
 
 
 class Replay:
@@ -51,20 +46,10 @@ class Replay:
             intake.end(damage, "waiting")
 
     def _play(self, weld: Weld, intake: Intake, cell: Cell, stop: threading.Event) -> str | None:
-        model = self._model
-        model.require_recording(weld)
-        signal = read_signal(weld.signal, rig=weld.rig) if weld.signal else None
-        footage = read_frames(weld.camera, rig=weld.rig) if weld.camera else None
-        if signal:
-            with about(weld.signal):
-                model.arc_sensor(signal.rate_hz, weld.rig)  # refuses a rate that is too slow
-        recordings = [one for one in (signal, footage) if one]
-        setup = Setup(
-            model,
-            weld.rig,
-            weld.name,
-            simulated=weld.simulated or any(r.simulated for r in recordings),
-        )
+        require_recording(weld, self._model.kinds)
+        files = WeldRecordings(weld, intake.kinds)
+        self._model.require_rates(files.rates_hz, weld.rig, files.paths)
+        setup = Setup(self._model, weld.rig, weld.name, simulated=files.simulated)
         part, seam = (
             weld.notes.get("part", cell.inputs.part),
             weld.notes.get("seam", cell.inputs.seam),
@@ -73,45 +58,32 @@ class Replay:
             setup = replace(setup, objections=(_NEVER_OK,))
             if fault := id_fault(part, weld.rig) or id_fault(seam, weld.rig):
                 raise InputError(f"weld '{weld.name}': its id is refused: {fault}.")
-        paths: dict[SensorName, object] = {"arc": weld.signal, "camera": weld.camera}
-        intake.begin(
-            replace(setup, part=part or None, seam=seam or None),
-            {sensor: f"replay of {weld.name}" for sensor, path in paths.items() if path},
-            signal.rate_hz if signal else None,
-            is_file=True,
-        )
+        setup = replace(setup, part=part or None, seam=seam or None)
+        sources = dict.fromkeys(files.opened, f"replay of {weld.name}")
+        intake.begin(setup, sources, files.rates_hz, is_file=True)
         for flow in intake.flows.values():
             flow.slowness = max(1 / self._speed, 1)
-        before, start_s = intake.gate.latest, time.monotonic()
-        items = heapq.merge(_chunks(signal), _frames(weld, footage), key=lambda item: item[0])
-        for time_s, sensor, data in items:
+        before, start_s = intake.segmenter.latest, time.monotonic()
+        for time_s, sensor, chunk in heapq.merge(*(_timed(files, name) for name in files.opened)):
             due_s = start_s + max(time_s, 0) / self._speed
             if stop.wait(max(due_s - time.monotonic(), 0)):
                 return None
-            if sensor == "arc":
-                intake.push_signal(data)
-            else:
-                with about(weld.camera):
-                    intake.push_frame(data, time_s, arrived_s=due_s if self._speed <= 1 else None)
-        if intake.gate.latest is before:
-            raise InputError(f"{weld.signal or weld.camera}: no arc burns in it. Check the rig.")
-        damage = weld.broke_off, *(one.damage for one in recordings)
-        return "; ".join(filter(None, damage)) or None
+            with about(files.paths[sensor]):
+                if intake.kinds[sensor].is_sampled:
+                    intake.push_samples(sensor, intake.kinds[sensor].prepare(chunk.data, weld.rig))
+                else:
+                    arrived_s = due_s if self._speed <= 1 else None
+                    intake.push_frame(sensor, chunk.data, time_s, arrived_s=arrived_s)
+        if intake.segmenter.latest is before:
+            raise InputError(f"{weld.recording}: no arc burns in it. Check the rig.")
+        return files.damage
 
 
-def _chunks(signal: Signal | None) -> Iterator[_Item]:
-    if signal:
-        sent = 0
-        for chunk in signal.chunks(round(signal.rate_hz / STEPS_PER_S)):
-            sent += len(chunk[0])
-            yield sent / signal.rate_hz, "arc", np.array(chunk, float)
-
-
-def _frames(weld: Weld, footage: Footage | None) -> Iterator[_Item]:
-    for frame in footage or ():
-        if (time_s := weld.signal_time_s(frame)) is None:
+def _timed(files: WeldRecordings, sensor: str) -> Iterator[tuple[float, str, Chunk]]:
+    for chunk in files.chunks(sensor, STEP_S):
+        if chunk.time_s is None:
             raise InputError(
-                f"{weld.camera}: its frames have no times, so they cannot be replayed. Give `fps` "
-                "under [camera] in rig.toml, or judge stills with `predict`."
+                f"{files.paths[sensor]}: its frames have no times, so they cannot be replayed. "
+                "Give `fps` under [camera] in rig.toml, or judge stills with `predict`."
             )
-        yield time_s, "camera", frame.image
+        yield chunk.time_s, sensor, chunk

@@ -7,7 +7,6 @@ from typing import Protocol
 
 from backbead.core.errors import BackbeadError
 from backbead.core.secrets import redacted
-from backbead.core.sensor import SensorName
 from backbead.live.intake import Intake
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 2.0
@@ -16,7 +15,9 @@ log = logging.getLogger("backbead")
 
 
 class Source(Protocol):
-    sensor: SensorName
+    sensor: str
+    rate_hz: float | None
+    """None for frames."""
     name: str
     """Without any password."""
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from backbead.core.errors import InputError
 from backbead.core.rig import SignalRig
-from backbead.core.sensor import SensorName
 from backbead.live.intake import Intake
 from backbead.live.sockets import host_and_port, listen
 from backbead.live.sources.wiring import Wiring
+from backbead.sensors.registry import SIGNAL
 
 _POLL_S = 0.1
 _REPLACEABLE_S = 0.5
@@ -20,12 +20,13 @@ _REPLACEABLE_S = 0.5
 
 
 class TcpSource:
-    sensor: SensorName = "arc"
+    sensor = SIGNAL
+    rate_hz: float | None
 
     def __init__(self, address: str, rig: SignalRig) -> None:
         if rig.rate_hz is None:
             raise InputError("a TCP stream has no time base. Give `rate_hz` under [signal].")
-        self._wiring, self._channels, self._rate_hz = Wiring(rig), rig.channels, rig.rate_hz
+        self._wiring, self._channels, self.rate_hz = Wiring(rig), rig.channels, rig.rate_hz
         places = self._wiring.channels
         self._rows = [n - 1 for n in places if isinstance(n, int) and n <= rig.channels]
         if len(self._rows) < len(places):
@@ -37,7 +38,7 @@ class TcpSource:
         self._sender: socket.socket | None = None
 
     def read(self, intake: Intake, stop: threading.Event) -> None:
-        intake.gate.rate_hz, flow = self._rate_hz, intake.flows["arc"]
+        flow = intake.flows[SIGNAL]
         rest, heard_s, is_new = b"", 0.0, True
         while not stop.is_set():
             watched = [self._listener, *([self._sender] if self._sender else [])]
@@ -52,7 +53,7 @@ class TcpSource:
                 raw, rest = np.frombuffer(data[:whole], "<f4"), data[whole:]
                 if whole:
                     samples = self._wiring.scaled(raw.reshape(-1, self._channels).T[self._rows])
-                    intake.push_signal(samples, after_a_gap=is_new)
+                    intake.push_samples(SIGNAL, samples, after_a_gap=is_new)
                     is_new = False
             elif ready:
                 newcomer = self._listener.accept()[0]

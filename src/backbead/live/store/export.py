@@ -13,6 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from backbead.campaign.log import Weld
+from backbead.campaign.log_rows import recording_columns
 from backbead.core.errors import InputError, about
 from backbead.core.rig import RIG_NAME, Rig
 from backbead.files.labelme import write_outline
@@ -76,13 +77,14 @@ def _shared(rig: Rig) -> str:
 def _export_weld(folder: Path, stored: WeldDetail, weld: Weld) -> dict[str, object]:
     name = f"weld-{stored.id}"
     row: dict[str, object] = {"weld": name}
-    for column, source in (("signal", weld.signal), ("camera", weld.camera)):
-        row[column] = source and name + source.suffix
-        if source:
+    for column in recording_columns():
+        source = weld.recordings.get(column)
+        row[column] = copy = source and name + source.name.removeprefix("weld")
+        if source and copy:
             try:
-                os.link(source, folder / f"{name}{source.suffix}")  # takes no room
+                os.link(source, folder / copy)  # takes no room
             except OSError:
-                shutil.copyfile(source, folder / f"{name}{source.suffix}")
+                shutil.copyfile(source, folder / copy)
     truth = stored.labels[-1] if stored.labels and stored.labels[-1].spans else None
     if truth:
         (folder / "labels").mkdir(exist_ok=True)
@@ -96,7 +98,7 @@ def _export_weld(folder: Path, stored: WeldDetail, weld: Weld) -> dict[str, obje
     return row | {
         "labels": truth and f"labels/{name}.csv",
         "label_tolerance_mm": truth.tolerance_mm if truth and truth.unit == "mm" else None,
-        "camera_offset_s": weld.camera_offset_s,
+        **{f"{name}_offset_s": weld.offsets_s.get(name, 0.0) for name in recording_columns()[1:]},
         "travel_speed_mm_s": weld.rig.process.speed_mm_s,
         "seam_length_mm": weld.rig.process.seam_length_mm,
         "set_job": stored.job,

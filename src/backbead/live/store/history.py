@@ -9,7 +9,7 @@ from pydantic import BaseModel, field_validator
 
 from backbead.core.results import Basis, Span
 from backbead.core.rig import Rig
-from backbead.judge.decision import Evidence, decide
+from backbead.engine.decision import Evidence, decide
 from backbead.live.events import utc_text
 from backbead.live.judgement import LiveOutcome
 from backbead.live.store.database import Store

@@ -8,7 +8,7 @@ from contextlib import suppress
 from backbead.core.errors import InputError
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
 from backbead.live.store.database import Store
-from backbead.live.store.scribe import Scribe
+from backbead.live.store.result_writer import ResultWriter
 from backbead.live.store.weld_files import WeldFiles
 from backbead.live.worker import Inbox, start_thread
 
@@ -21,8 +21,8 @@ log = logging.getLogger("backbead")
 
 
 class Recorder:
-    def __init__(self, store: Store, scribe: Scribe, *, raw_frames: bool) -> None:
-        self._store, self._scribe, self._raw_frames = store, scribe, raw_frames
+    def __init__(self, store: Store, writer: ResultWriter, *, raw_frames: bool) -> None:
+        self._store, self._writer, self._raw_frames = store, writer, raw_frames
         self.inbox = Inbox(_MOST_FRAMES, self._count_dropped)
         self.problem: str | None = None
         self.frames_dropped = 0
@@ -59,11 +59,11 @@ class Recorder:
             self._open(event.weld)
         elif files and isinstance(event, Samples):
             for number, piece in enumerate(event.pieces()):
-                files.add_samples(piece)
+                files.add_samples(event.sensor, piece)
                 if number:
                     files.save()
         elif files and isinstance(event, Picture) and event.image is not None:
-            files.add_frame(event.image, event.time_s)
+            files.add_frame(event.sensor, event.image, event.time_s)
         elif files and isinstance(event, Closed):
             files.close(event.damage)
             dropped = self.frames_dropped - self._dropped_before
@@ -76,7 +76,7 @@ class Recorder:
         self._files = WeldFiles(
             self._store.folder / _folder(weld), weld, raw_frames=self._raw_frames
         )
-        self._scribe.note(weld, folder=_folder(weld))
+        self._writer.note(weld, folder=_folder(weld))
         self.problem = None
 
     def _save(self) -> None:
@@ -110,7 +110,7 @@ class Recorder:
                     size = sum(path.stat().st_size for path in folder.iterdir())
                 else:
                     folder.rmdir()
-            self._scribe.note(
+            self._writer.note(
                 weld, folder=_folder(weld) if size else None, bytes=size, recording_note=note
             )
 

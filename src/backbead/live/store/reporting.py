@@ -13,10 +13,10 @@ from backbead.core.errors import BackbeadError, InputError
 from backbead.core.results import Result, Span
 from backbead.core.rig import read_rig
 from backbead.core.states import IGNORE
-from backbead.judge.model import load_model
 from backbead.live.store.database import Store
 from backbead.live.store.history import NotFoundError, WeldDetail, get_weld
 from backbead.live.store.playback import recorded_weld
+from backbead.model.model import load_model
 
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -38,7 +38,7 @@ def _draw(store: Store, stored: WeldDetail) -> str:
 
     assert stored.model and stored.basis and stored.result and stored.result != "not_judged"
     model = load_model(store.model_path(stored.model)).named(stored.model_name)
-    model = model.only(next((name for name in model.sensors if name == stored.sensors), None))
+    model = model.only(stored.sensors)
     try:
         weld = recorded_weld(store, stored)
     except NotFoundError:

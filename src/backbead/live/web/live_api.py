@@ -11,17 +11,17 @@ from pydantic_core import to_json
 
 import backbead
 from backbead.core.states import EXCESS, IGNORE, PENETRATION_STATES, UNDECIDED
-from backbead.core.words import REASONS, RESULTS, SIMILARITY, spoken
+from backbead.core.words import DISCLAIMER, REASONS, RESULTS, SIMILARITY, spoken
 from backbead.live.monitor import Monitor
 from backbead.live.preview import EVERY_S
 from backbead.live.status import Health, Status
 from backbead.live.web.metrics import metrics_text
-from backbead.report.looks import looks_of
+from backbead.report.styles import styles_of
 
 _DEAF_S = 5.0
 
 
-class Ids(BaseModel):
+class NewIds(BaseModel):
     part: str = ""
     seam: str = ""
 
@@ -55,7 +55,7 @@ def live_router(monitor: Monitor) -> APIRouter:
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     @router.put("/api/ids")
-    def identify(ids: Ids) -> Ids:
+    def identify(ids: NewIds) -> NewIds:
         """Name the part and the seam of the welds that start from now on."""
         monitor.identify(part=ids.part, seam=ids.seam)
         return ids
@@ -65,14 +65,15 @@ def live_router(monitor: Monitor) -> APIRouter:
         """How states, results and reasons are worded and drawn."""
         models = [monitor.plan.model, *(setup.model for setup in monitor.plan.setups.values())]
         classes = [state for model in models if model for state in model.classes]
-        looks = looks_of([*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE])
+        styles = styles_of([*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE])
         return {
             "states": {
-                state: {"name": spoken(state), **look._asdict()} for state, look in looks.items()
+                state: {"name": spoken(state), **style._asdict()} for state, style in styles.items()
             },
             "results": RESULTS,
             "reasons": REASONS,
             "similarity": SIMILARITY,
+            "disclaimer": DISCLAIMER,
             "version": backbead.__version__,
         }
 

@@ -137,6 +137,7 @@ function sidePanel() {
     const rows = facts([
       ["Signal", source(health.sources.arc, "Hz")],
       ["Camera", source(health.sources.camera, "fps")],
+      ...Object.entries(health.sources).filter(([name]) => name !== "arc" && name !== "camera").map(([name, own]) => [name, source(own, "Hz")]),
       ["Skipped", health.sources.camera && `${health.frames_skipped} of ${health.frames_judged + health.frames_skipped} frames`],
       ["Unrecorded", health.frames_unrecorded && `${health.frames_unrecorded} frames`],
       ["Lost", health.samples_lost && `${health.samples_lost} samples`],

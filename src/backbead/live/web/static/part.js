@@ -49,5 +49,5 @@ export async function partView({ id = "" }) {
   const counts = Object.entries(words.results).map(([result, text]) => [welds.filter((weld) => weld.result === result).length, text]);
   search.prepend(el("h1", {}, `Part ${id}`), el("p", {}, welds.length ? counts.filter(([count]) => count).map((pair) => pair.join(" ")).join(", ") : "No weld has this part's id."));
   return el("div.stack", {}, search, welds.map(entry), welds.length > 0 && legend(welds.flatMap((weld) => weld.spans.map((span) => span.state)).filter(isDefect)),
-    el("p.faint", {}, "These are indications inferred from the front of the weld. They are no inspection, and no statement of conformance to any standard."));
+    el("p.faint", {}, words.disclaimer));
 }

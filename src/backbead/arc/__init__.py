@@ -1,1 +1,0 @@
-"""Waveform maths on current and voltage."""

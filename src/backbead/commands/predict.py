@@ -1,0 +1,182 @@
+"""Judge recordings with a stored model."""
+
+import json
+import logging
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from backbead.campaign.inputs import Inputs, as_paths
+from backbead.campaign.log import Weld
+from backbead.campaign.strays import welds_to_judge
+from backbead.core.errors import BackbeadError, InputError, OnError
+from backbead.core.progress import Progress, silent, track
+from backbead.core.results import Result, Span
+from backbead.core.rig import RigLike
+from backbead.files.atomic import write_atomically
+from backbead.model.model import Model, as_model
+from backbead.parallel.workers import Parallelism, Workers
+from backbead.report.folder import ReportFolder
+from backbead.report.result_files import Ledger, ResultFiles
+from backbead.report.stamps import Stamp, earlier, result_record, stamp_of
+from backbead.sensors.registry import Sensors
+
+if TYPE_CHECKING:
+    from backbead.report.batch_page import BatchPage
+
+log = logging.getLogger("backbead")
+
+
+def predict(
+    model: Model | str | Path,
+    inputs: Inputs,
+    *,
+    rig: RigLike = None,
+    sensors: Sensors = None,
+    report: str | Path | None = None,
+    results: str | Path | None = None,
+    jobs: int = 1,
+    cluster: str | None = None,
+    on_error: OnError = None,
+) -> list[Result]:
+    """Judge recorded welds along the seam, and write their reports.
+
+    Parameters
+    ----------
+    model : Model, str or Path
+        A model, or its file.
+    inputs : str, Path or a list of them
+        Recordings, folders of them, or campaigns.
+    rig : Rig, str or Path, optional
+        By default, the rig.toml beside each input.
+    sensors : str or list of str, optional
+        Judge by these of the model's sensors alone. Otherwise it takes all of them to pass a weld.
+    report : str or Path, optional
+        A folder for each weld's report, and for the list of all.
+    results : str or Path, optional
+        A folder for each weld's result alone. What either folder already holds for this model and
+        input is not judged again.
+    jobs : int, default 1
+        The number of processes. The result does not depend on it.
+    cluster : str, optional
+        The address of a Dask scheduler, in place of `jobs`.
+    on_error : callable, optional
+        Gets the `InputError` of each input that cannot be used, and the rest is still done. By
+        default, the first one is raised.
+
+    Returns
+    -------
+    list of Result
+        One for each weld, in order.
+    """
+    parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report)
+    return list(predictions(model, sensors, inputs, rig, files, parallelism, on_error))
+
+
+class _Done(NamedTuple):
+    result: Result
+    energy: dict[str, float | None] | None = None
+    is_new: bool = True
+
+
+def predictions(
+    model: Model | str | Path,
+    sensors: Sensors,
+    inputs: Inputs,
+    rig: RigLike,
+    files: ResultFiles,
+    parallelism: Parallelism,
+    on_error: OnError,
+    on_stray: Callable[[], object] = bool,
+    progress: Progress = silent,
+) -> Iterator[Result]:
+    """As `predict`, but each as soon as it and those before it are there."""
+    paths = as_paths(inputs)
+    ledger, has_failed, skipped = Ledger(files, paths), False, 0
+    batch: BatchPage | None = None
+
+    def fail(error: InputError, weld: str | None = None) -> None:
+        nonlocal has_failed
+        has_failed = True
+        if on_error is None:
+            raise error
+        if batch:
+            batch.add_failure(weld, str(error))
+        on_error(error)
+
+    try:
+        model = as_model(model, sensors)
+        if files.reports:
+            from backbead.report import batch_page
+
+            batch = batch_page.BatchPage(files.reports, model)
+        welds, strays = welds_to_judge(paths, rig, fail)
+        for stray in strays:
+            on_stray()
+            if batch:
+                batch.add_failure(None, stray)
+        tasks = list(zip(welds, ledger.names(model, welds), strict=True))
+        with Workers(parallelism, (model, files)) as workers:
+            outcomes = workers.attempt(_finish, tasks, lambda task: task[0].recording)
+            tracked = track(tasks, "Judging welds", progress)
+            for (weld, name), done in zip(tracked, outcomes, strict=True):
+                if isinstance(done, InputError):
+                    files.remove(name)
+                    fail(done, weld.name)
+                    continue
+                ledger.confirm(name)
+                skipped += not done.is_new
+                if batch:
+                    batch.add(name, done.result, done.energy)
+                yield done.result
+    except BackbeadError:
+        has_failed = True
+        raise
+    finally:
+        if has_failed:
+            ledger.withdraw_the_rest()
+    if skipped:
+        log.info(f"{skipped} of the welds had been judged by this model, and are unchanged.")
+    if batch and files.reports:
+        batch.write()
+        log.info(f"The reports are listed in {files.reports.page('batch')}")
+
+
+def _finish(shared: tuple[Model, ResultFiles], task: tuple[Weld, str]) -> _Done:
+    (model, files), (weld, name) = shared, task
+    if not (paths := files.of_weld(name)):
+        return _Done(model.judge(weld))
+    stamp = stamp_of(model, weld)
+    found = {path: earlier(path, stamp, weld) for path in paths if path.suffix == ".json"}
+    known = [one for one in found.values() if one]
+    if len(known) == len(found) and all(path.is_file() for path in paths):
+        for path, (_, record) in zip(found, known, strict=True):
+            if record != (moved := record | stamp._asdict()):
+                write_atomically(path, json.dumps(moved).encode())
+        return _Done(known[-1][0], known[-1][1].get("energy"), is_new=False)
+    if not known:  # if this run is killed, no earlier result may be left standing
+        files.remove(name)
+    result = known[0][0] if known else model.judge(weld)
+    if files.results:
+        record = result_record(result, model) | stamp._asdict()
+        write_atomically(paths[0], json.dumps(record).encode())
+    if files.reports is None:
+        return _Done(result)
+    return _Done(result, _report(files.reports, model, weld, name, result, stamp))
+
+
+def _report(
+    folder: ReportFolder, model: Model, weld: Weld, name: str, result: Result, stamp: Stamp
+) -> Any:
+    """Writes it, and gives the weld's energy."""
+    from backbead.report.details import true_spans
+    from backbead.report.weld_page import weld_report
+
+    truth: list[Span] = []
+    try:
+        truth = true_spans(weld, result)
+    except InputError as error:
+        log.warning(f"The report of '{weld.name}' shows no truth. {error}")
+    report = weld_report(weld, result, model, truth)
+    folder.write(name, report.html, report.rows, report.record | stamp._asdict())
+    return report.record["energy"]

@@ -1,0 +1,1 @@
+"""From the sensors' readings to a weld's result: fusion, smoothing, spans and the alarm."""

@@ -1,0 +1,154 @@
+"""When a weld is `ok`: the one function that decides, for files, streams and the monitor."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from typing import NamedTuple
+
+from backbead.core.results import Outcome, Span, mean_speed_mm_s
+from backbead.core.rig import Rig
+from backbead.core.states import COMPLETE, UNDECIDED
+from backbead.core.words import counted, kind, reason_of, sentence, spoken
+from backbead.engine.alarm import Raised
+from backbead.engine.spans import is_idle, shows_no_arc, welded_mm
+
+_UNSEEN_S = 0.25
+"""The most arc time that may pass unseen: between two frames, or beyond a cut recording."""
+_TOUCH_S = 0.15
+"""Arcs that add up to no more are the wire touching, before the weld or after it."""
+_TOO_LONG = 1.1
+_EXCERPTS = "If it is an excerpt on purpose, set excerpts = true under [judging] in the rig"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """All that is known of one weld."""
+
+    spans: Sequence[Span]
+    alarms: Sequence[Raised] = ()
+    objections: Sequence[str] = ()
+    """What its files, its sensors or the cell hold against it."""
+    hidden_ends: str | None = None
+    """Why the idle at its ends may not be the arc's start and end."""
+    suspect: Span | None = None
+    """Where a sensor was sure of a defect that did not become an indication."""
+    longest_step_s: float = 0.0
+
+
+class Decision(NamedTuple):
+    result: Outcome
+    why: list[str]
+
+
+def decide(evidence: Evidence, rig: Rig) -> Decision:
+    """Any defect gives `not_ok`. A weld is `ok` only if nothing at all is left to say."""
+    spans = evidence.spans
+    defects = list(_defects(spans))
+    clauses = [*defects, *_alarms(evidence), *evidence.objections, *_guards(evidence, rig)]
+    if all(span.reason == "no_arc" or is_idle(span, spans) for span in spans):
+        clauses.append("no arc burned")
+    elif spans[0].start_s is None:
+        clauses += [] if rig.judging.excerpts else [f"stills do not show a whole weld. {_EXCERPTS}"]
+    else:
+        clauses += [*_unseen(evidence, rig), *_too_little(spans, rig), *_too_long(spans, rig)]
+    if not clauses and not any(span.state == COMPLETE for span in spans):
+        clauses.append("no part of it was judged complete")
+    why = list(dict.fromkeys(map(sentence, clauses)))
+    return Decision("not_ok" if defects else "undecided" if why else "ok", why)
+
+
+def _place(span: Span) -> str:
+    if span.start_s is None:
+        return f"in frame {span.frame}" if span.frame else "in a still"
+    return f"at {span.start_s:.2f} s" if not span.length_mm else f"at {span.start_mm:.1f} mm"
+
+
+def _defects(spans: Sequence[Span]) -> Iterator[str]:
+    by_state = defaultdict(list)
+    for span in spans:
+        if span.is_defect:
+            by_state[span.state].append(span)
+    for state, some in by_state.items():
+        length_mm = sum(span.length_mm or 0.0 for span in some)
+        extent = f", {length_mm:.1f} mm long" + " in all" * (len(some) > 1) if length_mm else ""
+        yield f"{counted(len(some), 'indication')} of {kind(state)}{extent}"
+
+
+def _alarms(evidence: Evidence) -> Iterator[str]:
+    """Those that no indication explains. One in the crater is no less true for being unjudged."""
+    if not any(span.is_defect for span in evidence.spans):
+        for alarm in evidence.alarms:
+            place = "" if alarm.position_mm is None else f", {alarm.position_mm:.1f} mm"
+            yield f"the alarm was raised for {spoken(alarm.state)} at {alarm.time_s:.2f} s{place}"
+
+
+def _guards(evidence: Evidence, rig: Rig) -> Iterator[str]:
+    """A clause for each reason that left a stretch unjudged."""
+    spans, by_reason = evidence.spans, defaultdict(list)
+    for span in spans:
+        is_harmless = span.reason == "settling" or is_idle(span, spans)
+        if span.state == UNDECIDED and not is_harmless and span.detail not in evidence.objections:
+            by_reason[span.reason].append(span)
+    for reason, some in by_reason.items():
+        time_s, worst = sum(span.duration_s for span in some), max(some, key=lambda s: s.duration_s)
+        if reason == "not_welded":
+            yield worst.detail or reason_of(worst)
+        elif worst.start_s is None:
+            yield f"{counted(len(some), 'still')} could not be judged: {reason_of(worst)}"
+        elif reason != "unsure" or time_s > rig.judging.unsure_s + 1e-6:
+            place = f"in {len(some)} stretches, the longest " * (len(some) > 1) + _place(worst)
+            yield f"{time_s:.2f} s could not be judged {place}. {sentence(reason_of(worst))}"
+    if evidence.suspect and not any(span.is_defect for span in spans):
+        yield f"there is {evidence.suspect.detail} {_place(evidence.suspect)}"
+    if evidence.longest_step_s > _UNSEEN_S + 1e-3:
+        yield f"its frames are up to {evidence.longest_step_s:.2f} s apart, which can hide a defect"
+
+
+def _unseen(evidence: Evidence, rig: Rig) -> Iterator[str]:
+    spans, seam_mm = evidence.spans, rig.process.seam_length_mm
+    slack_mm = min(rig.judging.end_tolerance_mm, _UNSEEN_S * (mean_speed_mm_s(spans) or 0.0))
+    if rig.judging.excerpts or (seam_mm and (welded_mm(spans) or 0.0) >= seam_mm - slack_mm):
+        return
+    timed = [span for span in spans if span.duration_s] or spans
+    # An end that is marked as lost, dead or not welded has its own clause.
+    ends = {"starts": timed[0], "ends": timed[-1]}
+    cut = [
+        word
+        for word, span in ends.items()
+        if not shows_no_arc(span, spans) and span.reason not in ("gap", "not_welded", "frozen")
+    ]
+    if cut:
+        yield f"the recording {' and '.join(cut)} while the arc burns. {_EXCERPTS}"
+    elif evidence.hidden_ends and not seam_mm:
+        yield f"{evidence.hidden_ends}. Give the seam's length and the travel speed"
+    elif evidence.hidden_ends and timed[-1].reason != "not_welded":
+        yield f"{evidence.hidden_ends}, and the weld falls short of the seam's {seam_mm:g} mm"
+
+
+def _too_little(spans: Sequence[Span], rig: Rig) -> Iterator[str]:
+    runs = groupby(spans, lambda span: is_idle(span, spans) or span.reason == "not_welded")
+    arcs = [list(run) for is_pause, run in runs if not is_pause]
+    arcs_s = [sum(span.duration_s for span in arc) for arc in arcs]
+    judged_s = sum(s.duration_s for s in spans if s.reason in (None, "unsure"))
+    if judged_s < sum(arcs_s) / 2 - 1e-6:
+        yield f"only {judged_s:.2f} s of {sum(arcs_s):.2f} s of arc were judged: under half"
+
+    spare_s = _TOUCH_S + 1e-6
+    for end in (0, -1):
+        while len(arcs_s) > 1 and arcs_s[end] <= spare_s:
+            spare_s -= arcs_s.pop(end)
+    if (restarts := len(arcs_s) - 1) > rig.judging.restarts:
+        yield (
+            f"it has {counted(restarts, 'restart')}, and the rig allows {rig.judging.restarts}. "
+            "Each leaves a stretch unjudged. To accept that, set `restarts` under [judging]"
+        )
+
+
+def _too_long(spans: Sequence[Span], rig: Rig) -> Iterator[str]:
+    seam_mm, length_mm = rig.process.seam_length_mm, welded_mm(spans)
+    if seam_mm and length_mm and length_mm > _TOO_LONG * seam_mm + 1e-6:
+        yield (
+            f"it is {length_mm:,.1f} mm long, and the seam {seam_mm:g} mm. Check the travel "
+            "speed, its unit and the seam's length"
+        )

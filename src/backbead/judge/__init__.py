@@ -1,1 +1,0 @@
-"""The model file and the streaming engine. Needs no torch."""

@@ -1,0 +1,247 @@
+"""A trained model, as Python users meet it."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from backbead.campaign.inputs import Inputs
+from backbead.campaign.log import Weld
+from backbead.campaign.strays import welds_to_judge
+from backbead.core.errors import OnError, UsageError, about, each
+from backbead.core.results import Basis, Result
+from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.engine.network import Network
+from backbead.engine.pipeline import Pipeline
+from backbead.files.atomic import write_atomically
+from backbead.model.card import SEGMENTER, Card, Identity
+from backbead.model.file import pack_model, read_model, require_model_path
+from backbead.model.stream import Rates, Stream
+from backbead.sensors.kind import Extractor, Fitted
+from backbead.sensors.recordings import WeldRecordings, require_recording
+from backbead.sensors.registry import SIGNAL, Sensors, sensor_kinds, sensor_names
+
+RateLike = float | Mapping[str, float] | None
+
+
+class _File(NamedTuple):
+    data: bytes
+    identity: Identity
+
+    @classmethod
+    def of(cls, data: bytes, name: str | None) -> "_File":
+        return cls(data, Identity(name, hashlib.sha256(data).hexdigest()))
+
+
+class Model:
+    """A trained model. Get one from `train` or `load_model`.
+
+    Attributes
+    ----------
+    card : Card
+        Its sensors with their preprocessing and guards, and what it was trained on.
+    classes : list of str
+        The states that it can tell.
+    sensors : list of str
+        The sensors that it judges by. The first gives time and position.
+    basis : {'labels', 'similarity'}
+        The latter if it has seen good welds alone.
+    simulated : bool
+        Whether any of its training welds was simulated.
+    rate_hz : float or None
+        Faster recordings are resampled to this rate, and slower ones refused.
+    identity : Identity
+        The name and SHA-256 of its file.
+    """
+
+    def __init__(
+        self, card: Card, networks: dict[str, Network], file: "_File | Model | None" = None
+    ) -> None:
+        self.card, self.networks, self._file = card, networks, file
+        self.classes, self.sensors, self.rate_hz = card.classes, list(card.sensors), card.rate_hz
+        self.basis: Basis = card.basis
+        self.simulated, self.segmenter = card.simulated, networks.get(SEGMENTER)
+        self.kinds = {name: sensor_kinds()[name] for name in card.sensors}
+
+    def save(self, path: str | Path) -> None:
+        """Write the model's file, atomically and in the newest format.
+
+        Parameters
+        ----------
+        path : str or Path
+            It may replace a model, and no other file.
+        """
+        require_model_path(path := Path(path))
+        write_atomically(path, data := self._packed())
+        self._file = _File.of(data, path.name)
+
+    def stream(
+        self,
+        *,
+        rate_hz: RateLike = None,
+        rig: RigLike = None,
+        sensors: Sensors = None,
+        weld: str = "stream",
+        simulated: bool = False,
+    ) -> Stream:
+        """Start judging one weld from your own acquisition loop.
+
+        Parameters
+        ----------
+        rate_hz : float or dict, optional
+            The sample rate of current and voltage, or each sampled sensor's by its name. Leave
+            it out for frames alone.
+        rig : Rig, str or Path, optional
+            For the travel speed, the seam's length and the rules. Its scales are not applied.
+        sensors : str or list of str, optional
+            Judge by these sensors alone. Otherwise it takes all of the model's to pass a weld.
+        weld : str, default "stream"
+            The result's name.
+        simulated : bool, default False
+            Marks the result as made up.
+
+        Returns
+        -------
+        Stream
+        """
+        model = self.only(sensors)
+        if not (rates_hz := model.pushed_rates(rate_hz)).keys() & set(model.sensors):
+            raise UsageError("give `rate_hz`, the signal's sample rate.")
+        return Stream(model, rates_hz, find_rig(rig), weld=weld, simulated=simulated)
+
+    def predict(
+        self,
+        inputs: Inputs,
+        *,
+        rig: RigLike = None,
+        sensors: Sensors = None,
+        on_error: OnError = None,
+    ) -> list[Result]:
+        """Judge recorded welds along the seam.
+
+        Parameters
+        ----------
+        inputs : str, Path or a list of them
+            Recordings, folders of them, or campaigns.
+        rig : Rig, str or Path, optional
+            By default, the rig.toml beside each input.
+        sensors : str or list of str, optional
+            Judge by these sensors alone. Otherwise it takes all of the model's to pass a weld.
+        on_error : callable, optional
+            Gets the `InputError` of each input that cannot be used, and the rest is still done. By
+            default, the first one is raised.
+
+        Returns
+        -------
+        list of Result
+            One for each weld, in order.
+        """
+        judge = self.only(sensors).judge
+        return list(each(judge, welds_to_judge(inputs, rig, on_error)[0], on_error))
+
+    def judge(self, weld: Weld) -> Result:
+        """One weld of a campaign."""
+        require_recording(weld, self.kinds)
+        files = WeldRecordings(weld, self.kinds)
+        self.require_rates(files.rates_hz, weld.rig, files.paths)
+        stream = Stream(self, files.rates_hz, weld.rig, weld=weld.name, simulated=files.simulated)
+        for name, path in files.paths.items():
+            with about(path):
+                for chunk in files.chunks(name):
+                    stream.push(name, chunk.data, chunk.time_s, name=chunk.name)
+        return stream.finish(damage=files.damage)
+
+    def only(self, sensors: Sensors) -> "Model":
+        """This model with some of its sensors alone; with None, as it is."""
+        if not self.sensors:
+            raise UsageError("this model has only been taught outlines. Use it with `measure`.")
+        if not (names := sensor_names(sensors)) or names == self.sensors:
+            return self
+        for name in set(names) - set(self.sensors):
+            raise UsageError(
+                f"this model has no sensor '{name}'; it has {', '.join(self.sensors)}."
+            )
+        kept = {name: own for name, own in self.card.sensors.items() if name in names}
+        card = replace(self.card, sensors=kept)
+        networks = {name: self.networks[name] for name in card.networks}
+        return Model(card, networks, self._file or self)
+
+    def pushed_rates(self, rate_hz: RateLike) -> dict[str, float | None]:
+        """What a caller can push: samples at the given rates, and the model's frames."""
+        given = dict(rate_hz) if isinstance(rate_hz, Mapping) else {SIGNAL: rate_hz}
+        for name in given.keys() - {n for n, kind in sensor_kinds().items() if kind.is_sampled}:
+            raise UsageError(f"`rate_hz` names '{name}', which is no sampled sensor.")
+        return {
+            name: given.get(name)
+            for name, kind in sensor_kinds().items()
+            if given.get(name) is not None or (name in self.kinds and not kind.is_sampled)
+        }
+
+    def require_rates(self, rates_hz: Rates, rig: Rig, paths: Mapping[str, Path] = {}) -> None:
+        """Refuse a sensor that is too slow."""
+        for name, rate_hz in rates_hz.items():
+            if name in self.kinds and rate_hz is not None:
+                with about(paths[name]) if paths else nullcontext():
+                    self.extractor(name, rig, rate_hz)
+
+    def fitted(self, sensor: str) -> Fitted:
+        card = self.card.sensors[sensor]
+        networks = {graph: self.networks[f"{sensor}/{graph}"] for graph in card.graphs}
+        return Fitted(card, networks, self.classes)
+
+    def extractor(self, sensor: str, rig: Rig, rate_hz: float | None) -> Extractor:
+        return self.kinds[sensor].extractor(self.card.sensors[sensor].preprocessing, rig, rate_hz)
+
+    def pipeline(self, rig: Rig, present: Sequence[str], *, is_live: bool = False) -> Pipeline:
+        sensors = {name: kind.wording for name, kind in self.kinds.items()}
+        return Pipeline(self.classes, self.card.decision, rig, sensors, present, is_live=is_live)
+
+    @property
+    def identity(self) -> Identity:
+        return self._whole().identity
+
+    @property
+    def file_bytes(self) -> bytes:
+        """Of the whole model, also if only some of its sensors are in use."""
+        return self._whole().data
+
+    def named(self, name: str | None) -> "Model":
+        return Model(self.card, self.networks, _File.of(self.file_bytes, name))
+
+    def _whole(self) -> _File:
+        if isinstance(self._file, Model):
+            return self._file._whole()
+        self._file = self._file or _File.of(self._packed(), None)
+        return self._file
+
+    def _packed(self) -> bytes:
+        return pack_model(self.card, {name: net.onnx for name, net in self.networks.items()})
+
+
+def load_model(path: str | Path) -> Model:
+    """Open a model's file. That runs no code from the file, and needs no torch.
+
+    Parameters
+    ----------
+    path : str or Path
+        A file from `train`, of this or any earlier release. It is never rewritten.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If it is damaged, or has a sensor, a guard or features that are not known here.
+    """
+    with about(path):
+        card, onnx = read_model(Path(path))
+        file = _File.of(Path(path).read_bytes(), Path(path).name)
+        return Model(card, {name: Network(graph) for name, graph in onnx.items()}, file)
+
+
+def as_model(model: Model | str | Path, sensors: Sensors) -> Model:
+    return (model if isinstance(model, Model) else load_model(model)).only(sensors)

@@ -1,0 +1,1 @@
+"""One `map` that runs serially, in processes or on a Dask cluster."""

@@ -1,1 +1,0 @@
-"""Frame maths on pictures of the weld pool."""

@@ -1,0 +1,1 @@
+"""The sensors: their protocol, their registry, and what all sampled channels share."""

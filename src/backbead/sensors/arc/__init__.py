@@ -1,0 +1,1 @@
+"""The arc's current and voltage: their maths, guards, networks and fitting."""

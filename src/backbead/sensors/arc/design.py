@@ -1,0 +1,37 @@
+"""The choices in an arc network that `tune` searches."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from backbead.sensors.arc.preprocessing import WINDOW_S, Stft
+
+TunableNet = Literal["compact", "stft-cnn"]
+_Units = Annotated[int, Field(ge=1, le=512)]
+
+
+@dataclass(frozen=True)
+class Layers:
+    width: _Units
+    depth: Annotated[int, Field(ge=1, le=8)]
+    """This many dense layers, of `width` units each."""
+    filters: Annotated[tuple[_Units, ...], Field(max_length=4)] = ()
+    """Of each convolution before them."""
+    kernel: Annotated[int, Field(ge=1, le=7)] = 3
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+
+
+@dataclass(frozen=True)
+class ArcDesign:
+    net: TunableNet
+    layers: Layers
+    stft: Stft
+    window_s: Annotated[float, Field(ge=0.2, le=2)] = WINDOW_S
+
+
+DESIGNS: dict[str, ArcDesign] = {
+    "compact": ArcDesign("compact", Layers(24, 2), Stft()),
+    # At 10 kHz, frames of 26 ms give exactly the picture's 131 frequencies.
+    "stft-cnn": ArcDesign("stft-cnn", Layers(128, 1, (32, 64, 128), dropout=0.3), Stft(0.026)),
+}

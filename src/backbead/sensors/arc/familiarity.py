@@ -1,0 +1,157 @@
+"""The guard `unfamiliar`: is this window like the welds that the model was trained on?
+
+Each quantity is checked on its own, at equal current, so that the guard can say what is off.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from backbead.core.arrays import Array
+from backbead.learn.examples import MIN_WELDS
+from backbead.sensors.arc.features import current_slopes
+from backbead.sensors.arc.quantities import (
+    EACH_WINDOW,
+    SUSTAINED,
+    SUSTAINED_WINDOWS,
+    GuardedQuantity,
+)
+
+GUARDED_FEATURES = {"current_a", *(q.feature for q in (*EACH_WINDOW.values(), *SUSTAINED.values()))}
+_TAIL = 0.001
+"""This share of training windows may be freaks, and doesn't widen a limit."""
+_TAIL_MARGIN = 0.4
+
+
+@dataclass(frozen=True)
+class Limit:
+    """Expected at `base` + `slope` × current, and familiar from `low` to `high` off that."""
+
+    quantity: str
+    base: float
+    slope: float
+    low: float | None
+    high: float
+
+
+def fit_limits(
+    features: Mapping[str, Array], groups: Array, labels: Array, *, by_weld: bool
+) -> list[Limit]:
+    """Limits from how far each group lies off a fit to the others.
+
+    `groups` numbers each window's weld, or its block of time, and `labels` its class.
+    """
+    table = _table(features, EACH_WINDOW)
+    # With one class this guard is the only judge, so it is stricter, and looks at more.
+    if labels.any():
+        return _fit(table, EACH_WINDOW, groups, labels, caution=3.5)
+    limits = _fit(table, EACH_WINDOW, groups, labels, caution=2.0)
+    table = _table(features, SUSTAINED)
+    means = [_trailing_means(table[groups == name]) for name in np.unique(groups)]
+    if by_weld and sum(len(weld) > SUSTAINED_WINDOWS for weld in means) >= MIN_WELDS:
+        groups = np.repeat(np.arange(len(means)), [len(weld) for weld in means])
+        limits += _fit(np.vstack(means), SUSTAINED, groups, 0 * groups, caution=2.0)
+    return limits
+
+
+def _table(features: Mapping[str, Array], quantities: Mapping[str, GuardedQuantity]) -> Array:
+    """A row a window: its current, and then each quantity."""
+    columns = [
+        features[one.feature] if one.column is None else features[one.feature][:, one.column]
+        for one in quantities.values()
+    ]
+    return np.column_stack([features["current_a"], *columns]).astype(float)
+
+
+def _trailing_means(table: Array) -> Array:
+    if len(table) < SUSTAINED_WINDOWS:
+        return table[:0]
+    recent = sliding_window_view(table, SUSTAINED_WINDOWS, axis=0)
+    return np.asarray(np.ascontiguousarray(recent).mean(axis=2))
+
+
+def _fit(
+    table: Array,
+    quantities: Mapping[str, GuardedQuantity],
+    groups: Array,
+    labels: Array,
+    caution: float,
+) -> list[Limit]:
+    current_a, values = table[:, 0], table[:, 1:]
+
+    def lines(rows: Array) -> tuple[Array, Array]:
+        slope = current_slopes(current_a[rows], values[rows], labels[rows])
+        slope *= [name != "current_a" for name in quantities]
+        return values[rows].mean(axis=0) - slope * current_a[rows].mean(), slope
+
+    names, left_out = np.unique(groups), np.empty_like(values)
+    for name in names:
+        base, slope = lines(groups != name)
+        own = groups == name
+        left_out[own] = values[own] - base - slope * current_a[own, None]
+    low, high = np.quantile(left_out, [_TAIL, 1 - _TAIL], axis=0)
+
+    offsets, spread = np.empty_like(values), np.zeros(len(quantities))
+    for label in np.unique(labels):
+        cells = [cell for name in names if (cell := (groups == name) & (labels == label)).any()]
+        medians = np.array([np.median(left_out[cell], axis=0) for cell in cells])
+        for cell, median in zip(cells, medians, strict=True):
+            offsets[cell] = median
+        spread = np.maximum(spread, np.ptp(medians, axis=0))
+    # The next weld may lie beyond all so far: the fewer there are, the farther.
+    between = caution * spread / len(names) ** 0.8
+    below, above = _TAIL_MARGIN * np.quantile(left_out - offsets, [_TAIL, 1 - _TAIL], axis=0)
+
+    base, slope = lines(np.ones(len(values), bool))
+    limits = []
+    for n, (name, quantity) in enumerate(quantities.items()):
+        slack = quantity.slack + quantity.slack_share * abs(values[:, n].mean())
+        down, up = (np.linalg.norm([between[n], tail[n], slack]) for tail in (below, above))
+        lowest = float(low[n] - down) if quantity.too_low_matters else None
+        limits.append(Limit(name, float(base[n]), float(slope[n]), lowest, float(high[n] + up)))
+    return limits
+
+
+class Familiarity:
+    """Checks one weld's windows, in order."""
+
+    def __init__(self, limits: Sequence[Limit]) -> None:
+        self._each = [limit for limit in limits if limit.quantity in EACH_WINDOW]
+        self._sustained = [limit for limit in limits if limit.quantity in SUSTAINED]
+        self._recent = np.zeros((0, 1 + len(self._sustained)))
+
+    def what_is_off(self, features: Mapping[str, Array]) -> list[str | None]:
+        """For each window, None if it is familiar, else the quantities farthest out, in words."""
+        quantities = {limit.quantity: EACH_WINDOW[limit.quantity] for limit in self._each}
+        details = _check(_table(features, quantities), quantities, self._each)
+        if self._sustained:
+            # A disturbance that is flagged on its own must not linger in the means.
+            familiar = np.flatnonzero([detail is None for detail in details])
+            quantities = {limit.quantity: SUSTAINED[limit.quantity] for limit in self._sustained}
+            table = np.vstack([self._recent, _table(features, quantities)[familiar]])
+            self._recent = table[1 - SUSTAINED_WINDOWS :]
+            sustained = _check(_trailing_means(table), quantities, self._sustained)
+            for window, detail in zip(familiar[::-1], sustained[::-1], strict=False):
+                details[window] = detail
+        return details
+
+
+def _check(
+    table: Array, quantities: Mapping[str, GuardedQuantity], limits: Sequence[Limit]
+) -> list[str | None]:
+    base, slope, low, high = np.array(
+        [(one.base, one.slope, -np.inf if one.low is None else one.low, one.high) for one in limits]
+    ).T
+    found, usual = table[:, 1:], base + slope * table[:, :1]
+    excess = np.nan_to_num(np.maximum((found - usual) / high, (found - usual) / low), nan=np.inf)
+    details: list[str | None] = [None] * len(table)
+    for window in np.flatnonzero((excess > 1).any(axis=1)):
+        worst = [n for n in np.argsort(-excess[window]) if excess[window, n] > 1]
+        # At a strange current, nothing is known of the others.
+        worst = [n for n in worst if limits[n].quantity == "current_a"] or worst[:2]
+        details[window] = "; ".join(
+            quantities[limits[n].quantity].say(found[window, n], usual[window, n]) for n in worst
+        )
+    return details

@@ -1,0 +1,61 @@
+"""What `tune` may choose from."""
+
+from dataclasses import replace
+
+from backbead.sensors.arc.design import DESIGNS, ArcDesign
+from backbead.sensors.arc.preprocessing import Stft
+
+Choices = dict[str, float | int]
+
+_WINDOWS_S = (0.2, 0.3, 0.4, 0.6, 0.8)
+SPACES: dict[str, dict[str, tuple[float | int, ...]]] = {
+    "compact": {
+        "window_s": _WINDOWS_S,
+        "stft_frame_s": (0.025, 0.05, 0.1),
+        "width": (12, 24, 48, 96),
+        "depth": (1, 2, 3),
+    },
+    "stft-cnn": {
+        "window_s": _WINDOWS_S,
+        "stft_frame_s": (0.013, 0.026, 0.052),
+        "stft_threshold_db": (-80.0, -70.0, -66.0, -55.0, -40.0, -30.0),
+        "stft_range_db": (16.0, 25.0, 50.0, 70.0),
+        "convolutions": (2, 3, 4),
+        "first_filters": (8, 16, 32),
+        "kernel": (3, 5),
+        "width": (32, 64, 128),
+        "depth": (1, 2),
+        "dropout": (0.0, 0.3, 0.5),
+    },
+}
+
+
+def default_choices(net: str) -> Choices:
+    design = DESIGNS[net]
+    stft, layers = design.stft, design.layers
+    every = {
+        "window_s": design.window_s,
+        "stft_frame_s": stft.frame_s,
+        "stft_threshold_db": stft.threshold_db,
+        "stft_range_db": stft.range_db,
+        "convolutions": len(layers.filters),
+        "first_filters": next(iter(layers.filters), 0),
+        "kernel": layers.kernel,
+        "width": layers.width,
+        "depth": layers.depth,
+        "dropout": layers.dropout,
+    }
+    return {name: every[name] for name in SPACES[net]}
+
+
+def design_of(net: str, choices: Choices) -> ArcDesign:
+    design = DESIGNS[net]
+    stft = replace(design.stft, frame_s=choices["stft_frame_s"])
+    layers = replace(design.layers, width=int(choices["width"]), depth=int(choices["depth"]))
+    if net == "stft-cnn":
+        stft = Stft(stft.frame_s, choices["stft_threshold_db"], choices["stft_range_db"])
+        first, count = int(choices["first_filters"]), int(choices["convolutions"])
+        filters = tuple(first * 2**n for n in range(count))
+        kernel, dropout = int(choices["kernel"]), choices["dropout"]
+        layers = replace(layers, filters=filters, kernel=kernel, dropout=dropout)
+    return ArcDesign(design.net, layers, stft, choices["window_s"])

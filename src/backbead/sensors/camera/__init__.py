@@ -1,0 +1,1 @@
+"""The pool camera: its maths, guards, networks and fitting."""

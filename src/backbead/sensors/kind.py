@@ -1,0 +1,268 @@
+"""The protocol that every sensor implements, and the values that cross it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from backbead.core.arrays import Array
+from backbead.core.cache import ArrayCache
+from backbead.core.options import TrainingOptions
+from backbead.core.progress import Progress
+from backbead.core.rig import Rig, RigTable
+from backbead.core.sensor import Doubts, Step, Wording
+from backbead.engine.network import Network
+from backbead.learn.examples import Examples, LeftOut, Validation
+
+
+class Chunk(NamedTuple):
+    """A piece of a recording: samples of shape (channels, n), or one frame."""
+
+    data: Any
+    time_s: float | None = None
+    """Of the frame, or of the end of the samples. None for an independent still."""
+    name: str | None = None
+
+
+class Recording(Protocol):
+    """One sensor's file, open."""
+
+    @property
+    def rate_hz(self) -> float | None:
+        """None for frames."""
+
+    @property
+    def simulated(self) -> bool: ...
+
+    @property
+    def damage(self) -> str | None:
+        """What was lost. It may be known only once the chunks have been read."""
+
+    def chunks(self, duration_s: float | None = None) -> Iterator[Chunk]:
+        """In time order. Samples come `duration_s` at a time, or else as suits the memory."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What training needs to know of a recording before it has chosen the preprocessing."""
+
+    fingerprints: frozenset[int]
+    """Hashes by which copies of the recording are known."""
+    levels: Mapping[str, float] = field(default_factory=dict)
+    rate_hz: float | None = None
+    chunks: list[Chunk] | None = None
+    """Prepared ones, if reading the file again would be slow."""
+
+
+class Batch(NamedTuple):
+    """The inputs of some steps, a row each."""
+
+    inputs: Any = ()
+    """What the network takes: an array, or a list."""
+    features: Mapping[str, Array] = {}
+    """By name, for the guards."""
+
+
+class Extractor(Protocol):
+    """Turns one weld's chunks into steps and inputs. Any chunking must give the same."""
+
+    def push(self, chunk: Chunk) -> None: ...
+
+    def provisional(self, *, final: bool) -> tuple[list[Step], Batch]:
+        """The newest steps, from the past alone, and all new inputs. No crater is known yet."""
+
+    def take(self, *, final: bool) -> list[Step]:
+        """After `provisional`, the steps that no later chunk can change; or all of them."""
+
+    def doubts(self) -> Doubts:
+        """After the last `take`."""
+
+
+class Estimate(NamedTuple):
+    """What a reader makes of one input."""
+
+    probabilities: Array
+    unfamiliar: str | None = None
+    """What is unlike the training welds, in words."""
+    values: Mapping[str, float] = {}
+
+
+Reader = Callable[[Batch], list[Estimate]]
+"""Takes one weld's inputs, in order."""
+
+
+@dataclass(frozen=True)
+class FeatureSet:
+    """What the stored networks and limits were fitted on. Any change needs a new version."""
+
+    name: str
+    version: int
+    columns: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SensorCard:
+    """A sensor's part of a model's card. Each kind adds its own fields."""
+
+    preprocessing: Any
+    features: FeatureSet
+    guards: list[str]
+    limits_left_out: LeftOut
+    net: str
+    graphs: list[str]
+    """The names of its ONNX graphs."""
+    evidence: float = 1.0
+    """The weight of 50 ms of its probabilities in smoothing."""
+    validation: Validation | None = None
+
+    @property
+    def named_guards(self) -> list[str]:
+        """Every guard that judging has to apply."""
+        return self.guards
+
+
+@dataclass(frozen=True, eq=False)
+class SensorExamples(Examples):
+    """The labelled steps that one sensor learns from."""
+
+    class_names: list[str]
+    preprocessing: Any
+    feature: Callable[[str], Array]
+    """Gives one of the batches' features for all rows."""
+
+
+class Fitted(NamedTuple):
+    """One sensor's part of a model."""
+
+    card: Any
+    networks: dict[str, Network]
+    classes: list[str]
+    in_torch: Callable[[Array], Array] | None = None
+    """Straight after training: the probabilities before export, to check the export against."""
+
+
+@dataclass(frozen=True)
+class Perturbation:
+    """A change that production brings, under which `evaluate` judges every weld again.
+
+    Parameters
+    ----------
+    label : str
+        Its name in the table, such as "+1 V".
+    advice : str
+        What to say if it makes defects pass.
+    apply : callable
+        Takes a chunk's data as recorded, and the rig. Returns the changed data.
+    keys : dict, optional
+        `offset_v` or `exposure`, for its row in the JSON. Other sensors leave this out.
+    """
+
+    label: str
+    advice: str
+    apply: Callable[[Any, Rig], Any]
+    keys: Mapping[str, float] = field(default_factory=dict)
+
+
+class Activity(NamedTuple):
+    """What one chunk shows at once, for the monitor to cut its input into welds."""
+
+    burning: bool | None
+    problem: str | None = None
+
+
+Detector = Callable[[Chunk, Any, Rig], Activity]
+"""Takes one source's prepared chunks in order, with the model's preprocessing or None."""
+
+
+class SensorKind(ABC):
+    """One kind of sensor. For a sampled channel, derive from `SampledSensor` instead.
+
+    Attributes
+    ----------
+    name : str
+        Its table in the rig, its key in the model, and its name for `sensors=`.
+    column : str
+        Its column in the trial log.
+    suffixes : tuple of str
+        The endings of its files, in lower case.
+    is_sampled : bool
+        True for samples at a fixed rate, and False for frames that each have a time.
+    settings : type
+        The `RigTable` of its table.
+    card_type : type
+        Its `SensorCard`.
+    guards : tuple of str
+        The names of the guards that it knows. A model with any other is refused.
+    fewest_complete : int
+        How many steps labelled complete it needs, to know a good weld.
+    """
+
+    name: str
+    column: str
+    suffixes: tuple[str, ...]
+    is_sampled: bool
+    settings: type[RigTable] = RigTable
+    card_type: type[SensorCard]
+    guards: tuple[str, ...]
+    fewest_complete = 1
+
+    @property
+    def wording(self) -> Wording:
+        """How messages speak of it."""
+        own = f"the sensor '{self.name}'"
+        absent = f"there is no recording from {own}"
+        return Wording(
+            self.name,
+            f"a recording from {own}",
+            ("gap", absent),
+            f"{own} shows an arc",
+            f"{own} shows no arc",
+        )
+
+    @abstractmethod
+    def open(self, path: Path, rig: Rig) -> Recording:
+        """Open a file. Raises `InputError` with the cause and the fix."""
+
+    @abstractmethod
+    def prepare(self, data: Any, rig: Rig) -> Any:
+        """Check a chunk's data, and copy or reduce it to what the extractor takes."""
+
+    @abstractmethod
+    def summarize(self, recording: Any, rig: Rig, cache: ArrayCache) -> Summary:
+        """Look through a recording that is to be trained on or scored."""
+
+    def checked(self, options: TrainingOptions) -> TrainingOptions:
+        """The options, with its network looked up. Raises `UsageError` for a wrong one."""
+        return options
+
+    @abstractmethod
+    def preprocessing(self, summaries: Sequence[Summary], options: TrainingOptions) -> Any:
+        """The settings that suit these recordings: a frozen dataclass, stored in the card."""
+
+    @abstractmethod
+    def feature_set(self, preprocessing: Any) -> FeatureSet:
+        """What its extractor computes."""
+
+    @abstractmethod
+    def extractor(self, preprocessing: Any, rig: Rig, rate_hz: float | None) -> Extractor:
+        """For one weld. Raises `InputError` if the rate is too slow."""
+
+    @abstractmethod
+    def fit(self, examples: SensorExamples, options: TrainingOptions, progress: Progress) -> Fitted:
+        """Its part of the card, and its ONNX graphs. Only this may import torch."""
+
+    @abstractmethod
+    def reader(self, fitted: Fitted) -> Reader:
+        """For one weld."""
+
+    @abstractmethod
+    def detector(self, rate_hz: float | None) -> Detector:
+        """For one live source."""
+
+    def perturbations(self) -> Sequence[Perturbation]:
+        """What drifts in production."""
+        return ()
+
+    def warm_up(self, fitted: Fitted) -> None:  # noqa: B027
+        """Before a monitor starts, do whatever would make the first chunk slow."""

@@ -1,0 +1,69 @@
+"""Opening a weld's recordings: the one way for judging, training, replays and reports."""
+
+import math
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from backbead.campaign.log import Weld
+from backbead.core.errors import InputError, about
+from backbead.sensors.kind import Chunk, Perturbation, Recording, SensorKind
+
+
+def require_recording(weld: Weld, kinds: Mapping[str, SensorKind]) -> None:
+    if not any(kind.column in weld.recordings for kind in kinds.values()):
+        needed = next(iter(kinds.values())).wording.data
+        raise InputError(
+            f"{weld.recording}: judging needs {needed}, and weld '{weld.name}' has none."
+        )
+
+
+class WeldRecordings:
+    """Those of a weld's recordings that are for the given sensors."""
+
+    def __init__(self, weld: Weld, kinds: Mapping[str, SensorKind]) -> None:
+        self._weld, self._kinds = weld, kinds
+        files = weld.recordings
+        self.paths = {name: files[k.column] for name, k in kinds.items() if k.column in files}
+        self.opened: dict[str, Recording] = {}
+        for name, path in self.paths.items():
+            with about(path):
+                self.opened[name] = kinds[name].open(path, weld.rig)
+
+    @property
+    def rates_hz(self) -> dict[str, float | None]:
+        return {name: one.rate_hz for name, one in self.opened.items()}
+
+    @property
+    def simulated(self) -> bool:
+        return self._weld.simulated or any(one.simulated for one in self.opened.values())
+
+    @property
+    def damage(self) -> str | None:
+        """Once the chunks have been read."""
+        causes = self._weld.broke_off, *(one.damage for one in self.opened.values())
+        return "; ".join(filter(None, causes)) or None
+
+    def chunks(
+        self, name: str, duration_s: float | None = None, change: Perturbation | None = None
+    ) -> Iterator[Chunk]:
+        """One sensor's, on the weld's clock."""
+        recording = self.opened[name]
+        chunks = recording.chunks(duration_s)
+        if change:
+            chunks = (one._replace(data=change.apply(one.data, self._weld.rig)) for one in chunks)
+        return on_the_clock(chunks, self._weld, self._kinds[name], recording.rate_hz)
+
+
+def on_the_clock(
+    chunks: Iterator[Chunk], weld: Weld, kind: SensorKind, rate_hz: float | None
+) -> Iterator[Chunk]:
+    """Shifted by the trial log's offset. Samples are padded with a gap, or cut."""
+    offset_s = weld.offsets_s.get(kind.column, 0.0)
+    shift = round(offset_s * (rate_hz or 0))
+    for data, time_s, name in chunks:
+        if shift > 0:
+            data, shift = np.pad(data, ((0, 0), (shift, 0)), constant_values=math.nan), 0
+        elif shift < 0:
+            data, shift = data[:, -shift:], min(shift + data.shape[1], 0)
+        yield Chunk(data, None if time_s is None else time_s + offset_s, name)

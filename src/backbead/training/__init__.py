@@ -1,0 +1,1 @@
+"""Datasets, fitting, cross-validation and tuning."""

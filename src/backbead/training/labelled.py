@@ -1,0 +1,162 @@
+"""One weld as each sensor's labelled steps and inputs."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from backbead.campaign.checks import Survey
+from backbead.campaign.log import Weld
+from backbead.campaign.truth import has_defect, true_states
+from backbead.core.arrays import Array
+from backbead.core.cache import ArrayCache, CachedArray
+from backbead.core.errors import InputError, about
+from backbead.core.sensor import Doubts, Step
+from backbead.core.states import IGNORE
+from backbead.sensors.kind import Batch, Extractor, Perturbation
+from backbead.sensors.windows import joined
+from backbead.training.recordings import Recorded
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """One sensor's steps through a weld, and their inputs."""
+
+    preprocessing: Any
+    provisional: list[Step]
+    steps: list[Step]
+    doubts: Doubts
+    inputs: CachedArray | list[Any]
+    features: dict[str, CachedArray]
+    truth: Array
+    """Each step's state; 'ignore' where it is unlabelled or not settled."""
+
+    @property
+    def learnable(self) -> Array:
+        """The labelled steps with an input, under no guard."""
+        is_usable = [step.reason is None and step.row is not None for step in self.steps]
+        return np.asarray((self.truth != IGNORE) & is_usable)
+
+    @property
+    def learnable_rows(self) -> list[int]:
+        return [self.steps[place].row or 0 for place in np.flatnonzero(self.learnable).tolist()]
+
+    def learnable_inputs(self) -> list[Any]:
+        """Handles, where the inputs are arrays."""
+        inputs, rows = self.inputs, self.learnable_rows
+        return inputs.rows(rows) if isinstance(inputs, CachedArray) else [inputs[n] for n in rows]
+
+    def batch(self) -> Batch:
+        inputs = self.inputs.load() if isinstance(self.inputs, CachedArray) else self.inputs
+        return Batch(inputs, {name: one.load() for name, one in self.features.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledWeld:
+    """A weld, ready to be trained on or scored."""
+
+    recorded: Recorded
+    tracks: dict[str, Track]
+    """The lead sensor's comes first."""
+    is_bad: bool
+    """Some defect is labelled, even if only where nothing is judged."""
+    cache_folder: Path
+    origin: int = 0
+    """Copies of one recording share a number."""
+
+    @property
+    def weld(self) -> Weld:
+        return self.recorded.weld
+
+    @property
+    def lead(self) -> Track:
+        return next(iter(self.tracks.values()))
+
+    @property
+    def survey(self) -> Survey:
+        lead, levels, simulated = self.lead, self.recorded.levels, self.recorded.simulated
+        return Survey(self.weld, self.origin, lead.steps, lead.truth, levels, simulated)
+
+
+def extraction(
+    recorded: Recorded, sensor: str, preprocessing: Any, change: Perturbation | None = None
+) -> tuple[Extractor, Iterator[tuple[list[Step], Batch]]]:
+    """An extractor, and its provisional steps and inputs as the recording runs through it."""
+    kind = recorded.kinds[sensor]
+    rate_hz, chunks = recorded.prepared(sensor, change)
+    with about(path := recorded.weld.recordings[kind.column]):
+        extractor = kind.extractor(preprocessing, recorded.weld.rig, rate_hz)
+
+    def run() -> Iterator[tuple[list[Step], Batch]]:
+        with about(path):
+            for chunk in chunks:
+                extractor.push(chunk)
+                yield extractor.provisional(final=False)
+        yield extractor.provisional(final=True)
+
+    return extractor, run()
+
+
+def label(recorded: Recorded, preprocessing: Mapping[str, Any], cache: ArrayCache) -> LabelledWeld:
+    weld, tracks = recorded.weld, dict[str, Track]()
+    for name in recorded.kinds:
+        track, lead = _track(recorded, name, preprocessing[name], cache), next(iter(tracks), None)
+        placed = _placed_by(tracks[lead].steps, track.steps) if lead else track.steps
+        truth = true_states(weld, placed)
+        truth[[not step.settled for step in placed]] = IGNORE
+        tracks[name] = replace(track, truth=truth)
+    is_bad = has_defect(weld, next(iter(tracks.values())).steps)
+    return LabelledWeld(recorded, tracks, is_bad, cache.folder)
+
+
+def recut(welds: list[LabelledWeld], preprocessing: Mapping[str, Any]) -> list[LabelledWeld]:
+    """The same steps and truth, under other preprocessing."""
+    new_cache: Callable[[], ArrayCache] = cache(partial(ArrayCache, welds[0].cache_folder))
+
+    def track(weld: LabelledWeld, name: str) -> Track:
+        old = weld.tracks[name]
+        if preprocessing.get(name, old.preprocessing) == old.preprocessing:
+            return old
+        return replace(
+            _track(weld.recorded, name, preprocessing[name], new_cache()), truth=old.truth
+        )
+
+    return [replace(weld, tracks={n: track(weld, n) for n in weld.tracks}) for weld in welds]
+
+
+def _track(recorded: Recorded, sensor: str, preprocessing: Any, cache: ArrayCache) -> Track:
+    extractor, pieces = extraction(recorded, sensor, preprocessing)
+    provisional, batches = zip(*pieces, strict=True)
+    (inputs, features), steps = joined(list(batches)), extractor.take(final=True)
+    if not steps:
+        raise InputError(f"{recorded.weld.recording}: it holds no samples.")
+    return Track(
+        preprocessing,
+        [step for some in provisional for step in some],
+        steps,
+        extractor.doubts(),
+        cache.put(inputs) if isinstance(inputs, np.ndarray) else list(inputs),
+        {name: cache.put(values) for name, values in features.items()},
+        np.full(len(steps), IGNORE, object),
+    )
+
+
+def _placed_by(lead: list[Step], steps: list[Step]) -> list[Step]:
+    """Another sensor's steps, with the lead's word on where they lie and whether it has settled."""
+    placed = []
+    for own, place in zip(steps, places_among(lead, steps).tolist(), strict=True):
+        step = lead[place]
+        settled = own.settled and step.settled
+        placed.append(replace(own, start_mm=step.start_mm, end_mm=step.end_mm, settled=settled))
+    return placed
+
+
+def places_among(others: list[Step], steps: list[Step]) -> Array:
+    """For each of `steps`, the place of the one among `others` that holds its middle."""
+    if steps[0].still is not None:
+        return np.arange(len(steps))
+    middles_s = [(step.start_s + step.end_s) / 2 for step in steps]
+    return np.maximum(np.searchsorted([one.start_s for one in others], middles_s) - 1, 0)
