@@ -2,11 +2,12 @@
 
 python run.py demo        any backbead command, with its options
 python run.py test        the tests, with any of pytest's options
-python run.py lint        ruff, mypy and import-linter
+python run.py lint        ruff, mypy, import-linter and biome
 """
 
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -59,7 +60,12 @@ def main(words: list[str]) -> int:
         pytest = [SCRIPTS / "python", "-m", "pytest", *PARALLEL, *words[1:]]
         return subprocess.call(pytest, cwd=ROOT, env=TEST_ENVIRONMENT | dict(os.environ))
     if command == "lint":
-        return max(subprocess.call([SCRIPTS / tool, *rest], cwd=ROOT) for tool, *rest in LINTERS)
+        linters = [[SCRIPTS / tool, *rest] for tool, *rest in LINTERS]
+        if biome := shutil.which("biome"):
+            linters.append([biome, "ci", "--error-on-warnings"])
+        else:
+            print("The JavaScript is not checked: there is no biome on the PATH.", file=sys.stderr)
+        return max(subprocess.call(linter, cwd=ROOT) for linter in linters)
     return subprocess.call([SCRIPTS / "python", "-m", "backbead", *words])
 
 

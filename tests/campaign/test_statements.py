@@ -6,10 +6,12 @@ import shutil
 
 import cv2
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
 import backbead
+from backbead.campaign.inputs import find_welds
 from helpers import held_weld, push, relog, stored, write_signal
 
 SEAM = "[process]\ntravel_speed_mm_s = 5\nseam_length_mm = 150\n"
@@ -39,6 +41,8 @@ def put(files, tmp_path):
     [
         ("broke_off", "the logger stopped early", "The logger stopped early."),
         ("broken_off", "yes", "says that it broke off"),
+        ("broke_off_reason", "disk", "says that it broke off"),
+        ("broke_off,seam_length_mm", "-,#N/A", None),
         ("Aborted,broke_off", "x,no", "says that it broke off"),
         ("travel_speed_mm_s,seam_length_mm", "5,150", "20.1 of 150 mm"),
         ("Welding speed (mm/s),weld_length_mm", "5,150", "20.1 of 150 mm"),
@@ -57,7 +61,9 @@ def test_a_files_row_counts_however_the_file_is_named(
         assert (words or "") in " ".join(result.why)
 
 
-@pytest.mark.parametrize("column", ["length_mm", "Bead length (mm)", "weld_lenght_mm", "brokeof"])
+@pytest.mark.parametrize(
+    "column", ["length_mm", "Bead length (mm)", "weld_lenght_mm", "brokeof", "seam_mm"]
+)
 def test_a_column_that_may_be_meant_to_count_is_refused(model, put, tmp_path, column):
     path = put("w1.csv")
     (tmp_path / "welds.csv").write_text(f"signal,{column}\nw1.csv,150\n")
@@ -65,6 +71,62 @@ def test_a_column_that_may_be_meant_to_count_is_refused(model, put, tmp_path, co
         model.predict(tmp_path)
     (result,) = model.predict(path)
     assert (result.result, "would not be used" in result.why[0]) == ("undecided", True)
+
+
+@pytest.mark.parametrize("listed", ["D:\\trials\\w1.csv", "raw/w1.csv", "w1.tdms", "w1"])
+def test_a_row_counts_for_a_file_that_was_moved_or_exported(model, put, tmp_path, listed):
+    (tmp_path / "welds.csv").write_text(f"signal,broke_off\n{listed},yes\n")
+    assert model.predict(put("w1.csv"))[0].result == "undecided"
+    assert model.predict(put("w2.csv"))[0].result == "ok"
+
+
+@pytest.mark.parametrize("name", ["welds.xlsm", "welds.csv.csv", "Welds.tsv"])
+def test_a_log_under_a_near_name_is_not_passed_over(model, put, tmp_path, name):
+    (tmp_path / name).write_text("signal,broke_off\nw1.csv,yes\n")
+    assert "Save it as welds.csv" in model.predict(put("w1.csv"))[0].why[0]
+
+
+@pytest.mark.parametrize("fault", ["merged", "#REF!", "=B2", "a second sheet"])
+def test_a_workbooks_cells_that_look_empty(model, put, tmp_path, fault):
+    book = openpyxl.Workbook()
+    book.active.append(["signal", "seam_length_mm", "travel_speed_mm_s"])
+    book.active.append([put("w1.csv").name, 150, 5])
+    sheet = book.create_sheet() if "sheet" in fault else book.active
+    if "sheet" in fault:
+        sheet.append(["signal", "broke_off"])
+    sheet.append([put("w2.csv").name, None if fault == "merged" else fault, 5][: sheet.max_column])
+    if fault == "merged":
+        sheet.merge_cells("B2:B3")
+    book.save(tmp_path / "welds.xlsx")
+    (why,) = model.predict(tmp_path / "w2.csv")[0].why
+    assert {"merged": "of 150 mm", "=B2": "FORMULA", "a second sheet": "Join"}.get(
+        fault, fault
+    ) in why
+
+
+def test_a_subfolders_rig_counts_in_its_campaign(model, put, tmp_path):
+    (tmp_path / "rig.toml").write_text("[process]\ntravel_speed_mm_s = 5\n")
+    (put("long/w1.csv").parent / "rig.toml").write_text("[process]\nseam_length_mm = 150\n")
+    (tmp_path / "welds.csv").write_text("signal\nlong/w1.csv\n")
+    for given in (tmp_path, tmp_path / "long/w1.csv"):
+        assert model.predict(given)[0].why == ["20.1 of 150 mm were welded."]
+
+
+@pytest.mark.parametrize("video", ["W1.MP4", "cam7.mp4"])
+def test_the_files_of_one_weld_are_paired_when_they_are_named(put, tmp_path, video):
+    (tmp_path / video).touch()
+    if video == "cam7.mp4":
+        (tmp_path / "welds.csv").write_text("signal,camera\nw1.csv,cam7.mp4\n")
+    (weld,) = find_welds([put("w1.csv"), tmp_path / video], None, None)
+    assert (weld.name, weld.camera.name) == ("w1", video)
+
+
+def test_a_weld_that_is_renamed_leaves_no_ok_under_its_old_name(model, put, tmp_path):
+    folder = put("in/w1.csv").parent
+    for row in ("old,w1.csv,no", "new,w1.csv,yes"):
+        (folder / "welds.csv").write_text(f"weld,signal,broke_off\n{row}\n")
+        backbead.predict(model, folder, results=tmp_path / "out")
+    assert [one.name for one in (tmp_path / "out").iterdir()] == ["new.result.json"]
 
 
 def test_the_signal_of_an_interrupted_weld_in_the_store_is_not_ok(start, model, good):

@@ -5,12 +5,15 @@ import shlex
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy.io import wavfile
 from typer.main import get_command
 
 import backbead
 import formats
 from backbead.cli.app import app
+from backbead.learn.architectures import _registered
 from backbead.sensors.camera import segmenter
 from helpers import held_weld
 from peers import free_port
@@ -83,6 +86,17 @@ def test_the_python_page_runs(there, capsys):
     for block in blocks("python", PAGES[ROOT / "docs/python.md"]):
         exec(block.replace('store="history"', 'store="history", port=0'), names)
     assert re.search(r"(?s)new-weld (ok|not_ok|undecided).*http://127", capsys.readouterr().out)
+
+
+def test_the_extending_page_runs(there):
+    names = {}
+    for block in blocks("python", PAGES[ROOT / "docs/extending.md"]):
+        exec(block, names)
+    _registered.cache_clear()
+    assert backbead.load_model("mlp.backbead").card.sensors["arc"].net == "mlp"
+    signal = held_weld("complete")
+    wavfile.write("weld.wav", 10_000, np.diff(signal.current_a).astype(np.float32))
+    backbead.check_sensor(names["SOUND"], "weld.wav")
 
 
 def test_every_rig_is_valid(tmp_path):

@@ -62,6 +62,7 @@ def test_a_public_tig_set_becomes_a_campaign(run, download, tmp_path, kind, fift
         run("tig_campaign.py", kind, download, tmp_path / "campaign")
 
 
+@pytest.mark.slow
 def test_the_walkthrough(run, tmp_path, capsys):
     run("walkthrough.py", tmp_path)
     assert "incomplete from" in capsys.readouterr().out

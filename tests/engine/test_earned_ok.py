@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
-from backbead import Rig, Signal
+from backbead import InputError, Rig, Signal
 from backbead.core.sensor import Reading, Step
 from backbead.engine.alarm import Alarm
 from backbead.engine.constants import DecisionConstants
@@ -54,6 +54,10 @@ def framed(*pieces):
 def assert_withheld(result, words):
     assert result.result == "undecided"
     assert words in " ".join(result.why), result.why
+
+
+def assert_passed(result):
+    assert (result.result, result.why) == ("ok", [])
 
 
 def test_a_whole_good_weld_is_ok_and_a_bad_one_says_why(model):
@@ -116,6 +120,12 @@ def test_a_recording_cut_mid_arc_passes_only_as_an_excerpt_or_by_its_length(mode
         ("", "# buffer overrun\n", "Its footer says"),
         ("Samples,130000\n", "", "65,000 of the 130,000 samples"),
         ("Record Length: 1.3e+05\n", "", "65,000 of the 130,000 samples"),
+        ("", "Total samples: 70000\n", "65,000 of the 70,000 samples in its footer"),
+        ("", "ERROR -200279\n", "Its footer says"),
+        ("", "Status: incomplete\n", "Its footer says"),
+        ("# Acquisition aborted at 10:00\n", "", "Its header says"),
+        ("Samples lost,1200\n", "", "Its header says"),
+        ("Abort on overflow,yes\nSamples lost,0\nError limit,5\n", "Errors: 0\n", None),
         ("Samples,65000\n", "Overruns: 0\nEnd of data\n", None),
     ],
 )
@@ -140,6 +150,56 @@ def test_a_tdms_file_cut_between_segments(model, tmp_path, segments, result):
                 [ChannelObject("a", *one, {"wf_increment": 1e-4}) for one in named]
             )
     assert model.predict(tmp_path / "a.tdms")[0].result == result
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [("# 2000 samples lost", "comment says"), ("current_a,voltage_v", "twice"), ("# tack", None)],
+)
+def test_a_break_that_only_a_line_of_text_shows(model, tmp_path, line, words):
+    signal = framed(arc(0, 4))
+    rows = [f"{a:.2f},{v:.3f}" for a, v in zip(signal.current_a, signal.voltage_v, strict=True)]
+    rows.insert(30_000, line)
+    (tmp_path / "a.csv").write_text("\n".join(["current_a,voltage_v", *rows, ""]))
+    (result,) = model.predict(tmp_path / "a.csv", rig=Rig(signal={"rate_hz": RATE_HZ}))
+    assert_withheld(result, words) if words else assert_passed(result)
+
+
+@pytest.mark.parametrize("lost_s", [0, 0.02, 1])
+@pytest.mark.parametrize("stamped", [range(13), (0, 6)])
+def test_a_tdms_logger_that_stopped_between_segments(model, tmp_path, lost_s, stamped):
+    signal, noon = framed(arc()), np.datetime64("2020-01-01T12:00:00", "us")
+    with TdmsWriter(tmp_path / "a.tdms") as writer:
+        for n, chunk in enumerate(np.split(np.array([signal.current_a, signal.voltage_v]), 13, 1)):
+            start = noon + np.timedelta64(round(1e6 * (n + lost_s * (n >= 6))), "us")
+            timing = {"wf_increment": 1e-4, "wf_start_time": start} if n in stamped else {}
+            named = zip(("current", "voltage"), chunk, strict=True)
+            writer.write_segment([ChannelObject("a", *one, timing) for one in named])
+    (result,) = model.predict(tmp_path / "a.tdms")
+    assert_withheld(result, "1.00 s are missing") if lost_s == 1 else assert_passed(result)
+
+
+def test_samples_that_were_refused_or_masked_are_not_forgotten(model):
+    stream, (current_a, voltage_v) = (
+        model.stream(rate_hz=RATE_HZ),
+        np.hstack([idle(0.5), arc(), idle(0.5)]),
+    )
+    stream.push_signal(current_a[:60_000], voltage_v[:60_000])
+    with pytest.raises(InputError):
+        stream.push_signal(current_a[60_000:70_000], voltage_v[60_000:69_999])
+    stream.push_signal(current_a[70_000:], voltage_v[70_000:])
+    assert_withheld(stream.finish(), "samples were refused")
+    masked = np.ma.masked_where(np.arange(130_000) // RATE_HZ == 6, current_a)
+    assert_withheld(judge(model, framed(arc()), current_a=masked), "samples are missing")
+
+
+def test_a_dropout_amid_idle_time_is_harmless_only_if_it_is_brief(model):
+    def after(lost_s):
+        return judge(model, framed(arc(), idle(1, 2), np.nan * zeros(lost_s)))
+
+    assert_passed(after(0.001))
+    (why,) = after(1).why
+    assert "samples are missing" in why
 
 
 def open_circuit(duration_s):
@@ -168,6 +228,12 @@ def test_a_dead_sensor_is_no_idle_time(model, pieces, words):
     assert_withheld(judge(model, recorded(*pieces())), words)
 
 
+def rectified(duration_s):
+    """An open circuit of 45 V, with the mains' ripple."""
+    phase = np.arange(round(duration_s * RATE_HZ)) * 100 * np.pi / RATE_HZ
+    return idle(duration_s) + np.outer([0, 70], np.abs(np.sin(phase)))
+
+
 def discharge():
     """The power source's capacitors, slowly through the arc's voltage."""
     return idle(4) + np.outer([0, 70], np.exp(-np.arange(40_000) / RATE_HZ))
@@ -181,8 +247,16 @@ def discharge():
         lambda: [zeros(1), idle(0.3), arc(), idle(0.3), zeros(2)],
         lambda: [idle(2) + np.array([[0], [24]]), arc(), idle(1) + np.array([[0], [24]])],
         lambda: [idle(0.5), arc(), discharge()],
+        lambda: [rectified(1), arc(), rectified(2)],
     ],
-    ids=["zeros when off", "and open circuit", "padded", "a reduced voltage", "a discharge"],
+    ids=[
+        "zeros when off",
+        "and open circuit",
+        "padded",
+        "a reduced voltage",
+        "a discharge",
+        "ripple",
+    ],
 )
 def test_the_idle_of_a_sound_logger_is_no_fault(model, pieces):
     assert judge(model, recorded(*pieces())).why == []
@@ -212,6 +286,25 @@ def test_an_encoder_that_is_blank_for_long_is_named(model):
     signal = framed(arc())
     position_mm = np.where(signal.time_s < 3, np.nan, encoder_mm(signal))
     assert_withheld(judge(model, signal, position_mm=position_mm), "position channel")
+
+
+@pytest.mark.parametrize(
+    ("position", "words"),
+    [
+        (lambda t: 500 + 5 * t + 8 * (t > 6), "leaps by 8.1 mm"),
+        (lambda t: 500 - 5 * t - 30 * (t > 6), "leaps by 30.1 mm"),
+        (lambda t: 500 + 0 * t, "stands still"),
+        (lambda t: 500 + 0.1 * np.sin(90 * t), "stands still"),
+        (lambda t: 500 + 5 * t.clip(0, 6), "stands still"),
+        (lambda t: 500 + 10 * (t // 0.5 * 0.5), None),
+        (lambda t: 500 + 5 * t.clip(2, 11) + 0.05 * np.sin(90 * t), None),
+        (lambda t: 500 + np.round(5 * t + 10 * (t - 6).clip(0)), None),
+    ],
+)
+def test_an_encoder_that_leaps_or_stands(model, position, words):
+    signal = framed(arc())
+    result = judge(model, signal, position_mm=position(signal.time_s))
+    assert_withheld(result, words[:10]) if words else assert_passed(result)
 
 
 def test_a_position_that_wraps_runs_on(model):
@@ -423,6 +516,18 @@ def test_where_the_dark_shows_nothing_a_camera_alone_needs_the_seams_length(fuse
 )
 def test_frames_that_do_not_show_the_whole_weld(fused, filmed, spoil, words):
     assert_withheld(both(fused, None, spoil(filmed["complete"][2]), sensors="camera"), words)
+
+
+@pytest.mark.parametrize("disguise", ["a noisy freeze", "a noisy loop", "a torn picture"])
+def test_a_freeze_is_found_under_noise(fused, filmed, disguise):
+    frames, rng = list(filmed["complete"][2]), np.random.default_rng(0)
+    for n in range(60, 80):
+        old = frames[48 + n % 12 if "loop" in disguise else 59][0]
+        image = rng.normal(old, 1.5).round().clip(0, 255).astype(np.uint8)
+        if "torn" in disguise:
+            image = np.vstack([frames[n][0][: len(old) // 6], old[len(old) // 6 :]])
+        frames[n] = image, frames[n][1]
+    assert_withheld(both(fused, None, frames, sensors="camera"), "Frozen input")
 
 
 def test_stills_pass_only_as_excerpts(fused, filmed):

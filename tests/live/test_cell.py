@@ -319,6 +319,30 @@ def test_an_id_that_an_output_would_change_is_refused_everywhere(cell):
     until(lambda: cell.mqtt.read()["result"] == "ok")
 
 
+def test_a_write_that_fails_does_not_leave_the_old_value_in_force(cell):
+    cell = cell()
+    with pytest.raises(ua.UaStatusCodeError):
+        cell.opcua.node("SetJob").write_value(ua.Variant(2, ua.VariantType.Int16))
+    assert "SetJob takes a UInt16" in cell.monitor.status().distrust
+    cell.modbus.write(job=0)
+    assert cell.modbus.client.write_registers(99, [0, 2]).isError()
+    assert "Write `job` again" in cell.monitor.status().distrust
+    cell.modbus.write(job=0)
+    assert cell.monitor.status().distrust is None
+    cell.mqtt.write(part="A", time="noon")
+    assert "Write `part` again" in until(lambda: cell.monitor.status().distrust)
+
+
+def test_a_broker_that_starts_late_is_found(start, peers, model, mosquitto, tmp_path, caplog):
+    broker = peers(Broker(mosquitto, tmp_path))
+    broker.close()
+    rig = backbead.Rig(outputs={"mqtt": f"mqtt://127.0.0.1:{broker.port}/cell"})
+    monitor = start(model, rate_hz=10_000, rig=rig)
+    until(lambda: "no connection. Trying again" in caplog.text)
+    broker.start()
+    until(lambda: not any(monitor.status().health.outputs.values()))
+
+
 def test_a_replay_leaves_the_outputs_of_a_rig_beside_it_closed(start, model, tmp_path, peers):
     port = free_port()
     (tmp_path / "rig.toml").write_text(f"[outputs]\nmodbus = {port}")

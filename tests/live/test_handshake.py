@@ -16,6 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+from helpers import stored
 from virtual_cell import TICK, TICK_S, VirtualCell, arc_of
 
 GOOD, BAD = "complete", "burn_through"
@@ -177,6 +178,136 @@ def test_a_brief_stall_that_is_made_up_costs_no_weld(wired):
         cell.sender = sender
         cell.burn(arc[:, ticks[0] * TICK : ticks[1] * TICK])
     assert cell.end_seam().result == "ok"
+
+
+def arc_result(cell, state, **ids):
+    """Without the handshake."""
+    cell.write(**ids)
+    cell.arc(state)
+    cell.idle(2)
+    return cell.read()
+
+
+def test_an_ok_with_a_handshake_does_not_expire(wired):
+    cell = wired()
+    assert cell.seam(GOOD, part="A").result == "ok"
+    cell.idle(11)
+    assert cell.read().result == "ok"
+
+
+def test_half_a_second_of_silence_withdraws_ready_and_ok(wired):
+    cell = wired()
+    assert cell.seam(GOOD, part="A").result == "ok"
+    cell.sender = "losing"
+    cell.idle(0.45)
+    assert (cell.read().ready, cell.read().result) == (False, "undecided")
+
+
+def test_without_a_handshake_a_backlog_gives_no_arc_to_the_next_part(wired):
+    cell = wired()
+    cell.sender = "holding"
+    cell.idle(1.5)
+    cell.sender = "normal"
+    cell.idle(3)
+    cell.write(part="A")
+    cell.idle(0.5)
+    cell.burn(arc_of(GOOD)[:, : 20 * TICK])
+    cell.write(part="B")  # before any of A's arc has arrived
+    cell.burn(arc_of(GOOD)[:, 20 * TICK :])
+    cell.idle(3.6)
+    assert (cell.read().part, cell.read().result) == ("B", "undecided")
+    cell.write(part="C")
+    cell.idle(1.5)
+    cell.arc(GOOD)
+    cell.idle(3.6)
+    assert cell.read().result == "ok"
+
+
+def test_a_sender_that_connects_again_passes_no_part_on_its_backlog(wired):
+    cell = wired()
+    cell.sender = "holding"
+    cell.arc(GOOD)
+    cell.write(part="B", seam_active=True)
+    cell.sender, cell.is_connected = "hurrying", False
+    cell.idle(0.3)
+    assert "faster" in cell.monitor.status().fault
+    assert cell.end_seam().result == "undecided"
+    cell.idle(2.5)
+    assert cell.seam(GOOD, part="C").result == "ok"
+
+
+def test_a_restart_remembers_the_job_that_was_written_last_and_the_handshake(wired):
+    cell = wired(jobs={0: {}, 2: {}})
+    assert cell.seam(GOOD, part="A").result == "ok"
+    cell.write(job=2)
+    for _ in range(2):
+        cell.stop(kill=True)
+        cell.start()
+    assert "Write `job` again" in cell.seam(GOOD, part="B").detail
+    cell.stop()
+    cell.start()
+    assert "seam_active was low" in arc_result(cell, GOOD, job=0, part="C").detail
+    cell.stop()
+    cell.rig["cell"] = {"handshake": False}
+    cell.start()
+    assert arc_result(cell, GOOD, part="D").result == "ok"
+
+
+def test_an_arc_after_its_seam_is_in_the_parts_record(wired):
+    cell = wired()
+    cell.seam(GOOD, part="A")
+    assert cell.monitor.status().distrust is None
+    assert arc_result(cell, BAD).part is None
+    welds = stored(cell.monitor, 2)
+    assert [(one.part, one.result) for one in welds] == [("A", "ok"), ("A", "not_ok")]
+
+
+def test_acknowledging_an_early_arc_does_not_pass_its_seam(wired):
+    cell = wired()
+    cell.seam(GOOD, part="A")
+    arc_result(cell, BAD, part="B")
+    cell.acknowledge()
+    assert "before seam_active rose" in cell.seam(GOOD).detail
+    cell.acknowledge()
+    assert cell.seam(GOOD).result == "ok"
+
+
+def test_a_bad_weld_is_remembered_over_other_parts_until_an_ack(wired):
+    cell = wired()
+    welds = (BAD, "A"), (GOOD, "B"), (GOOD, "A")
+    results = [arc_result(cell, state, part=part).result for state, part in welds]
+    cell.acknowledge()
+    assert [*results, arc_result(cell, GOOD).result] == ["not_ok", "ok", "undecided", "ok"]
+
+
+def test_without_a_handshake_an_outage_counts_against_the_part_in_the_cell(wired):
+    cell = wired()
+    cell.write(part="A")
+    cell.sender = "losing"
+    cell.arc(BAD)
+    cell.sender, cell.is_connected = "normal", False
+    assert "burned unseen" in arc_result(cell, GOOD).detail
+    assert arc_result(cell, GOOD, part="B").result == "ok"
+
+
+def test_a_plc_that_lags_the_arc_makes_no_weld_of_its_own(wired):
+    cell = wired(cell={"handshake": True})
+    cell.idle(1)
+    cell.burn(arc_of(GOOD)[:, : 3 * TICK])
+    cell.write(part="A", seam_active=True)
+    cell.burn(arc_of(GOOD)[:, 3 * TICK :])
+    assert (cell.end_seam().result, cell.read().weld_counter) == ("ok", 1)
+
+
+def test_a_seam_that_opens_before_the_first_samples_is_judged_and_not_ok(wired):
+    cell = wired()
+    cell.stop()
+    cell.sender = "losing"
+    cell.start()
+    cell.write(part="A", seam_active=True)
+    cell.idle(0.5)
+    cell.sender = "normal"
+    assert cell.seam(BAD).result == "not_ok"
 
 
 SENDERS = ["normal", "hurrying", "slow", "dropping", "holding", "losing"]

@@ -96,7 +96,7 @@ def test_no_bad_weld_passing_is_not_taken_for_certainty():
 
 
 @pytest.mark.parametrize(
-    ("said", "settings", "usable", "words"),
+    ("predicted", "settings", "usable", "words"),
     [
         ("cicicicici", "cccciiiicc", True, "clearly beats"),
         ("cicicicici", "cicicicici", False, "does not beat a guess from the settings alone"),

@@ -9,7 +9,7 @@ from helpers import during, held_weld, judge, seconds, settled_share, span_at
 SEAM = Rig(process={"travel_speed_mm_s": 5, "seam_length_mm": 30})
 
 
-@pytest.fixture(params=["model", "similarity_model"])
+@pytest.fixture(params=[pytest.param("model", marks=pytest.mark.slow), "similarity_model"])
 def either(request):
     return request.getfixturevalue(request.param)
 

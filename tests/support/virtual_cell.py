@@ -29,7 +29,7 @@ class VirtualCell:
     """`sender` is 'normal', 'hurrying', 'slow', 'dropping', 'holding' or 'losing'."""
 
     def __init__(self, model, folder, *, is_cyclic=False, **rig):
-        self._model, self._rig, self._stores = model, rig, (folder / f"{n}" for n in count())
+        self._model, self.rig, self._stores = model, rig, (folder / f"{n}" for n in count())
         self._is_cyclic, self._rng = is_cyclic, np.random.default_rng(0)
         self._now_s, self._ticks, self._queue = 1000.0, 0, deque()
         self.sender, self.inputs, self.monitor = "normal", {"seam_active": False}, None
@@ -41,11 +41,11 @@ class VirtualCell:
 
     def start(self):
         signal = {"source": f"tcp://:{free_port()}", "rate_hz": 10_000}
-        rig = backbead.Rig(signal=signal, **self._rig)
+        rig = backbead.Rig(signal=signal, **self.rig)
         plan = replace(
             live_plan(self._model, rig, None, None, simulated=False), clock=self.monotonic
         )
-        self.monitor, self._is_connected = Monitor(plan, self._store), False
+        self.monitor, self.is_connected = Monitor(plan, self._store), False
         self._queue.clear()
         self._tick(self._idle(), plc_writes=False)
 
@@ -128,9 +128,9 @@ class VirtualCell:
         sent = {"hurrying": 20, "slow": self._ticks % 2, "holding": 0}.get(sender, not is_lost)
         for _ in range(min(sent, len(self._queue))):
             self.monitor.intake.push_samples(
-                "arc", self._queue.popleft(), after_a_gap=not self._is_connected
+                "arc", self._queue.popleft(), after_a_gap=not self.is_connected
             )
-            self._is_connected = True
+            self.is_connected = True
         if self._is_cyclic and plc_writes:
             self.monitor.cell.write("PLC", **self.inputs)
         self.monitor.intake.tick()

@@ -99,10 +99,10 @@ def test_the_papers_recipe_learns_a_clear_cue(tmp_path):
         )
         rows.append(f"{state}.csv,{state}")
     (tmp_path / "welds.csv").write_text("\n".join(rows))
-    backbead.train(tmp_path, tmp_path / "m", arc_net="stft-cnn", recipe="paper", epochs=3)
+    backbead.train(tmp_path, tmp_path / "m", arc_net="stft-cnn", recipe="paper", epochs=8)
     model = backbead.load_model(tmp_path / "m")
     validation = model.card.sensors["arc"].validation
-    assert (validation.left_out, len(validation.loss_by_epoch)) == ("random_windows", 3)
+    assert (validation.left_out, len(validation.loss_by_epoch)) == ("random_windows", 8)
     assert validation.test_accuracy > 0.9
     results = [
         one.result for one in model.predict([tmp_path / row.split(",")[0] for row in rows[1:]])

@@ -45,14 +45,23 @@ def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
     for weld in chain.from_iterable(each(finder.welds_at, paths, on_error)):
         # A signal and a video with one stem are one weld. A picture beside it is only a plot.
         if not weld.campaign and not is_still(weld.recording):
-            place = single.setdefault(weld.recording.parent / weld.name, len(welds))
+            row = finder.row_of(weld.recording)
+            # So are two files in one row of a trial log.
+            path = row.recording if isinstance(row, Weld) else weld.recording
+            place = single.setdefault(_without_suffix(path), len(welds))
             if place < len(welds) and _completes(weld, other := welds[place]):
                 # Of the two, a trial log may list only one.
-                listed = weld if finder.row_of(weld.recording) else other
+                listed = (
+                    weld if row and not (finder.row_of(other.recording) and other.signal) else other
+                )
                 welds[place] = replace(listed, recordings=other.recordings | weld.recordings)
                 continue
         welds.append(weld)
     return welds
+
+
+def _without_suffix(path: Path) -> Path:
+    return path.parent.resolve() / (path.name if path.is_dir() else path.stem).casefold()
 
 
 def _completes(weld: Weld, other: Weld) -> bool:
@@ -96,7 +105,10 @@ class _Finder:
         path = Path(os.path.abspath(path))  # noqa: PTH100 - a link's row is beside the link
         for folder in path.parents[:_LOG_LEVELS]:
             rows = self._rows_in(folder)
-            if found := rows if isinstance(rows, InputError) else rows.get(path.resolve()):
+            if isinstance(rows, InputError):
+                return rows
+            stem = _without_suffix(path)
+            if found := rows.get(path.resolve()) or rows.get(stem) or rows.get(Path(stem.name)):
                 return found
         return None
 
@@ -109,7 +121,11 @@ class _Finder:
             return error
         # If two rows share a file, one that broke off counts.
         welds.sort(key=lambda weld: bool(weld.broke_off))
-        return {path.resolve(): weld for weld in welds for path in weld.recordings.values()}
+        listed = [(path, weld) for weld in welds for path in weld.recordings.values()]
+        # A row also speaks of its file in another format, and of one that has been moved.
+        rows = {_without_suffix(path): weld for path, weld in listed}
+        rows |= {Path(path.stem.casefold()): weld for path, weld in listed if not path.exists()}
+        return rows | {path.resolve(): weld for path, weld in listed}
 
     def _weld(self, path: Path) -> Weld:
         rig, row = self._rig_in(rig_folder(path)), self.row_of(path)
@@ -121,10 +137,10 @@ class _Finder:
             return replace(weld, broke_off=f"a trial log that may list it cannot be read: {row}")
         if row is None:
             return weld
-        if rig.source or self._rig:
-            rig = rig.for_seam(row.rig.process.speed_mm_s, row.rig.process.seam_length_mm)
-        else:
+        if column or not rig.source:
             rig = row.rig
+        else:
+            rig = rig.for_seam(row.rig.process.speed_mm_s, row.rig.process.seam_length_mm)
         return replace(row, name=weld.name, rig=rig, recordings=recordings, campaign=None)
 
 

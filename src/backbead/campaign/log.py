@@ -1,17 +1,21 @@
 """A campaign: a folder with a trial log, a row a weld."""
 
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from backbead.campaign.log_rows import NO, TRUTH_FILES, LogRow, read_log, recording_columns
 from backbead.core.errors import InputError, about
-from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.core.rig import Rig, RigLike, find_rig, read_rig, rig_in
 from backbead.core.states import parse_state
 from backbead.core.text import squeezed
 from backbead.files.paths import typed_path
 from backbead.files.recording import SIMULATED_COLUMN
 
 LOG_NAMES = ("welds.csv", "welds.xlsx")
+_NEAR_LOG_NAME = re.compile(r"welds\.(xlsm?b?|ods|tsv|(csv|xlsx)\.(csv|txt|xlsx))")
 _TOTALS = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
 
 
@@ -80,7 +84,8 @@ class Campaign:
 def find_logs(path: Path) -> list[Path]:
     """The trial logs in a folder, or the path itself if it is one."""
     paths = sorted(path.iterdir()) if path.is_dir() else [path]
-    return [found for found in paths if found.name.casefold() in LOG_NAMES]
+    logs = [found for found in paths if found.name.casefold() in LOG_NAMES]
+    return logs or [found for found in paths if _NEAR_LOG_NAME.fullmatch(found.name.casefold())]
 
 
 def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
@@ -107,14 +112,29 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
             raise InputError(f"it has both {logs[0].name} and {logs[1].name}. Keep one.")
     log = logs[0]
     found_rig = find_rig(rig, log.parent)
+    rig_beside = cache(lambda path: found_rig if rig else _nearest_rig(found_rig, log.parent, path))
     with about(log):
+        if log.name.casefold() not in LOG_NAMES:
+            raise InputError(f"it would not be used. Save it as {' or '.join(LOG_NAMES)}.")
         rows = [row for row in read_log(log, found_rig.signal.encoding) if not _is_total(row)]
-        welds = [_weld(row, log.parent, found_rig) for row in rows]
+        welds = [_weld(row, log.parent, rig_beside) for row in rows]
         lines: dict[str, int] = {}
         for row, weld in zip(rows, welds, strict=True):
             if (line := lines.setdefault(weld.name, row.line)) != row.line:
                 raise InputError(f"rows {line} and {row.line} are both '{weld.name}'. Rename one.")
     return Campaign(log.parent, found_rig, welds)
+
+
+def _nearest_rig(outer: Rig, campaign: Path, folder: Path) -> Rig:
+    """A subfolder's own rig overrides the campaign's, table by table."""
+    if campaign.resolve() not in folder.resolve().parents or not (path := rig_in(folder)):
+        return outer
+    inner = read_rig(path)
+    kept = {name: getattr(outer, name) for name in outer.model_fields_set - inner.model_fields_set}
+    return inner.model_copy(update=kept).for_seam(
+        inner.process.speed_mm_s or outer.process.speed_mm_s,
+        inner.process.seam_length_mm or outer.process.seam_length_mm,
+    )
 
 
 def _is_total(row: LogRow) -> bool:
@@ -131,7 +151,7 @@ def _broke_off(text: str) -> str | None:
     return text if len(text.split()) > 2 else f"the trial log says that it broke off ({text})"
 
 
-def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:
+def _weld(row: LogRow, folder: Path, rig_beside: Callable[[Path], Rig]) -> Weld:
     texts, numbers = row.texts, row.numbers
     recordings, truth = (
         {name: typed_path(folder, texts[name]) for name in columns if name in texts}
@@ -142,6 +162,7 @@ def _weld(row: LogRow, folder: Path, rig: Rig) -> Weld:
         raise InputError(
             f"row {row.line} names no recording. Fill in its `signal` or `camera` cell."
         )
+    rig = rig_beside(recording if recording.is_dir() else recording.parent)
     with about(f"row {row.line}"):
         state = parse_state(texts["state"], rig.states) if "state" in texts else None
     rig = rig.for_seam(numbers.get("travel_speed"), numbers.get("seam_length"))

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from backbead.core.errors import InputError
 from backbead.core.plugins import plugin_columns
 from backbead.core.text import squeezed
@@ -17,8 +19,11 @@ from backbead.files.tables.table import Column, Table, read_table
 from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, Units, split_unit
 
 TRUTH_FILES = ("labels", "scan")
-NO = ("no", "n", "false", "0", "falsch", "nein")
-_BROKE_OFF = ("brokenoff", "breakoff", "aborted", "interrupted", "truncated", "cutoff")
+NO = ("no", "no.", "n", "false", "0", "0.0", "0,0", "falsch", "nein", "-", "–", "none", "n/a")
+_BROKE_OFF = (
+    *("brokenoff", "breakoff", "abort", "aborted", "interrupted", "truncated", "cutoff"),
+    *("brokeoffreason", "abortreason", "abbruch", "abgebrochen"),
+)
 _TEXTS = {squeezed(n): n for n in ("weld", *TRUTH_FILES, "state", "broke_off", SIMULATED_COLUMN)}
 _TEXTS |= dict.fromkeys(_BROKE_OFF, "broke_off")
 _MEASURES = {
@@ -33,7 +38,10 @@ _SYNONYMS = {
 }
 """Each serves where the column of the usual name is missing."""
 _AMBIGUOUS = {
-    "seam_length": ("length", "beadlength", "runlength", "weldedlength", "totallength", "seamlen"),
+    "seam_length": (
+        *("length", "beadlength", "runlength", "weldedlength", "totallength", "seamlen"),
+        *("nominallength", "targetlength", "plannedlength", "seammm", "weldmm"),
+    ),
     "travel_speed": ("speed", "travel"),
 }
 _POSITIVE = ("travel_speed", "seam_length")
@@ -66,7 +74,8 @@ def _measures() -> dict[str, tuple[Units, str]]:
 
 
 def read_log(path: Path, encoding: str | None) -> list[LogRow]:
-    table = read_table(path, encoding, keys=("weld", *recording_columns()), as_text=True)
+    files = recording_columns()
+    table = read_table(path, encoding, keys=("weld", *files), once=files, as_text=True)
     rows = [LogRow(line) for line in table.row_numbers]
     columns = [column for column in table.columns if squeezed(column.name)]
     keys = [squeezed(column.name) for column in columns]
@@ -78,7 +87,7 @@ def read_log(path: Path, encoding: str | None) -> list[LogRow]:
     for column in (column for column in columns if column not in used):
         key = re.sub(r"[\W_]+", "_", column.name.casefold()).strip("_")
         known = known_texts.get(squeezed(column.name))
-        if not known and column.cells.notna().any():
+        if not known and not _is_blank(column):
             _refuse_misspelt(column, {name for row in rows for name in row.numbers} | set(keys))
         for place, (row, text) in enumerate(zip(rows, column.texts(), strict=True)):
             if text and known:
@@ -91,6 +100,12 @@ def read_log(path: Path, encoding: str | None) -> list[LogRow]:
             elif text:
                 row.notes[key] = text
     return rows
+
+
+def _is_blank(column: Column) -> bool:
+    with suppress(InputError):
+        return bool(np.isnan(column.numbers()[0]).all())  # such as #N/A throughout
+    return False
 
 
 def _take_measures(table: Table, rows: list[LogRow]) -> list[Column]:
@@ -140,7 +155,7 @@ def _refuse_misspelt(column: Column, given: Collection[str]) -> None:
         spellings = [squeezed(one) for one in (usual, *words)]
         is_near = (
             (name in _measures() and key.startswith(tuple(spellings)))
-            or key in _AMBIGUOUS.get(name, ())
+            or {key, squeezed(column.name)} & {*_AMBIGUOUS.get(name, ())}
             or difflib.get_close_matches(key, spellings, 1, 0.85)
         )
         if is_near and name not in given:

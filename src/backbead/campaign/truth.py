@@ -86,7 +86,7 @@ def has_defect(weld: Weld, steps: Sequence[Step]) -> bool:
     """Whether any defect is labelled, however short it is, and judged or not."""
     # A scan runs on beyond the weld's ends, where the plate has no bead.
     welded = [step.reason not in ("no_arc", "no_picture") for step in steps]
-    states = set(_labelled_states(weld, steps)[welded])
+    states = {weld.state or IGNORE, *_labelled_states(weld, steps)[welded]}
     if weld.labels:
         states |= {label.state for label in read_labels(weld.labels, weld.rig)[0]}
     return bool(states - {COMPLETE, IGNORE})

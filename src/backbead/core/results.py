@@ -14,7 +14,22 @@ Outcome = Literal["ok", "not_ok", "undecided"]
 class Span:
     """A stretch of the recording with one state.
 
-    Positions are None without a travel speed. An independent still has no times, and a `frame`.
+    Attributes
+    ----------
+    start_s, end_s : float or None
+        From the start of the recording. None for an independent still.
+    start_mm, end_mm : float or None
+        From the first ignition. None without a travel speed or a position channel.
+    state : str
+        A class of the model, or `undecided`.
+    confidence : float or None
+        The mean probability of that class.
+    reason, detail : str or None
+        Why it is `undecided`.
+    sensors : tuple of str
+        Those that the state rests on.
+    frame : str or None
+        The name of a still.
     """
 
     start_s: float | None
@@ -45,7 +60,27 @@ class Span:
 
 @dataclass(frozen=True)
 class Result:
-    """One weld's result. Its spans cover the recording without overlap."""
+    """One weld's result.
+
+    Attributes
+    ----------
+    weld : str
+        Its name.
+    result : {'ok', 'not_ok', 'undecided'}
+        Only `ok` passes it.
+    simulated : bool
+        Whether the recording, or any of the model's training welds, is simulated.
+    basis : {'labels', 'similarity'}
+        The latter if the model has seen good welds alone.
+    unjudged_mm : float or None
+        The length of all undecided spans.
+    spans : list of Span
+        They cover the recording without overlap.
+    rig : str or None
+        The rig file that was used.
+    why : list of str
+        Sentences that say what kept the weld from `ok`. Empty for `ok`.
+    """
 
     weld: str
     result: Outcome
@@ -54,9 +89,7 @@ class Result:
     unjudged_mm: float | None
     spans: list[Span]
     rig: str | None = None
-    """The rig file that was used."""
     why: list[str] = field(default_factory=list)
-    """Sentences that say what kept the weld from `ok`. Empty for `ok`."""
 
 
 def mean_speed_mm_s(spans: Sequence[Span]) -> float | None:

@@ -189,6 +189,7 @@ class JudgingRig(RigTable):
 class CellRig(RigTable):
     weld_gap_s: Annotated[float, Field(ge=0.3, le=600)] = 2.0
     ok_expires_s: PositiveFloat = 10.0
+    handshake: StrictBool | None = None
 
 
 class OutputsRig(RigTable):

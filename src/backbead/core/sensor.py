@@ -11,6 +11,7 @@ STEPS_PER_S = 20
 STEP_S = 1 / STEPS_PER_S
 ARC_OFF, BLACK = "the arc is off", "the picture is black"
 """The details of `no_picture` that an arc's absence can cause."""
+MISSING = "samples are missing"
 FLICKER_S = 0.11
 """A short circuit darkens a picture for less than this."""
 

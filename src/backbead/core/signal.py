@@ -15,7 +15,21 @@ RATE_TOLERANCE = 0.005
 
 @dataclass(frozen=True, eq=False)
 class Signal:
-    """Evenly spaced samples, time counted from the first. NaN marks a missing sample."""
+    """Evenly spaced samples, with time counted from the first.
+
+    Parameters
+    ----------
+    current_a, voltage_v : ndarray, shape (n,)
+        NaN marks a missing sample.
+    rate_hz : float
+        The sample rate.
+    position_mm : ndarray, shape (n,), optional
+        The torch's position.
+    simulated : bool, default False
+        Whether it is made up.
+    damage : str, optional
+        What was lost, where the file breaks off.
+    """
 
     current_a: Array
     voltage_v: Array
@@ -23,7 +37,6 @@ class Signal:
     position_mm: Array | None = None
     simulated: bool = False
     damage: str | None = None
-    """What was lost, where the file breaks off."""
 
     @property
     def duration_s(self) -> float:

@@ -44,7 +44,9 @@ def kind(state: str) -> str:
 
 def reason_of(span: Span) -> str:
     """Why a span has no state."""
-    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], span.detail)))
+    names_states = span.reason == "unsure" and span.detail
+    detail = " ".join(map(spoken, (span.detail or "").split())) if names_states else span.detail
+    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], detail)))
 
 
 def summary(outcome: str, why: Sequence[str]) -> str:

@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
 from backbead.core.results import Outcome, Span, mean_speed_mm_s
 from backbead.core.rig import Rig
+from backbead.core.sensor import MISSING
 from backbead.core.states import COMPLETE, UNDECIDED
 from backbead.core.words import counted, kind, reason_of, sentence, spoken
 from backbead.engine.alarm import Raised
@@ -34,6 +35,7 @@ class Evidence:
     suspect: Span | None = None
     """Where a sensor was sure of a defect that did not become an indication."""
     longest_step_s: float = 0.0
+    is_live: bool = False
 
 
 class Decision(NamedTuple):
@@ -43,7 +45,7 @@ class Decision(NamedTuple):
 
 def decide(evidence: Evidence, rig: Rig) -> Decision:
     """Any defect gives `not_ok`. A weld is `ok` only if nothing at all is left to say."""
-    spans = evidence.spans
+    evidence = replace(evidence, spans=(spans := _without_dropouts(evidence.spans)))
     defects = list(_defects(spans))
     clauses = [*defects, *_alarms(evidence), *evidence.objections, *_guards(evidence, rig)]
     if all(span.reason == "no_arc" or is_idle(span, spans) for span in spans):
@@ -56,6 +58,19 @@ def decide(evidence: Evidence, rig: Rig) -> Decision:
         clauses.append("no part of it was judged complete")
     why = list(dict.fromkeys(map(sentence, clauses)))
     return Decision("not_ok" if defects else "undecided" if why else "ok", why)
+
+
+def _without_dropouts(spans: Sequence[Span]) -> Sequence[Span]:
+    """Amid idle time, samples that are missing for no longer than a wire touches hide no arc."""
+    reasons = ["no_arc", *(span.reason for span in spans), "no_arc"]
+    amid = [
+        span
+        for span, before, after in zip(spans, reasons, reasons[2:], strict=False)
+        if span.detail == MISSING and before == after == "no_arc"
+    ]
+    if sum(span.duration_s for span in amid) > _TOUCH_S + 1e-6:
+        return spans
+    return [replace(span, reason="no_arc") if span in amid else span for span in spans]
 
 
 def _place(span: Span) -> str:
@@ -119,7 +134,8 @@ def _unseen(evidence: Evidence, rig: Rig) -> Iterator[str]:
         if not shows_no_arc(span, spans) and span.reason not in ("gap", "not_welded", "frozen")
     ]
     if cut:
-        yield f"the recording {' and '.join(cut)} while the arc burns. {_EXCERPTS}"
+        hint = "" if evidence.is_live else f". {_EXCERPTS}"
+        yield f"the recording {' and '.join(cut)} while the arc burns{hint}"
     elif evidence.hidden_ends and not seam_mm:
         yield f"{evidence.hidden_ends}. Give the seam's length and the travel speed"
     elif evidence.hidden_ends and timed[-1].reason != "not_welded":
@@ -135,6 +151,8 @@ def _too_little(spans: Sequence[Span], rig: Rig) -> Iterator[str]:
         yield f"only {judged_s:.2f} s of {sum(arcs_s):.2f} s of arc were judged: under half"
 
     spare_s = _TOUCH_S + 1e-6
+    # A gap has its own clause, and is not known to be an arc.
+    arcs_s = [s for s, arc in zip(arcs_s, arcs, strict=True) if {a.reason for a in arc} != {"gap"}]
     for end in (0, -1):
         while len(arcs_s) > 1 and arcs_s[end] <= spare_s:
             spare_s -= arcs_s.pop(end)

@@ -71,7 +71,7 @@ class Pipeline:
         is_live: bool = False,
     ) -> None:
         self._rig, self._sensors, hold_s = rig, sensors, rig.judging.hold_s
-        self._fusion = Fusion(sensors, present)
+        self._fusion, self._is_live = Fusion(sensors, present), is_live
         self._verdicts = Verdicts(classes, sensors, constants, hold_s=hold_s)
         self.alarm = Alarm(classes, present, constants, hold_s=hold_s, is_live=is_live)
         self.spans = SpanBuilder(rig)
@@ -130,5 +130,6 @@ class Pipeline:
             hidden_ends=doubts[0].hidden_ends if doubts else None,
             suspect=self.spans.suspect,
             longest_step_s=self.spans.longest_step_s,
+            is_live=self._is_live,
         )
         return decide(evidence, self._rig)

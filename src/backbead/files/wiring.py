@@ -27,6 +27,7 @@ def wiring_fault(signal: Signal, *, arc_on_a: float) -> str | None:
         mean_a, mean_v = current.mean(axis=1), voltage.mean(axis=1)
         # Loggers write huge numbers for 'out of range'.
         known = (sizes_a < 1e6) & (np.abs(mean_v) < 1e6)
+        known &= (mean_a > -999) | (np.ptp(current, axis=1) > 0)  # or -9999 for 'no reading'
     if known.sum() < _MIN_BLOCKS:
         return None
     level_a = np.sort(sizes_a[known])[-_MIN_BLOCKS]

@@ -2,6 +2,7 @@
 
 import math
 import threading
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from backbead.core.errors import about
@@ -13,7 +14,11 @@ from backbead.model.model import Model, load_model
 from backbead.sensors.registry import Sensors
 
 LONGEST_ID = 32
-_STRAY = "the arc burned while seam_active was low"
+_TRUSTED_INPUTS = {"job", "part", "seam", "seam_active"}
+_STRAY = (
+    "the arc burned while seam_active was low. If the cell no longer uses it, set "
+    "handshake = false under [cell]"
+)
 _UNDER_WAY = "the seam may have begun before the monitor did: seam_active was never seen low"
 
 
@@ -81,18 +86,21 @@ class Cell:
     def __init__(self, segmenter: WeldSegmenter, rig: Rig, setups: dict[int, Setup]) -> None:
         self._segmenter, self._rig, self._setups = segmenter, rig, setups
         self._lock = threading.Lock()
-        earlier = segmenter.precedent
-        self._has_handshake = bool(earlier and earlier.by_handshake and earlier.is_open)
+        self._past = past = segmenter.past
+        if rig.cell.handshake is not None:
+            past.has_handshake = rig.cell.handshake
         self._was_low = self._uses_ack = False
         self._seams = 0
         self._writers: dict[str, str] = {}
         self._doubts: dict[str, str] = {}
         """For each input that cannot be trusted until it is written again, why not."""
-        if earlier and earlier.ids.job and 0 in setups:
-            self._doubts["job"] = f"the job was {earlier.ids.job} before the monitor was restarted"
+        if past.job and 0 in setups:
+            self._doubts["job"] = f"the job was {past.job} before the monitor was restarted"
         self.inputs = Inputs()
         self.acknowledged: int | None = None
         """The weld whose result the PLC has taken."""
+        self.objections: tuple[str, ...] = ()
+        """Why the next seam cannot be ok."""
         self._apply()
 
     @property
@@ -103,7 +111,7 @@ class Cell:
     def identify(self, part: str, seam: str) -> dict[str, str]:
         """From a person or a caller, who thereby also says that the next weld is a new seam."""
         with self._lock:
-            if self._segmenter.precedent and not self._segmenter.precedent.by_handshake:
+            if not (self._past.precedent and self._past.precedent.by_handshake):
                 self._segmenter.acknowledge()
             return self._write("", {"part": part, "seam": seam})
 
@@ -120,11 +128,19 @@ class Cell:
             own = {name for name, last in self._writers.items() if last == writer} - {"ack"}
             if own and len(self._setups) > 1 and "job" not in self._writers:
                 own.add("job")
-            self._doubts = dict.fromkeys(own, cause) | self._doubts
-            if own:
-                after_s = -math.inf if "seam_active" in own else self._segmenter.clock() - since_s
-                self._segmenter.object_to_open(f"{cause} during the weld", opened_after_s=after_s)
-            self._apply()
+            self._doubt(own, cause, since_s)
+
+    def refuse(self, names: Iterable[str], cause: str) -> None:
+        """A write of these inputs has failed, so their old values must not stay in force."""
+        with self._lock:
+            self._doubt({name for name in names if self._setups} & _TRUSTED_INPUTS, cause, 0.0)
+
+    def _doubt(self, names: set[str], cause: str, since_s: float) -> None:
+        self._doubts = dict.fromkeys(names, cause) | self._doubts
+        if names:
+            after_s = -math.inf if "seam_active" in names else self._segmenter.clock() - since_s
+            self._segmenter.object_to_open(f"{cause} during the weld", opened_after_s=after_s)
+        self._apply()
 
     def _write(self, writer: str, changes: dict[str, int | str | bool]) -> dict[str, str]:
         before, segmenter = self.inputs, self._segmenter
@@ -137,7 +153,8 @@ class Cell:
         self._writers |= dict.fromkeys(changes, writer)
         self._doubts = {name: why for name, why in self._doubts.items() if name not in changes}
         self._doubts |= {name: f"an id was refused: {fault}" for name, fault in refused.items()}
-        self._has_handshake |= now.seam_active
+        self._past.has_handshake |= now.seam_active
+        self._past.job = now.job if "job" in changes else self._past.job
         if changes.get("seam_active") is False:
             self._was_low = True
             segmenter.end_seam()
@@ -148,22 +165,22 @@ class Cell:
             self._seams += 1
             segmenter.start_seam(named, expects_ack=self._uses_ack)
         elif changes.get("seam_active") and self._seams == 1 and not self._was_low:
-            segmenter.object_to_open(
-                _UNDER_WAY
-            )  # a PLC that writes in every cycle would have shown it
+            # A PLC that writes in every cycle would have shown it low.
+            segmenter.object_to_open(_UNDER_WAY)
         return refused
 
     def _apply(self) -> Setup:
-        """Tell the gate how to judge an arc that starts now. Gives how to judge a seam."""
+        """Tell the segmenter how to judge an arc that starts now. Gives how to judge a seam."""
         now = self.inputs
         setup = self._setups.get(now.job, Setup(None, self._rig, job=now.job))
         setup = replace(setup, ids=Ids(now.job, now.part, now.seam))
         objections = (*setup.objections, *self._objections())
         named = replace(setup, part=now.part or None, seam=now.seam or None, objections=objections)
+        self.objections = objections if self._setups else self._segmenter.setup.objections
         if self._setups:
             # Once the PLC marks its seams, an arc outside them belongs to no part.
             stray = replace(setup, objections=(_STRAY, *setup.objections))
-            self._segmenter.setup = stray if self._has_handshake else named
+            self._segmenter.configure(stray if self._past.has_handshake else named)
         return named
 
     def _objections(self) -> list[str]:

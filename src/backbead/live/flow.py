@@ -71,7 +71,7 @@ class Lag:
     """
 
     def __init__(self) -> None:
-        self._received_s, self._last_s = 0.0, 0.0
+        self._received_s = self._last_s = self._gained_s = 0.0
         self._least_s = self._accepted_s = self._delay_s = math.inf
         self._slots: deque[tuple[int, float]] = deque(maxlen=_SLOTS)
 
@@ -79,7 +79,10 @@ class Lag:
         self._received_s += duration_s
         self._delay_s = delay_s = now_s - self._received_s
         drift_s, self._last_s = RATE_TOLERANCE * (now_s - self._last_s), now_s
+        before_s = self._least_s if self._least_s < math.inf else now_s - _MOST_LAG_S
         self._least_s = min(self._least_s + drift_s, delay_s)
+        gain_s = before_s - self._least_s - drift_s * bool(self._slots)
+        self._gained_s = max(self._gained_s * (not self.is_steady) + gain_s, 0.0)
         self._accepted_s = min(self._accepted_s + drift_s, delay_s)
         slot = int(now_s / _SLOT_S)
         if self._slots and self._slots[-1][0] == slot:
@@ -96,6 +99,11 @@ class Lag:
         """0 while it keeps up."""
         lag_s = self._recent_s() - self._accepted_s if self._slots else 0.0
         return lag_s if lag_s > _MOST_LAG_S else 0.0
+
+    @property
+    def is_catching_up(self) -> bool:
+        """Whether samples come faster than they can be taken, and so are from a buffer."""
+        return self._gained_s > _MOST_LAG_S
 
     @property
     def is_current(self) -> bool:

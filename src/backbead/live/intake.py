@@ -27,6 +27,7 @@ class _Samples:
 
     def __init__(self) -> None:
         self.next, self.lag, self.rest = 0, Lag(), np.zeros((0, 0))
+        self.connections = 0
 
 
 class Intake:
@@ -85,7 +86,8 @@ class Intake:
         step, count = round(rate_hz / STEPS_PER_S), samples.shape[1]
         require_same_channels(samples, len(own.rest))
         with self._lock:
-            own.lag = Lag() if after_a_gap else own.lag
+            if after_a_gap:
+                own.lag, own.connections = Lag(), own.connections + 1
             has_resumed = self._resumes(sensor, now_s)
             if has_resumed or (own.lag.behind_s and own.lag.is_steady):
                 own.lag.accept()
@@ -117,9 +119,15 @@ class Intake:
     def _lateness(self, sensor: str, duration_s: float, now_s: float) -> str | None:
         if self.segmenter.is_file:
             return None
-        (lag := self._samples[sensor].lag).observe(duration_s, now_s)
+        own = self._samples[sensor]
+        (lag := own.lag).observe(duration_s, now_s)
         if sensor == self.segmenter.lead:
             self.segmenter.backlog.unexplained_s = lag.total_s * self.from_hardware
+        # Old samples do harm once there is an outage, or a part, that they may be from.
+        is_named = self.segmenter.past.has_handshake or self.segmenter.setup.ids.part
+        if lag.is_catching_up and self.from_hardware and (is_named or own.connections > 1):
+            self.segmenter.miss(sensor, "sent old samples")
+            return "the samples come faster than `rate_hz`. A sender must not send a backlog"
         if not (behind_s := lag.behind_s):
             return None
         self.segmenter.miss(sensor, "fell behind")
@@ -200,6 +208,8 @@ class Intake:
             condition = flow.health().condition
             if condition == "lost" or (self.from_hardware and condition != "live"):
                 self.segmenter.miss(sensor, is_certain=self.from_hardware)
+            if self.from_hardware and flow.is_silent(self.segmenter.clock()):
+                self.segmenter.lose_sight(sensor)
         with self._lock:
             self.segmenter.tick(
                 is_current=all(own.lag.is_current for own in self._samples.values())

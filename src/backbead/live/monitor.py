@@ -108,12 +108,12 @@ class Monitor:
         )
         first = Setup(plan.model, plan.rig)
         self._journal = Journal(self.store.folder)
-        given_id, precedent = self._journal.read()
+        past = self._journal.read()
+        past.last_id = max(past.last_id, last_id)
         segmenter = WeldSegmenter(
             first,
             self._send,
-            last_id=max(last_id, given_id),
-            precedent=precedent,
+            past=past,
             from_hardware=plan.from_hardware,
             clock=plan.clock,
         )
@@ -272,7 +272,7 @@ class Monitor:
             replay=bool(replay),
             model=setup.model.identity.file if setup.model else None,
             basis=setup.model.basis if setup.model else None,
-            distrust="; ".join(setup.objections) or self.cell.problem,
+            distrust="; ".join(setup.objections if now.current else self.cell.objections) or None,
             part=inputs.part,
             seam=inputs.seam,
             health=health,

@@ -1,7 +1,7 @@
 """Whether a weld carries on a seam that an earlier weld began."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -14,6 +14,9 @@ class Ids(NamedTuple):
 
 
 NO_IDS = Ids()
+PLC_LAG_S = 0.25
+"""How far the PLC's writes and the samples may be apart."""
+_MOST_FAILED = 10
 
 
 @dataclass
@@ -30,7 +33,8 @@ class Precedent:
 
     def is_carried_on_by(self, ids: Ids, *, by_handshake: bool, is_recent: bool) -> bool:
         """Whether a new weld belongs to the same seam, for all that the cell has said."""
-        if self.acknowledged:
+        # A PLC may acknowledge every result, also that of an arc which came before its seam.
+        if self.acknowledged and (self.by_handshake or not by_handshake):
             return False
         if self.by_handshake and self.is_open:
             return True
@@ -52,6 +56,35 @@ class Precedent:
         )
 
 
+@dataclass
+class Memory:
+    """What a monitor that is started again must know."""
+
+    last_id: int = 0
+    precedent: Precedent | None = None
+    """The last weld that ended with an arc, or may have had one."""
+    unacknowledged: list[Precedent] = field(default_factory=list)
+    """The last welds of named parts that were not ok, since the last `ack`."""
+    job: int = 0
+    has_handshake: bool = False
+
+    def add(self, weld: Precedent) -> None:
+        failed = [one for one in self.unacknowledged if not one.is_ok][-_MOST_FAILED:]
+        self.precedent, self.unacknowledged = weld, failed + [weld] * bool(weld.ids.part)
+
+    def carried_on_by(self, ids: Ids, *, by_handshake: bool, is_recent: bool) -> Precedent | None:
+        """The earlier weld of a new weld's seam."""
+        last = self.precedent
+        if last and last.is_carried_on_by(ids, by_handshake=by_handshake, is_recent=is_recent):
+            return last
+        return next((one for one in self.unacknowledged if one.ids == ids and not one.is_ok), None)
+
+    def acknowledge(self) -> None:
+        self.unacknowledged = []
+        if (last := self.precedent) and not (last.by_handshake and last.is_open):
+            last.acknowledged = True
+
+
 class Backlog:
     """Whether a seam's samples may really be an earlier seam's, held up in the sender.
 
@@ -64,6 +97,11 @@ class Backlog:
         """How far the source has fallen behind since it connected."""
         self._owed_until_s = -math.inf
 
+    def objection_to_arc(self, named_since_s: float, weld_gap_s: float) -> str | None:
+        """Without a handshake, as an arc arrives whose ids have been in force for that long."""
+        is_owed = self.unexplained_s > min(named_since_s + PLC_LAG_S, weld_gap_s)
+        return self._owed() if is_owed else None
+
     def objection(
         self, opened_s: float, ignition_s: float | None, released_s: float, *, is_whole: bool
     ) -> str | None:
@@ -74,9 +112,10 @@ class Backlog:
         is_owed = earliest_s < self._owed_until_s - 1
         is_prompt = is_whole and earliest_s < opened_s and not is_owed
         self._owed_until_s = -math.inf if is_prompt else released_s
+        return self._owed() if is_owed else None
+
+    def _owed(self) -> str:
         return (
             f"the signal has fallen {self.unexplained_s:.1f} s behind, so this arc may be an "
             "earlier seam's. Connect the sender again"
-            if is_owed
-            else None
         )

@@ -4,22 +4,25 @@ import math
 import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from backbead.core.arrays import Array
-from backbead.core.sensor import STEPS_PER_S
+from backbead.core.sensor import STEP_S, STEPS_PER_S
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples, Setup, missing
 from backbead.live.flow import Clock
-from backbead.live.seams import Backlog, Precedent
+from backbead.live.seams import PLC_LAG_S, Backlog, Memory, Precedent
 
 _LEAD_S, _FILMED_LEAD_S = 2.0, 0.25
 """A weld's recording starts this long before its arc. Whole frames are too large for as long."""
 _OUT_S = 0.15
 """An arc is out once it has been for this long."""
-_PLC_LAG_S = 0.25
-"""How far seam_active and the samples may be apart."""
 _SIGNAL_BEHIND_S = 0.5
+_BLIND = (
+    "a source was lost after this part's ids were written, so an earlier arc may have burned "
+    "unseen. Acknowledge the result to weld it again"
+)
 
 
 class Block(NamedTuple):
@@ -74,20 +77,19 @@ class WeldSegmenter:
         setup: Setup,
         send: Callable[[Event], None],
         *,
-        last_id: int,
-        precedent: Precedent | None,
+        past: Memory,
         from_hardware: bool,
         clock: Clock,
     ) -> None:
         self._send, self._from_hardware, self.clock = send, from_hardware, clock
         self._lock = threading.RLock()
         self._open: _Open | None = None
-        self.last_id, self._stopped = last_id, False
+        self.past, self.backlog, self._stopped = past, Backlog(), False
         self.latest: LiveWeld | None = None
         """The weld that was opened last."""
-        self.precedent, self.backlog = precedent, Backlog()
-        """The last weld that ended with an arc, or may have had one."""
-        self._recent_until_s = -math.inf
+        self._recent_until_s = self._named_s = -math.inf
+        self._was_blind = False
+        """A source was lost between welds, since the ids were written."""
         self.begin(setup, {}, None)
 
     def begin(
@@ -105,10 +107,17 @@ class WeldSegmenter:
         with self._lock:
             self.setup, self.rates_hz, self.lead = setup, dict(rates_hz), lead
             self._forget()
-            self._now_s = self._signal_s = -math.inf
+            self._now_s = self._signal_s = self._struck_s = self._lit_s = -math.inf
             self.is_file = is_file
             self._lead_s = math.inf if is_file else _LEAD_S
             self._saw_idle, self._glowing = is_file, set[str]()
+
+    def configure(self, setup: Setup) -> None:
+        """How to judge an arc that starts from now on."""
+        with self._lock:
+            if setup.ids != self.setup.ids:
+                self._named_s, self._was_blind = self.clock(), False
+            self.setup = setup
 
     def set_rate(self, sensor: str, rate_hz: float) -> None:
         """A module's true rate, once it is known. A seam that is open has no samples of it yet."""
@@ -125,11 +134,12 @@ class WeldSegmenter:
         return self._open is not None
 
     @property
-    def memory(self) -> tuple[int, Precedent | None]:
-        """What a monitor that is started again must know: the last id, and the last weld."""
+    def memory(self) -> Memory:
         with self._lock:
-            own = self._open.weld.own if self._open else self.precedent
-            return self.last_id, own and replace(own)
+            past = deepcopy(self.past)
+            if self._open and self._open.weld.own:
+                past.precedent = replace(self._open.weld.own)
+            return past
 
     @property
     def setup_in_force(self) -> Setup:
@@ -179,13 +189,19 @@ class WeldSegmenter:
         # A pool glows on after the arc, so another sensor speaks only where the lead is silent.
         is_glow = has_signal and (now.lead_was_lit if now else sensor in self._glowing)
         if (sensor in wanted or not model) and (is_lead or not is_glow):
-            if lit and now is None and not self._stopped:
+            if lit and time_s - self._lit_s > _OUT_S + STEP_S:
+                self._struck_s = time_s
+            self._lit_s = time_s if lit else self._lit_s
+            # The PLC may lag the arc. Then it is the seam's own, and needs no weld to itself.
+            waits = self.past.has_handshake and self._saw_idle and not self.is_file
+            is_early = waits and time_s - self._struck_s < PLC_LAG_S
+            if lit and now is None and not (self._stopped or is_early):
                 now = self._start(None if self._saw_idle else "its start was not recorded")
             if lit and now:
                 now.lit_s, now.lead_was_lit = time_s, now.lead_was_lit or is_lead
                 now.damage = now.damage or now.unseen
                 if now.ignition_s is None:
-                    now.ignition_s, now.struck_s = time_s, self.clock()
+                    now.ignition_s, now.struck_s = self._struck_s, self.clock()
             if is_lead or not has_signal:
                 self._saw_idle = lit is False or (lit is True and self._saw_idle)
         is_over = now and self._now_s - now.lit_s >= now.weld.setup.rig.cell.weld_gap_s
@@ -193,15 +209,11 @@ class WeldSegmenter:
             self.close(None)
 
     def _start(self, damage: str | None, *, by_handshake: bool = False) -> _Open:
-        self.last_id += 1
-        weld = LiveWeld(self.last_id, self.setup, dict(self.rates_hz), by_handshake)
-        ids, earlier = self.setup.ids, None if self.is_file else self.precedent
-        is_recent = self.clock() < self._recent_until_s
-        weld.own = Precedent(weld.id, ids, by_handshake)
-        if earlier and earlier.is_carried_on_by(
-            ids, by_handshake=by_handshake, is_recent=is_recent
-        ):
-            weld.carries_on = replace(earlier) if earlier.is_open else earlier
+        self.past.last_id += 1
+        weld = LiveWeld(self.past.last_id, self.setup, dict(self.rates_hz), by_handshake)
+        weld.own = Precedent(weld.id, self.setup.ids, by_handshake)
+        if not self.is_file:
+            self._look_back(weld)
         origin_s, self._lead_s = self._origin_s(), _LEAD_S
         self._open, self.latest = _Open(weld, origin_s, damage, self.clock()), weld
         self._send(Opened(weld))
@@ -211,6 +223,17 @@ class WeldSegmenter:
             if shot.time_s >= origin_s or not origin_s:
                 self._pass_shot(self._open, shot, None)
         return self._open
+
+    def _look_back(self, weld: LiveWeld) -> None:
+        """Note what the past holds against a new weld."""
+        now_s, setup = self.clock(), weld.setup
+        earlier = self.past.carried_on_by(
+            setup.ids, by_handshake=weld.by_handshake, is_recent=now_s < self._recent_until_s
+        )
+        weld.carries_on = replace(earlier) if earlier and earlier.is_open else earlier
+        if not weld.by_handshake:
+            owed = self.backlog.objection_to_arc(now_s - self._named_s, setup.rig.cell.weld_gap_s)
+            weld.objections += filter(None, [owed, _BLIND if self._was_blind else None])
 
     def _origin_s(self) -> float:
         """Where a new weld's recording starts: on a step of the signal, so that none is missing."""
@@ -257,7 +280,8 @@ class WeldSegmenter:
                     weld.objections.append(owed)
                 self._recent_until_s = released_s + weld.setup.rig.cell.weld_gap_s
             if weld.own and (had_arc or causes) and not self.is_file:
-                weld.own.is_open, self.precedent = interrupted, weld.own
+                weld.own.is_open = interrupted
+                self.past.add(weld.own)
             self._saw_idle &= not is_burning
             self._open, self._glowing = None, set(self.rates_hz)
             self._forget()
@@ -288,6 +312,11 @@ class WeldSegmenter:
                 if is_certain or now.weld.by_handshake or self._is_burning():
                     now.damage = now.damage or now.unseen
 
+    def lose_sight(self, sensor: str) -> None:
+        """A source that has delivered is gone, so a whole arc of this part may burn unseen."""
+        with self._lock:
+            self._was_blind |= bool(self.setup.preprocessing(sensor) and self.setup.ids.part)
+
     def object_to_open(self, objection: str, *, opened_after_s: float = -math.inf) -> None:
         with self._lock:
             now = self._open
@@ -312,16 +341,17 @@ class WeldSegmenter:
                 return
             is_burning, is_stray = self._is_burning(), now and not now.weld.by_handshake
             if now and now.ignition_s is not None and is_burning:
-                is_late = self._now_s - now.ignition_s > _PLC_LAG_S or now.damage or not is_stray
+                is_late = self._now_s - now.ignition_s > PLC_LAG_S or now.damage or not is_stray
                 damage = "the arc was burning before seam_active rose" if is_late else None
-                kept = self.precedent, self._blocks, self._shots
+                past = self.past
+                kept = past.precedent, past.unacknowledged, self._blocks, self._shots
                 self.close("seam_active rose while it burned")
                 if not is_late:  # it is the seam's own arc, with its start
-                    self.precedent, self._blocks, self._shots = kept
+                    past.precedent, past.unacknowledged, self._blocks, self._shots = kept
             elif now:
                 self.close(None)
                 self._recent_until_s = math.inf if is_stray else self._recent_until_s
-            if expects_ack and self.precedent and self.precedent.by_handshake:
+            if expects_ack and self.past.precedent and self.past.precedent.by_handshake:
                 self._recent_until_s = math.inf
             if not self._stopped:
                 between, self.setup = self.setup, setup
@@ -333,16 +363,16 @@ class WeldSegmenter:
         with self._lock:
             if self._open and self._open.weld.by_handshake:
                 self._open.released_s = self._open.released_s or self.clock()
-            elif self.precedent:
-                self.precedent.is_open = False
+            elif self.past.precedent:
+                self.past.precedent.is_open = False
 
     def acknowledge(self) -> int | None:
         """The cell has taken the last result. Gives that weld's id."""
         with self._lock:
             if self._open:
                 return None
-            if (earlier := self.precedent) and not (earlier.by_handshake and earlier.is_open):
-                earlier.acknowledged = True
+            self.past.acknowledge()
+            self._was_blind = False
             return self.latest.id if self.latest else None
 
     def tick(self, *, is_current: bool) -> None:
@@ -350,7 +380,7 @@ class WeldSegmenter:
         with self._lock:
             if (now := self._open) and now.released_s is not None:
                 waited_s = self.clock() - now.released_s
-                if waited_s >= _PLC_LAG_S and not self._is_burning() and (is_current or now.damage):
+                if waited_s >= PLC_LAG_S and not self._is_burning() and (is_current or now.damage):
                     self.close(None)
                 elif waited_s >= now.weld.setup.rig.cell.weld_gap_s:
                     late = "the samples were late" if not self._is_burning() else None

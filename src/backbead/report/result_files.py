@@ -68,6 +68,13 @@ class Ledger:
         by_content = {one.input_sha256: one.name for one in self._kept if one.input}
         titles = {one.weld for one in self._kept if one.input}
         own = [by_input.pop((weld.name, str(weld.recording.resolve())), None) for weld in welds]
+        # A recording that the trial log has renamed leaves no `ok` under its old name.
+        inputs = {
+            (str(w.recording.resolve()), str(w.campaign.resolve())) for w in welds if w.campaign
+        }
+        for one in self._kept:
+            if one.is_ok and (one.input, one.campaign) in inputs and one.name not in own:
+                self._files.remove(one.name)
         used, free, names = set(own), Names(one.name for one in self._kept if one.input), []
         for name, weld in zip(own, welds, strict=True):
             if name is None and weld.name in titles:

@@ -70,7 +70,7 @@ def _cautions(scores: Scores, drift_advice: Sequence[str]) -> Iterator[str]:
             f"many welds, the true share may be as high as {results.bad_passed_at_most:.0%}."
         )
     if results and (escaped := results.bad_in_unjudged_zones["ok"]):
-        yield f"{escaped} of those have their defects at an ignition or in a crater, unjudged."
+        yield f"{escaped} of those have their defects where nothing is scored, as in a crater."
     good = sum(results.good.values()) if results else 0
     if results and (stopped := good - results.good["ok"]) > _MANY_STOPPED * good:
         yield f"{stopped} of {good} good welds did not come out ok."

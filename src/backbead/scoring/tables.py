@@ -118,7 +118,7 @@ def _confusion(scores: Scores) -> TextTable:
         for name, predicted in scores.confusion.items()
     ]
     return TextTable(
-        "Confusion matrix", ["true \\ said", *next(iter(scores.confusion.values()))], rows
+        "Confusion matrix", ["true \\ predicted", *next(iter(scores.confusion.values()))], rows
     )
 
 

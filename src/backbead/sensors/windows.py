@@ -10,7 +10,7 @@ import numpy as np
 from backbead.core.arrays import Array, framed
 from backbead.core.errors import InputError
 from backbead.core.rig import Rig
-from backbead.core.sensor import STEPS_PER_S, Doubts, Guard, Step
+from backbead.core.sensor import MISSING, STEPS_PER_S, Doubts, Guard, Step
 from backbead.core.signal import RATE_TOLERANCE
 from backbead.sensors.activity import TICKS_PER_S, ArcTracker, slice_means
 from backbead.sensors.health import (
@@ -32,7 +32,7 @@ _BATCH_STEPS = 48
 """Few enough windows to stay in the processor's cache."""
 _MAX_READING = 1e6
 """Loggers write huge numbers such as 9.9e37 for 'out of range'."""
-_GAP: Fault = ("gap", "samples are missing")
+_GAP: Fault = ("gap", MISSING)
 
 
 @dataclass(frozen=True, kw_only=True)

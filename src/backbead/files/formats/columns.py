@@ -12,6 +12,8 @@ from backbead.files.recording import Channel, ChannelFile
 from backbead.files.tables.cells import are_dates, clock_seconds
 from backbead.files.tables.table import Column, read_table
 
+_APPENDED = "its header stands twice, and without a time column a break there cannot be ruled out"
+
 
 def read(path: Path, encoding: str | None) -> ChannelFile:
     table = read_table(path, encoding)
@@ -37,10 +39,13 @@ def read(path: Path, encoding: str | None) -> ChannelFile:
         one = channels[place]
         name = one.name if one.name in named else name or one.name
         channels[place] = replace(one, name=name, unit=one.unit or unit)
-    rows, promised = len(table.columns[0].cells), noted_samples(notes) or 0
-    is_short = rows < promised - 1
-    lost = f"it holds {rows:,} of the {promised:,} samples that its header promises"
-    return ChannelFile(channels, table.damage or (lost if is_short else None), in_columns=True)
+    damage, rows = table.damage, len(table.columns[0].cells)
+    for part, own in (("header", notes), ("footer", notes_in(table.footer))):
+        if rows < (promised := noted_samples(own) or 0) - 1:
+            damage = damage or f"it holds {rows:,} of the {promised:,} samples in its {part}"
+    if table.is_appended and not any(map(looks_like_time, channels)):
+        damage = damage or _APPENDED
+    return ChannelFile(channels, damage, in_columns=True)
 
 
 def _is_filled(column: Column) -> bool:

@@ -4,6 +4,7 @@ import io
 import logging
 import os
 import struct
+from bisect import bisect_left
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -21,6 +22,8 @@ from backbead.files.units import SECONDS
 
 _LEAD_IN_BYTES = 28
 _BIG_ENDIAN = 1 << 6
+_JITTER_S = 0.2
+"""Of a start time that software has taken."""
 
 # What npTDMS warns of comes back from here as a fault or as damage.
 log_manager.set_level(logging.ERROR)
@@ -29,10 +32,10 @@ log_manager.set_level(logging.ERROR)
 def read(path: Path) -> ChannelFile:
     # Given a path, npTDMS would trust a stale .tdms_index beside it.
     with parsing("a TDMS file"), path.open("rb") as file:
-        size, whole_bytes, last_header_end = _extent(file)
+        size, ends, last_header_end = _extent(file)
         # npTDMS fails on a cut within a segment's header, and copes with one in its data.
         file.seek(0)
-        sound = file if last_header_end <= size else io.BytesIO(file.read(whole_bytes))
+        sound = file if last_header_end <= size else io.BytesIO(file.read(ends[-1]))
         tdms = TdmsFile.open(sound)
         stored = [(group, channel) for group in tdms.groups() for channel in group.channels()]
         require_size((len(channel),) for _, channel in stored)
@@ -42,7 +45,36 @@ def read(path: Path) -> ChannelFile:
             for group, channel in stored
             if len(channel) and is_readings(channel.dtype)
         ]
-    return ChannelFile(channels, None if whole_bytes == size else CUT_OFF)
+        damage = CUT_OFF if ends[-1] < size else _break(file, ends)
+    return ChannelFile(channels, damage)
+
+
+def _break(file: BinaryIO, ends: list[int]) -> str | None:
+    """Where a later segment's start time shows that the logger had stopped in between.
+
+    npTDMS gives only a property's last value, so this looks at ever shorter parts of the file.
+    """
+
+    def starts(end: int) -> dict[str, tuple[float, float]]:
+        """For each channel its last start time, and how long it has run."""
+        file.seek(0)
+        part = TdmsFile.read_metadata(io.BytesIO(file.read(end)) if end < ends[-1] else file)
+        return {
+            one.path: (_start_s(one.properties), len(one) * one.properties.get("wf_increment", 0))
+            for group in part.groups()
+            for one in group.channels()
+            if "wf_start_time" in one.properties
+        }
+
+    if len(ends) < 3 or not (first := starts(ends[1])):
+        return None
+    name, (first_s, _) = next(iter(first.items()))
+    if (last_s := starts(ends[-1])[name][0]) == first_s:
+        return None
+    stamped = bisect_left(ends, True, 1, key=lambda end: starts(end)[name][0] == last_s)
+    lost_s = last_s - first_s - starts(ends[stamped - 1])[name][1]
+    is_lost = lost_s > _JITTER_S + 1e-3 * (last_s - first_s)
+    return f"its segments' start times show that {lost_s:.2f} s are missing" if is_lost else None
 
 
 def _channel(tdms: Any, group: Any, channel: Any, *, qualified: bool) -> Channel:
@@ -82,20 +114,20 @@ def _start_s(properties: dict[str, Any]) -> float:
     return float(clock_s + properties.get("wf_start_offset", 0.0))
 
 
-def _extent(file: BinaryIO) -> tuple[int, int, int]:
-    """The file's size, the end of its last whole segment, and of the last header that it begins.
+def _extent(file: BinaryIO) -> tuple[int, list[int], int]:
+    """The file's size, the ends of its whole segments after a 0, and that of its last header.
 
     This follows the segments' own lengths: npTDMS's status misses a cut inside a header.
     """
-    size, position = file.seek(0, os.SEEK_END), 0
-    while position < size:
+    size, ends = file.seek(0, os.SEEK_END), [0]
+    while (position := ends[-1]) < size:
         file.seek(position)
         lead_in = file.read(_LEAD_IN_BYTES)
         if len(lead_in) < _LEAD_IN_BYTES or (position and not lead_in.startswith(b"TDSm")):
-            return size, position, size + 1
+            return size, ends, size + 1
         order = ">" if lead_in[4] & _BIG_ENDIAN else "<"
         length, header = struct.unpack(f"{order}QQ", lead_in[12:])
         if position + _LEAD_IN_BYTES + length > size:
-            return size, position, position + _LEAD_IN_BYTES + header if position else 0
-        position += _LEAD_IN_BYTES + length
-    return size, position, position
+            return size, ends, position + _LEAD_IN_BYTES + header if position else 0
+        ends.append(position + _LEAD_IN_BYTES + length)
+    return size, ends, position

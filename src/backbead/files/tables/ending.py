@@ -1,6 +1,7 @@
-"""Where a table's sound rows end: before a footer, or before a row that was cut off."""
+"""Where a table's sound rows end, and what the text around them says of lost ones."""
 
 import re
+from collections.abc import Iterable
 
 from backbead.files.tables.layout import is_footer
 from backbead.files.tables.rows import first_lines, split_line
@@ -9,12 +10,29 @@ _TAIL_CHARACTERS = 5000
 _FOOTER_CHARACTERS = 1500
 _PADDING = '#,;|" \t\r\n'
 _CUT = "the file is cut off within a row, and its end is lost"
-_ABORTED = re.compile(
-    r"abort|interrupt|cancel|truncat|overrun|overflow|(data|samples?) lost|disk full|abgebrochen"
-    r"|abbruch",
-    re.IGNORECASE,
+_STOPPED = r"abort|interrupt|cancel|truncat|abgebrochen|abbruch|unterbrochen"
+_STATES_A_LOSS = (
+    rf"\b(acquisition|recording|measurement|logging|file|status|messung|aufzeichnung)\b"
+    rf"\W+((was|has been|is|wurde) )?({_STOPPED}|incomplete|unvollständig|failed|error)"
+    r"|\b(data|samples?|scans?|points)[ _]+((was|were) )?(lost|loss|dropped|missing|missed)"
+    r"|\b(lost|dropped|missing|missed)[ _]+(\d+ )?(data|samples|scans|points)"
+    r"|\b(overrun|overflow)s\W+[1-9]|\berror\W+-\d{4}|disk full"
 )
-_DENIED = re.compile(r"\b(no|not|none|false|0|keine?|nein)\b", re.IGNORECASE)
+_IN_A_HEADER = re.compile(_STATES_A_LOSS, re.IGNORECASE)
+"""A header also has settings, such as 'Abort on overflow'."""
+_ELSEWHERE = re.compile(rf"{_STATES_A_LOSS}|{_STOPPED}|overrun|overflow|\berror\b", re.IGNORECASE)
+_DENIED = re.compile(
+    r"\b(no|not|none|false|keine?|nein)\b(?!\.)|(?<![\w.:-])0(?![\w.])|:0\W*$", re.I
+)
+
+
+def stated_loss(lines: Iterable[str], place: str) -> str | None:
+    """The first line of a header, a comment or a footer that says that data is missing."""
+    pattern = _IN_A_HEADER if place == "header" else _ELSEWHERE
+    for line in lines:
+        if pattern.search(line) and not _DENIED.search(line):
+            return f"its {place} says '{line.strip(_PADDING)[:80]}'"
+    return None
 
 
 def sound_end(
@@ -38,8 +56,7 @@ def sound_end(
         rows.pop()
     while readings and rows and is_footer(rows.pop(), readings):
         end -= len(footer := lines.pop())
-        if _ABORTED.search(footer) and not _DENIED.search(footer):
-            damage = damage or f"its footer says '{footer.strip(_PADDING)[:80]}'"
+        damage = damage or stated_loss([footer], "footer")
     return end, damage
 
 

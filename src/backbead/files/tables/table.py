@@ -12,11 +12,12 @@ import pandas as pd
 
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, about
+from backbead.core.text import squeezed
 from backbead.files.kinds import WORKBOOK_SUFFIXES
 from backbead.files.tables import layout as layouts
 from backbead.files.tables.body import Body
 from backbead.files.tables.cells import decimal_mark, is_value, parse_numbers
-from backbead.files.tables.ending import sound_end
+from backbead.files.tables.ending import sound_end, stated_loss
 from backbead.files.tables.layout import Layout, Rows
 from backbead.files.tables.rows import SPACES, find_separator, first_lines, read_text, split_line
 from backbead.files.units import split_unit
@@ -69,6 +70,9 @@ class Table:
     damage: str | None
     readings: tuple[int, ...]
     """Below a header found by its numbers: the places of the columns that begin with those."""
+    footer: Rows
+    is_appended: bool
+    """Its header stands again further down."""
 
     @property
     def row_numbers(self) -> list[int]:
@@ -76,20 +80,26 @@ class Table:
 
 
 def read_table(
-    path: Path, encoding: str | None, *, keys: Collection[str] = (), as_text: bool = False
+    path: Path,
+    encoding: str | None,
+    *,
+    keys: Collection[str] = (),
+    once: Collection[str] = (),
+    as_text: bool = False,
 ) -> Table:
     """Read a text file or a workbook.
 
     The header is the row that names one of `keys`; without them, the one above the numbers.
-    `as_text` keeps 007 from turning into 7.
+    `as_text` keeps 007 from turning into 7. No further sheet may have a column of `once`.
     """
     if not path.is_file():
         raise InputError("there is no such file.")
     if path.suffix.casefold() not in WORKBOOK_SUFFIXES:
         return parse_table(read_text(path, encoding), keys=keys, as_text=as_text)
-    from backbead.files.tables.workbook import sheet_texts
+    from backbead.files.tables.workbook import sheet_texts, typed_sheet_texts
 
-    sheets = {name: text for name, text in sheet_texts(path).items() if text.strip()}
+    texts = typed_sheet_texts(path) if as_text else sheet_texts(path)
+    sheets = {name: text for name, text in texts.items() if text.strip()}
     if not sheets:
         raise InputError("the workbook is empty.")
     long = [name for name, text in sheets.items() if text.count("\n") > _MIN_SIGNAL_ROWS]
@@ -98,13 +108,25 @@ def read_table(
             f"its sheets '{long[0]}' and '{long[1]}' could each be the signal. Save each weld as "
             "a file of its own, with one sheet."
         )
-    errors = []
+    errors, tables = [], dict[str, Table]()
     for name in long if long and not keys else sheets:
         try:
-            return parse_table(sheets[name], keys=keys, as_text=as_text, separator="\t", mark=".")
-        except layouts.NoTableError as error:
+            table = parse_table(sheets[name], keys=keys, as_text=as_text, separator="\t", mark=".")
+        except InputError as error:
+            if not (tables or isinstance(error, layouts.NoTableError)):
+                raise
             errors.append(error)
-    raise errors[0]
+            continue
+        if not once:
+            return table
+        if not tables or any(squeezed(column.name) in once for column in table.columns):
+            tables[name] = table
+    if len(tables) > 1:
+        first, second, *_ = tables
+        raise InputError(f"its sheets '{first}' and '{second}' both list welds. Join them in one.")
+    if not tables:
+        raise errors[0]
+    return next(iter(tables.values()))
 
 
 def peek(path: Path, encoding: str | None) -> tuple[set[str], int]:
@@ -140,11 +162,16 @@ def parse_table(
     start, end, damage = sum(map(len, lines[: layout.first])), len(text), None
     if not as_text:
         end, damage = sound_end(text, start, separator, layout.readings)
+        preamble = lines[: layout.first if layout.header is None else layout.header]
+        damage = damage or stated_loss(preamble, "header")
     width = max(len(names), *(len(row) for row in data), 1)
     body = Body(text, range(start, end), separator, width + bool(keys))
     frame = body.frame(mark, as_text=as_text, by_row=bool(keys))
+    is_appended = False
     has_words = not as_text and any(kind.kind not in "fiu" for kind in frame.dtypes)
     if has_words and (plain := _without_notes(text[start:end], lines, layout)) is not None:
+        damage = damage or stated_loss(re.findall(r"(?m)^# .*", text[start:end]), "comment")
+        is_appended = layout.header is not None and lines[layout.header] in text[start:end]
         body = replace(body, text=plain, span=range(len(plain)))
         frame = body.frame(mark, as_text=as_text, by_row=bool(keys))
     frame.index += layout.first + 1
@@ -159,7 +186,10 @@ def parse_table(
         for place, (name, unit) in enumerate(zip(names, units, strict=True))
     ]
     beside = [[x for c, x in enumerate(row) if c not in layout.readings] for row in data[:30]]
-    return Table(columns, rows[: layout.first] + beside, damage, layout.readings)
+    footer = [split_line(line, separator) for line in first_lines(text[end:], _HEAD_LINES)]
+    return Table(
+        columns, rows[: layout.first] + beside, damage, layout.readings, footer, is_appended
+    )
 
 
 def _split(lines: list[str], separator: str | None) -> tuple[Rows, str]:

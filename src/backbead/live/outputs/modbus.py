@@ -84,13 +84,13 @@ class ModbusOutput(Server):
             registers[: len(shown)] = shown
             return None
         touched = range(address, address + count)
+        inputs = {name: own for name, own in _INPUTS.items() if set(own) & set(touched)}
         if touched[0] not in _WRITABLE or touched[-1] not in _WRITABLE:
+            self._state.cell.refuse(inputs, "a Modbus write reached beyond the inputs")
             return ExcCodes.ILLEGAL_ADDRESS
         registers[touched.start : touched.stop] = written
         changes = {
-            name: _input_of(name, registers[own.start : own.stop])
-            for name, own in _INPUTS.items()
-            if set(own) & set(touched)
+            name: _input_of(name, registers[own.start : own.stop]) for name, own in inputs.items()
         }
         self._state.cell.write(self.name, **changes)
         return None

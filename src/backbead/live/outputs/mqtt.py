@@ -32,6 +32,7 @@ PASSWORD_VARIABLE = "BACKBEAD_MQTT_PASSWORD"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _TOPICS = {"started": "start", "alarm": "alarm", "result": "result"}
 _OFFLINE = json.dumps({"online": False, **asdict(Record())})
+_REFUSED = "a message on `set` was refused"
 _LATE_S = 0.5
 _KEEPALIVE_S, _RECONNECT_S = 2, 1.0
 _UNNOTICED_S = 2 * _KEEPALIVE_S + 1
@@ -97,7 +98,7 @@ class MqttOutput:
         client.connect_timeout = 1.0
         client.on_connect, client.on_message = self._connected, self._received
         client.on_connect_fail = lambda *_: self._fail(
-            "no connection, or its certificate is not trusted"
+            "no connection" + ", or its certificate is not trusted" * bool(self._tls)
         )
         client.on_disconnect, client.on_subscribe = self._disconnected, self._subscribed
         client.on_publish = lambda *_: self._woken.set() if self._results else None
@@ -128,11 +129,16 @@ class MqttOutput:
         start_thread("mqtt-stop", self._client.loop_stop).join(0.5)
 
     def _fail(self, problem: str) -> None:
-        self.problem = problem
+        if problem != self.problem:
+            log.warning(f"{self.name}: {problem}. Trying again.")
+        self.problem, self._lost_s = problem, time.monotonic()
 
     def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
-        self.problem = f"the broker refuses: {reason}" if reason.is_failure else None
-        self._subscribe()
+        if reason.is_failure:
+            self._fail(f"the broker refuses: {reason}")
+        else:
+            self.problem = None
+            self._subscribe()
 
     def _subscribe(self) -> int | None:
         return self._client.subscribe(f"{self._root}/set", qos=1)[1]
@@ -144,7 +150,6 @@ class MqttOutput:
     def _disconnected(self, client: Client, *_: Any) -> None:
         if client is self._client and not self._is_closed:
             self._fail(self.problem or "the connection was lost")
-            self._lost_s = time.monotonic()
             self._state.cell.distrust(self.name, "the MQTT broker was lost", since_s=_UNNOTICED_S)
 
     def _received(self, _: Client, __: Any, message: MQTTMessage) -> None:
@@ -156,7 +161,11 @@ class MqttOutput:
             fault = error.errors()[0]
             cause = f"{' '.join(map(str, fault['loc']))} {fault['msg']}"
             log.warning(f"{self.name}/set: ignored: {cause}")
-            self._state.cell.distrust(self.name, "a message on `set` was refused", since_s=0.0)
+            named = (
+                name for name in _Written.model_fields if f'"{name}"'.encode() in message.payload
+            )
+            self._state.cell.refuse(named, _REFUSED)
+            self._state.cell.distrust(self.name, _REFUSED, since_s=0.0)
             return
         for name, cause in self._state.cell.write(self.name, **changes).items():
             log.warning(f"{self.name}/set: `{name}` is refused: {cause}.")

@@ -99,12 +99,13 @@ class OpcUaOutput(Server):
         changes, places, statuses = {}, {}, event.response_params
         for place, write in enumerate(event.request_params.NodesToWrite):
             node = write.NodeId
-            if (
-                statuses[place].is_good()
-                and node.NamespaceIndex == self._index
-                and node.Identifier in _INPUTS
-            ):
-                name, empty = _INPUTS[node.Identifier]
+            if node.NamespaceIndex != self._index or node.Identifier not in _INPUTS:
+                continue
+            name, empty = _INPUTS[node.Identifier]
+            if not statuses[place].is_good():
+                cause = f"{node.Identifier} takes a {empty.VariantType.name}, and a write failed"
+                self._state.cell.refuse([name], cause)
+            else:
                 value = getattr(self._server.read_attribute_value(node).Value, "Value", None)
                 value = value if isinstance(value, type(empty.Value)) else empty.Value
                 changes[name] = value.strip() if isinstance(value, str) else value

@@ -57,13 +57,13 @@ class OutputState:
 
     def __init__(self, intake: Intake, judge: Judge, cell: Cell, *, is_replay: bool) -> None:
         self._intake, self._judge, self.cell, self.is_replay = intake, judge, cell, is_replay
-        self._counter_before = intake.segmenter.last_id
+        self._counter_before = intake.segmenter.past.last_id
         self._lock = threading.Lock()
         self._beats, self._beat_s, self._rounds = 0, 0.0, -1
 
     def record(self) -> Record:
         seen, segmenter = vitals(self._intake, self._judge), self._intake.segmenter
-        # The gate knows of a new weld before judging does, and from then the old result is void.
+        # The segmenter knows of a new weld before judging does, and the old result is then void.
         latest, last = segmenter.latest, seen.last
         current = seen.current if seen.current and seen.current.weld is latest else None
         result, detail = None, seen.fault or self.cell.problem

@@ -9,13 +9,10 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from backbead.core.errors import about
-from backbead.live.seams import Precedent
+from backbead.live.seams import Memory
 
-Memory = tuple[int, Precedent | None]
-"""The highest id that was given out, and the last weld."""
-
-_MEMORY = TypeAdapter[Memory](Memory)
-_ENTRY_BYTES = 1024
+_MEMORY = TypeAdapter(Memory)
+_ENTRY_BYTES = 2**13
 _SPARE_BYTES = 2**23
 
 log = logging.getLogger("backbead")
@@ -34,10 +31,10 @@ class Journal:
         with about(self._path), self._path.open("rb") as file:
             entry = file.read(_ENTRY_BYTES).strip()
         try:
-            return _MEMORY.validate_json(entry) if entry else (0, None)
+            return _MEMORY.validate_json(entry) if entry else Memory()
         except ValueError:
             log.warning(f"{self._path} is damaged, and is written anew.")
-            return 0, None
+            return Memory()
 
     def write(self, memory: Memory) -> None:
         with self._path.open("r+b") as file:

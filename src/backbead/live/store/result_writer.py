@@ -18,9 +18,10 @@ from backbead.engine.decision import Evidence, decide
 from backbead.files.atomic import write_atomically
 from backbead.live.events import LiveWeld
 from backbead.live.judgement import Judgement, News, broken_off
+from backbead.live.seams import Memory
 from backbead.live.store.database import Store
 from backbead.live.store.history import spans_of
-from backbead.live.store.journal import Journal, Memory
+from backbead.live.store.journal import Journal
 from backbead.live.worker import start_thread
 
 _RETRY_S = 1.0
@@ -136,8 +137,9 @@ class ResultWriter:
             "id": weld.id,
             "name": weld.name,
             "started": weld.started,
-            "part": setup.part,
-            "seam": setup.seam,
+            # An arc outside its seam has no ids at the outputs, and belongs in the part's record.
+            "part": setup.part or setup.ids.part or None,
+            "seam": setup.seam or setup.ids.seam or None,
             "job": setup.job,
             "model": model and model.identity.sha256,
             "model_name": model and model.identity.file,

@@ -1,20 +1,29 @@
 // A small canvas chart. It has to redraw ten times a second on a PC that is busy judging.
 import { el } from "./common.js";
 
-const LEFT = 56, RIGHT = 10, TOP = 20, BOTTOM = 20;
-const INK = "#f1f3f5", FAINT = "#aab4bf", LINE = "#3a434e", MARK = "#f0e442";
+const LEFT = 56;
+const RIGHT = 10;
+const TOP = 20;
+const BOTTOM = 20;
+const INK = "#f1f3f5";
+const FAINT = "#aab4bf";
+const LINE = "#3a434e";
+const MARK = "#f0e442";
 
 export function ticks(low, high, most) {
-  const rough = (high - low) / most, power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (high - low) / most;
+  const power = 10 ** Math.floor(Math.log10(rough));
   const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
   const found = [];
-  for (let n = Math.ceil(low / step); n * step <= high + step * 1e-6 && found.length < 50; n++) found.push(+(n * step).toPrecision(12));
+  for (let n = Math.ceil(low / step); n * step <= high + step * 1e-6 && found.length < 50; n++)
+    found.push(+(n * step).toPrecision(12));
   return found;
 }
 
 export function extent(values, least) {
   const known = values.filter((value) => value != null);
-  const low = known.length ? Math.min(...known) : 0, high = known.length ? Math.max(...known) : 0;
+  const low = known.length ? Math.min(...known) : 0;
+  const high = known.length ? Math.max(...known) : 0;
   const margin = Math.max(0.08 * (high - low), (least - (high - low)) / 2);
   return [low - margin, high + margin];
 }
@@ -30,13 +39,18 @@ export class Chart {
   // `paint` gets this chart, with its axes set.
   draw(axes, paint) {
     this.drawn = [axes, paint];
-    const { canvas } = this, scale = devicePixelRatio;
+    const { canvas } = this;
+    const scale = devicePixelRatio;
     const { clientWidth: width, clientHeight: height } = this.node;
     if (!width) return;
-    if (canvas.width !== Math.round(width * scale) || canvas.height !== Math.round(height * scale)) {
+    if (
+      canvas.width !== Math.round(width * scale) ||
+      canvas.height !== Math.round(height * scale)
+    ) {
       [canvas.width, canvas.height] = [Math.round(width * scale), Math.round(height * scale)];
     }
-    const pen = (this.pen = canvas.getContext("2d"));
+    const pen = canvas.getContext("2d");
+    this.pen = pen;
     const [[x0, x1], [y0, y1]] = [axes.x, axes.y];
     this.box = [LEFT, TOP, width - LEFT - RIGHT, height - TOP - BOTTOM];
     this.x = (value) => LEFT + ((value - x0) / (x1 - x0)) * this.box[2];
@@ -47,14 +61,21 @@ export class Chart {
     pen.font = "13px system-ui, sans-serif";
     pen.textBaseline = "middle";
     this.text(axes.title ?? this.title, LEFT, 9, "left", INK);
-    for (const [value, text] of axes.yTicks ?? ticks(y0, y1, Math.max(this.box[3] / 30, 3)).map((v) => [v, v])) {
+    for (const [value, text] of axes.yTicks ??
+      ticks(y0, y1, Math.max(this.box[3] / 30, 3)).map((v) => [v, v])) {
       pen.fillStyle = LINE;
       pen.fillRect(LEFT, Math.round(this.y(value)), this.box[2], 1);
       this.text(text, LEFT - 6, this.y(value), "right");
     }
-    for (const [value, text] of axes.xTicks ?? ticks(x0, x1, width / 110).map((v) => [v, `${v} ${axes.unit}`])) {
+    for (const [value, text] of axes.xTicks ??
+      ticks(x0, x1, width / 110).map((v) => [v, `${v} ${axes.unit}`])) {
       const at = this.x(value);
-      this.text(text, at, height - 9, at + pen.measureText(text).width / 2 > width ? "right" : "center");
+      this.text(
+        text,
+        at,
+        height - 9,
+        at + pen.measureText(text).width / 2 > width ? "right" : "center",
+      );
     }
     pen.save();
     pen.beginPath();
@@ -73,7 +94,13 @@ export class Chart {
     const width = xs.length > 1 ? this.x(xs[1]) - this.x(xs[0]) + 0.6 : 2;
     this.pen.fillStyle = "#3f6784";
     xs.forEach((x, n) => {
-      if (lows[n] != null) this.pen.fillRect(this.x(x), this.y(highs[n]), width, this.y(lows[n]) - this.y(highs[n]) + 1);
+      if (lows[n] != null)
+        this.pen.fillRect(
+          this.x(x),
+          this.y(highs[n]),
+          width,
+          this.y(lows[n]) - this.y(highs[n]) + 1,
+        );
     });
   }
 
@@ -81,19 +108,31 @@ export class Chart {
     const { pen } = this;
     Object.assign(pen, { strokeStyle: INK, lineWidth: 1.5, lineJoin: "round" });
     pen.beginPath();
-    xs.forEach((x, n) => ys[n] != null && pen[ys[n - 1] == null ? "moveTo" : "lineTo"](this.x(x), this.y(ys[n])));
+    for (const [n, x] of xs.entries()) {
+      if (ys[n] == null) continue;
+      if (ys[n - 1] == null) pen.moveTo(this.x(x), this.y(ys[n]));
+      else pen.lineTo(this.x(x), this.y(ys[n]));
+    }
     pen.stroke();
   }
 
   dots(xs, ys) {
     this.pen.fillStyle = "#8ccaf2";
-    xs.forEach((x, n) => ys[n] != null && this.pen.fillRect(this.x(x) - 2.5, this.y(ys[n]) - 2.5, 5, 5));
+    for (const [n, x] of xs.entries()) {
+      if (ys[n] != null) this.pen.fillRect(this.x(x) - 2.5, this.y(ys[n]) - 2.5, 5, 5);
+    }
   }
 
   marker(x, text = "") {
     this.pen.fillStyle = MARK;
     this.pen.fillRect(this.x(x) - 1, this.box[1], 2, this.box[3]);
     const onLeft = this.x(x) > this.box[2] - 30;
-    this.text(text, this.x(x) + (onLeft ? -5 : 5), this.box[1] + 9, onLeft ? "right" : "left", MARK);
+    this.text(
+      text,
+      this.x(x) + (onLeft ? -5 : 5),
+      this.box[1] + 9,
+      onLeft ? "right" : "left",
+      MARK,
+    );
   }
 }

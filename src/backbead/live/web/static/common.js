@@ -21,15 +21,22 @@ export function setText(node, text) {
 }
 
 export async function ask(path, body, method = "POST") {
-  const sent = body && { method, body: JSON.stringify(body), headers: { "content-type": "application/json" } };
-  const answer = await fetch(path, sent).catch(() => { throw new Error("The monitor does not answer."); });
+  const sent = body && {
+    method,
+    body: JSON.stringify(body),
+    headers: { "content-type": "application/json" },
+  };
+  const answer = await fetch(path, sent).catch(() => {
+    throw new Error("The monitor does not answer.");
+  });
   if (answer.ok) return answer;
   const text = await answer.text();
   throw new Error(sentence(text.startsWith("{") ? JSON.parse(text).detail : text));
 }
 
 export const api = async (...request) => (await ask(...request)).json();
-export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
+export const query = (values) =>
+  new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 
 // Runs `work`, and shows its message or its error.
 export async function telling(output, work) {
@@ -43,38 +50,87 @@ export async function telling(output, work) {
 }
 
 export function form(onSubmit, ...children) {
-  return el("form.row", { onsubmit: (event) => { event.preventDefault(); onSubmit(); } }, ...children);
+  return el(
+    "form.row",
+    {
+      onsubmit: (event) => {
+        event.preventDefault();
+        onSubmit();
+      },
+    },
+    ...children,
+  );
 }
 
 export const field = (name, input) => el("label", {}, name, input);
 export const button = (text, onclick) => el("button", { type: "button", onclick }, text);
 export const choice = (options, value = "") =>
-  el("select", {}, Object.entries(options).map(([key, text]) => el("option", { value: key, selected: key === value }, text)));
-export const facts = (pairs) => pairs.filter(([, value]) => value).flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
+  el(
+    "select",
+    {},
+    Object.entries(options).map(([key, text]) =>
+      el("option", { value: key, selected: key === value }, text),
+    ),
+  );
+export const facts = (pairs) =>
+  pairs
+    .filter(([, value]) => value)
+    .flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
 
 export function table(heads, rows) {
   const body = el("tbody", {}, rows.map(tableRow));
-  return el("div.scroll", {}, el("table", {}, el("thead", {}, el("tr", {}, heads.map((head) => el("th", {}, head)))), body));
+  return el(
+    "div.scroll",
+    {},
+    el(
+      "table",
+      {},
+      el(
+        "thead",
+        {},
+        el(
+          "tr",
+          {},
+          heads.map((head) => el("th", {}, head)),
+        ),
+      ),
+      body,
+    ),
+  );
 }
 
-export const tableRow = (cells) => el("tr", {}, cells.map((cell) => el("td.text", {}, cell)));
+export const tableRow = (cells) =>
+  el(
+    "tr",
+    {},
+    cells.map((cell) => el("td.text", {}, cell)),
+  );
 
 export function signature() {
-  const input = el("input", { maxLength: 100, required: true, value: localStorage.getItem("name") ?? "" });
+  const input = el("input", {
+    maxLength: 100,
+    required: true,
+    value: localStorage.getItem("name") ?? "",
+  });
   input.oninput = () => localStorage.setItem("name", input.value);
   return input;
 }
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
-export const number = (value, digits, unit = "") => (value == null ? "–" : `${value.toFixed(digits)} ${unit}`.trim());
-export const when = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const number = (value, digits, unit = "") =>
+  value == null ? "–" : `${value.toFixed(digits)} ${unit}`.trim();
+export const when = (time) =>
+  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 export const stateName = (state) => words.states[state]?.name ?? state.replaceAll("_", " ");
 export const isDefect = (state) => !["complete", "undecided", "ignore"].includes(state);
-export const why = ({ reason, detail }) => [words.reasons[reason], detail].filter(Boolean).join(": ");
+export const why = ({ reason, detail }) =>
+  [words.reasons[reason], detail].filter(Boolean).join(": ");
 export const simulatedMark = (weld) => weld.simulated && el("span.mark", {}, "SIMULATED");
 
 export function resultBadge({ result, interrupted }, { muted = false } = {}) {
   const [sign, tone] = { ok: ["✓", "good"], not_ok: ["✕", "bad"] }[result] ?? ["?", "doubt"];
-  const text = result ? `${sign} ${words.results[result]}${interrupted ? ", interrupted" : ""}` : "welding";
+  const text = result
+    ? `${sign} ${words.results[result]}${interrupted ? ", interrupted" : ""}`
+    : "welding";
   return el(`span.result.tone-${muted || !result ? "off" : tone}`, {}, text);
 }

@@ -1,9 +1,11 @@
 // The WebSocket. Listeners get null as soon as its news is not fresh.
 
-const STALE_MS = 700, COLUMNS = 240;
+const STALE_MS = 700;
+const COLUMNS = 240;
 const listeners = new Set();
 export const columns = [];
-let latest = null, madeMs = -Infinity;
+let latest = null;
+let madeMs = -Infinity;
 
 export function listen(listener) {
   listeners.add(listener);
@@ -18,8 +20,11 @@ function tell(message) {
 
 export function connect() {
   const socket = new WebSocket(`${location.protocol.replace("http", "ws")}//${location.host}/ws`);
-  let offsetMs = Infinity, heardMs = performance.now();
-  socket.onopen = () => { columns.length = 0; };
+  let offsetMs = Infinity;
+  let heardMs = performance.now();
+  socket.onopen = () => {
+    columns.length = 0;
+  };
   socket.onmessage = ({ data }) => {
     const message = JSON.parse(data);
     heardMs = performance.now();

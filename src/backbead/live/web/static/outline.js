@@ -5,25 +5,45 @@ const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowD
 
 // Null for a weld without frames.
 export async function frameViewer(weld, seek) {
-  const image = el("img", { alt: "The weld pool" }), drawing = svg("svg", { role: "application", "aria-label": "The pool's outline" });
-  const picture = el("div.picture", {}, image, drawing), title = el("h2"), said = el("output"), drawn = el("div.row"), name = signature();
-  let frame_s, size, points = [], pointer = null, isDrawing = false;
+  const image = el("img", { alt: "The weld pool" });
+  const drawing = svg("svg", { role: "application", "aria-label": "The pool's outline" });
+  const picture = el("div.picture", {}, image, drawing);
+  const title = el("h2");
+  const said = el("output");
+  const drawn = el("div.row");
+  const name = signature();
+  let frame_s;
+  let size;
+  let points = [];
+  let pointer = null;
+  let isDrawing = false;
 
   async function show(time_s) {
     if (isDrawing) return;
-    const answer = await ask(`/api/welds/${weld.id}/frame?time_s=${time_s}`), shown = await answer.blob();
+    const answer = await ask(`/api/welds/${weld.id}/frame?time_s=${time_s}`);
+    const shown = await answer.blob();
     if (isDrawing) return;
     URL.revokeObjectURL(image.src);
     image.src = URL.createObjectURL(shown);
-    [frame_s, size] = [Number(answer.headers.get("Frame-Time")), answer.headers.get("Frame-Size").split(" ").map(Number)];
+    [frame_s, size] = [
+      Number(answer.headers.get("Frame-Time")),
+      answer.headers.get("Frame-Size").split(" ").map(Number),
+    ];
     title.textContent = `The frame at ${number(frame_s, 2, "s")}`;
     drawing.setAttribute("viewBox", `-0.5 -0.5 ${size.join(" ")}`);
     setDrawing(false);
   }
 
   function redraw() {
-    const radius = size[0] / 150, dots = isDrawing ? points.map(([cx, cy]) => svg("circle", { cx, cy, r: radius })) : [];
-    const cross = pointer ? [svg("path", { d: `M${pointer[0] - 3 * radius} ${pointer[1]}h${6 * radius}M${pointer[0]} ${pointer[1] - 3 * radius}v${6 * radius}` })] : [];
+    const radius = size[0] / 150;
+    const dots = isDrawing ? points.map(([cx, cy]) => svg("circle", { cx, cy, r: radius })) : [];
+    const cross = pointer
+      ? [
+          svg("path", {
+            d: `M${pointer[0] - 3 * radius} ${pointer[1]}h${6 * radius}M${pointer[0]} ${pointer[1] - 3 * radius}v${6 * radius}`,
+          }),
+        ]
+      : [];
     drawing.replaceChildren(svg("polygon", { points: points.join(" ") }), ...dots, ...cross);
   }
 
@@ -32,17 +52,30 @@ export async function frameViewer(weld, seek) {
     points = [...(weld.outlines.find((one) => one.frame_s === frame_s)?.points ?? [])];
     picture.classList.toggle("drawing", on);
     drawing.setAttribute("tabindex", on ? 0 : -1);
-    drawn.replaceChildren(...(on ? [] : weld.outlines.map((one) => button(`Outline at ${number(one.frame_s, 2, "s")}`, () => seek(one.frame_s)))));
+    drawn.replaceChildren(
+      ...(on
+        ? []
+        : weld.outlines.map((one) =>
+            button(`Outline at ${number(one.frame_s, 2, "s")}`, () => seek(one.frame_s)),
+          )),
+    );
     redraw();
   }
 
-  const within = (point) => point.map((value, axis) => Math.round(10 * Math.min(Math.max(value, 0), size[axis] - 1)) / 10);
+  const within = (point) =>
+    point.map((value, axis) => Math.round(10 * Math.min(Math.max(value, 0), size[axis] - 1)) / 10);
   drawing.onclick = (event) => {
-    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(drawing.getScreenCTM().inverse());
-    if (isDrawing) { points.push(within([x, y])); redraw(); }
+    const { x, y } = new DOMPoint(event.clientX, event.clientY).matrixTransform(
+      drawing.getScreenCTM().inverse(),
+    );
+    if (isDrawing) {
+      points.push(within([x, y]));
+      redraw();
+    }
   };
   drawing.onkeydown = (event) => {
-    const move = MOVES[event.key], stride = size[0] / (event.shiftKey ? 20 : 200);
+    const move = MOVES[event.key];
+    const stride = size[0] / (event.shiftKey ? 20 : 200);
     if (!isDrawing || !(move || ["Enter", " ", "Backspace"].includes(event.key))) return;
     event.preventDefault();
     pointer ??= within(size.map((extent) => extent / 2));
@@ -53,15 +86,53 @@ export async function frameViewer(weld, seek) {
   };
 
   async function save() {
-    weld.outlines = (await api(`/api/welds/${weld.id}/outlines`, { name: name.value, frame_s, points })).outlines;
+    weld.outlines = (
+      await api(`/api/welds/${weld.id}/outlines`, { name: name.value, frame_s, points })
+    ).outlines;
     setDrawing(false);
     start.focus();
     return "Saved.";
   }
 
-  const start = button("Draw the pool's outline", () => { setDrawing(true); said.replaceChildren(); drawing.focus(); });
-  const tools = el("div", {}, el("p.faint", {}, "Click round the pool's edge. By keyboard: the arrows move, Shift is faster, and Enter sets a point."),
-    form(() => telling(said, save), button("Undo", () => { points.pop(); redraw(); }), button("Cancel", () => { setDrawing(false); start.focus(); }), field("Drawn by", name), el("button.main", {}, "Save outline")));
-  const node = el("section.panel", { id: "frames" }, title, picture, el("p", {}, start), tools, drawn, said);
-  return show(0).then(() => ({ node, show }), () => null);
+  const start = button("Draw the pool's outline", () => {
+    setDrawing(true);
+    said.replaceChildren();
+    drawing.focus();
+  });
+  const tools = el(
+    "div",
+    {},
+    el(
+      "p.faint",
+      {},
+      "Click round the pool's edge. By keyboard: the arrows move, Shift is faster, and Enter sets a point.",
+    ),
+    form(
+      () => telling(said, save),
+      button("Undo", () => {
+        points.pop();
+        redraw();
+      }),
+      button("Cancel", () => {
+        setDrawing(false);
+        start.focus();
+      }),
+      field("Drawn by", name),
+      el("button.main", {}, "Save outline"),
+    ),
+  );
+  const node = el(
+    "section.panel",
+    { id: "frames" },
+    title,
+    picture,
+    el("p", {}, start),
+    tools,
+    drawn,
+    said,
+  );
+  return show(0).then(
+    () => ({ node, show }),
+    () => null,
+  );
 }

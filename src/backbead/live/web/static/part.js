@@ -1,10 +1,28 @@
 // A part's record, for an auditor.
-import { api, button, el, facts, field, form, isDefect, number, query, resultBadge, sentence, simulatedMark, stateName, when, words } from "./common.js";
+import {
+  api,
+  button,
+  el,
+  facts,
+  field,
+  form,
+  isDefect,
+  number,
+  query,
+  resultBadge,
+  sentence,
+  simulatedMark,
+  stateName,
+  when,
+  words,
+} from "./common.js";
 import { lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
 
 export function provenance(weld) {
-  const copy = (kind, hash) => hash && el("a", { href: `/api/${kind}/${hash}`, target: "_blank" }, el("code", {}, hash));
-  const place = weld.alarm_mm == null ? number(weld.alarm_s, 1, "s") : number(weld.alarm_mm, 1, "mm");
+  const copy = (kind, hash) =>
+    hash && el("a", { href: `/api/${kind}/${hash}`, target: "_blank" }, el("code", {}, hash));
+  const place =
+    weld.alarm_mm == null ? number(weld.alarm_s, 1, "s") : number(weld.alarm_mm, 1, "mm");
   return [
     ["Started, UTC", weld.started],
     ["Seam", weld.seam],
@@ -12,10 +30,17 @@ export function provenance(weld) {
     ["Why not OK", weld.why.join(" ") || (weld.problem && sentence(weld.problem))],
     ["Alarm", weld.alarm && `${stateName(weld.alarm)} at ${place}`],
     ["Not judged", weld.unjudged_mm != null && number(weld.unjudged_mm, 1, "mm")],
-    ["Means", weld.current_a != null && `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`],
+    [
+      "Means",
+      weld.current_a != null &&
+        `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`,
+    ],
     ["Skipped", weld.frames_skipped && `${weld.frames_skipped} frames`],
     ["Lost", weld.samples_lost && `${weld.samples_lost} samples`],
-    ["Model", weld.model && `${weld.model_name ?? "unnamed"}, by ${weld.sensors.replace(" ", " and ")}`],
+    [
+      "Model",
+      weld.model && `${weld.model_name ?? "unnamed"}, by ${weld.sensors.replace(" ", " and ")}`,
+    ],
     ["Basis", weld.basis === "similarity" && words.similarity.replace("Basis: ", "")],
     ["Model's copy", copy("models", weld.model)],
     ["Rig's copy", copy("rigs", weld.rig)],
@@ -25,29 +50,97 @@ export function provenance(weld) {
 }
 
 function entry(weld) {
-  const unit = unitOf(weld.spans), pieces = piecesOf(weld.spans, unit), length = Math.max(1, ...pieces.map((piece) => piece.end));
-  const bar = el("div.bar"), ruler = el("div.ruler");
+  const unit = unitOf(weld.spans);
+  const pieces = piecesOf(weld.spans, unit);
+  const length = Math.max(1, ...pieces.map((piece) => piece.end));
+  const bar = el("div.bar");
+  const ruler = el("div.ruler");
   paint(bar, pieces, length);
   paintRuler(ruler, length);
-  const listed = (spans, own) => spans.map(({ start, end, state }) => `${stateName(state)} ${number(start, 1)} to ${number(end, 1, own)}`).join("; ");
+  const listed = (spans, own) =>
+    spans
+      .map(
+        ({ start, end, state }) =>
+          `${stateName(state)} ${number(start, 1)} to ${number(end, 1, own)}`,
+      )
+      .join("; ");
   const labels = weld.labels.map((one, n) => [
     n + 1 < weld.labels.length ? "Replaced labels" : "Labels",
     `${listed(one.spans, one.unit) || "withdrawn"}. ${one.name}, ${when(one.time)}${one.note && `: ${one.note}`}`,
   ]);
-  return el("section.panel", {},
-    el("div.row", {}, resultBadge(weld), el("a.text", { href: `#weld?id=${weld.id}` }, weld.name), simulatedMark(weld), el("span.faint", {}, when(weld.started))),
-    lane("Judged", bar), lane(unit, ruler),
-    el("dl", {}, facts([["Indications", listed(pieces.filter((piece) => isDefect(piece.state)), unit)], ...provenance(weld), ...labels])));
+  return el(
+    "section.panel",
+    {},
+    el(
+      "div.row",
+      {},
+      resultBadge(weld),
+      el("a.text", { href: `#weld?id=${weld.id}` }, weld.name),
+      simulatedMark(weld),
+      el("span.faint", {}, when(weld.started)),
+    ),
+    lane("Judged", bar),
+    lane(unit, ruler),
+    el(
+      "dl",
+      {},
+      facts([
+        [
+          "Indications",
+          listed(
+            pieces.filter((piece) => isDefect(piece.state)),
+            unit,
+          ),
+        ],
+        ...provenance(weld),
+        ...labels,
+      ]),
+    ),
+  );
 }
 
 export async function partView({ id = "" }) {
   const input = el("input", { value: id, required: true });
-  const search = el("section.panel", {}, form(() => { location.hash = `part?${query({ id: input.value.trim() })}`; },
-    field("Part", input), el("button", {}, "Find"), id && button("Print", () => print()), id && el("a.button", { href: `/api/part?${query({ part: id })}`, download: "part.json" }, "JSON")));
+  const search = el(
+    "section.panel",
+    {},
+    form(
+      () => {
+        location.hash = `part?${query({ id: input.value.trim() })}`;
+      },
+      field("Part", input),
+      el("button", {}, "Find"),
+      id && button("Print", () => print()),
+      id &&
+        el("a.button", { href: `/api/part?${query({ part: id })}`, download: "part.json" }, "JSON"),
+    ),
+  );
   if (!id) return search;
   const welds = await api(`/api/part?${query({ part: id })}`);
-  const counts = Object.entries(words.results).map(([result, text]) => [welds.filter((weld) => weld.result === result).length, text]);
-  search.prepend(el("h1", {}, `Part ${id}`), el("p", {}, welds.length ? counts.filter(([count]) => count).map((pair) => pair.join(" ")).join(", ") : "No weld has this part's id."));
-  return el("div.stack", {}, search, welds.map(entry), welds.length > 0 && legend(welds.flatMap((weld) => weld.spans.map((span) => span.state)).filter(isDefect)),
-    el("p.faint", {}, words.disclaimer));
+  const counts = Object.entries(words.results).map(([result, text]) => [
+    welds.filter((weld) => weld.result === result).length,
+    text,
+  ]);
+  search.prepend(
+    el("h1", {}, `Part ${id}`),
+    el(
+      "p",
+      {},
+      welds.length
+        ? counts
+            .filter(([count]) => count)
+            .map((pair) => pair.join(" "))
+            .join(", ")
+        : "No weld has this part's id.",
+    ),
+  );
+  return el(
+    "div.stack",
+    {},
+    search,
+    welds.map(entry),
+    welds.length > 0 &&
+      legend(welds.flatMap((weld) => weld.spans.map((span) => span.state)).filter(isDefect)),
+    el("p.faint", {}, words.disclaimer),
+  );
 }

@@ -11,48 +11,125 @@ const SERIES = [
 ];
 
 function timeTicks([first_s, last_s]) {
-  const steps_s = [10, 60, 300, 900, 3600, 3 * 3600, 6 * 3600, ...[1, 2, 7, 14, 30, 91, 365].map((days) => days * DAY_S)];
-  const step_s = steps_s.find((one) => (last_s - first_s) / one <= 8) ?? steps_s.at(-1), zone_s = 60 * new Date().getTimezoneOffset();
+  const steps_s = [
+    10,
+    60,
+    300,
+    900,
+    3600,
+    3 * 3600,
+    6 * 3600,
+    ...[1, 2, 7, 14, 30, 91, 365].map((days) => days * DAY_S),
+  ];
+  const step_s = steps_s.find((one) => (last_s - first_s) / one <= 8) ?? steps_s.at(-1);
+  const zone_s = 60 * new Date().getTimezoneOffset();
   const clock = { hour: "2-digit", minute: "2-digit", second: step_s < 60 ? "2-digit" : undefined };
-  const style = step_s >= DAY_S ? { month: "short", day: "numeric" } : { weekday: "short", ...clock }, found = [];
-  for (let at = Math.ceil((first_s - zone_s) / step_s) * step_s + zone_s; at <= last_s; at += step_s) found.push([at, new Date(1000 * at).toLocaleString(undefined, style)]);
+  const style =
+    step_s >= DAY_S ? { month: "short", day: "numeric" } : { weekday: "short", ...clock };
+  const found = [];
+  for (
+    let at = Math.ceil((first_s - zone_s) / step_s) * step_s + zone_s;
+    at <= last_s;
+    at += step_s
+  )
+    found.push([at, new Date(1000 * at).toLocaleString(undefined, style)]);
   return found;
 }
 
 export async function trendsView() {
-  const days = choice({ 1: "a day", 7: "a week", 30: "30 days", 365: "a year" }, "30"), seam = el("input", { size: 12, placeholder: "all" });
-  const charts = SERIES.map(([title]) => new Chart(title)), said = el("output"), noted = el("output"), list = el("div");
-  const text = el("input", { required: true, maxLength: 200, size: 28, placeholder: "such as: tip changed" }), name = signature(), time = el("input", { type: "datetime-local" });
+  const days = choice({ 1: "a day", 7: "a week", 30: "30 days", 365: "a year" }, "30");
+  const seam = el("input", { size: 12, placeholder: "all" });
+  const charts = SERIES.map(([title]) => new Chart(title));
+  const said = el("output");
+  const noted = el("output");
+  const list = el("div");
+  const text = el("input", {
+    required: true,
+    maxLength: 200,
+    size: 28,
+    placeholder: "such as: tip changed",
+  });
+  const name = signature();
+  const time = el("input", { type: "datetime-local" });
 
   async function load() {
     const since = new Date(Date.now() - 1000 * DAY_S * days.value).toISOString();
     const { points, notes } = await api(`/api/trends?${query({ since, seam: seam.value.trim() })}`);
-    const times = points.map((point) => point.time_s), noteTimes = notes.map((note) => Date.parse(note.time) / 1000);
+    const times = points.map((point) => point.time_s);
+    const noteTimes = notes.map((note) => Date.parse(note.time) / 1000);
     const x = extent([...times, ...noteTimes], 60);
     SERIES.forEach(([title, of, least], n) => {
-      const values = points.map(of), y = n < 3 ? extent(values, least) : [-0.2, extent([0, least, ...values], 0)[1]];
+      const values = points.map(of);
+      const y = n < 3 ? extent(values, least) : [-0.2, extent([0, least, ...values], 0)[1]];
       charts[n].node.hidden = values.every((value) => value == null);
       charts[n].draw({ x, y, title, xTicks: timeTicks(x) }, (chart) => {
         chart.dots(times, values);
-        noteTimes.forEach((at, place) => chart.marker(at, String(place + 1)));
+        for (const [place, at] of noteTimes.entries()) chart.marker(at, String(place + 1));
       });
     });
-    list.replaceChildren(notes.length ? table(["No.", "When", "Note", "By"], notes.map((note, n) => [n + 1, when(note.time), note.text, note.name]).reverse()) : "");
-    const sum = (key) => points.reduce((total, point) => total + point[key], 0), each = sum("welds") > points.length ? "the mean of neighbouring welds" : "a weld";
-    return !points.length ? "No welds in this time." : [`${sum("welds").toLocaleString()} welds, ${sum("not_ok").toLocaleString()} not OK. A dot is ${each}.`,
-      sum("simulated") ? el("span.mark", {}, "SIMULATED") : ""];
+    list.replaceChildren(
+      notes.length
+        ? table(
+            ["No.", "When", "Note", "By"],
+            notes.map((note, n) => [n + 1, when(note.time), note.text, note.name]).reverse(),
+          )
+        : "",
+    );
+    const sum = (key) => points.reduce((total, point) => total + point[key], 0);
+    const each = sum("welds") > points.length ? "the mean of neighbouring welds" : "a weld";
+    return !points.length
+      ? "No welds in this time."
+      : [
+          `${sum("welds").toLocaleString()} welds, ${sum("not_ok").toLocaleString()} not OK. A dot is ${each}.`,
+          sum("simulated") ? el("span.mark", {}, "SIMULATED") : "",
+        ];
   }
 
   async function addNote() {
-    await api("/api/notes", { name: name.value, text: text.value, time: time.value ? new Date(time.value).toISOString() : null });
+    await api("/api/notes", {
+      name: name.value,
+      text: text.value,
+      time: time.value ? new Date(time.value).toISOString() : null,
+    });
     text.value = time.value = "";
     await telling(said, load);
   }
 
   days.onchange = () => telling(said, load);
   await telling(said, load);
-  return el("div.stack", {},
-    el("section.panel", { id: "trends" }, form(() => telling(said, load), field("The last", days), field("Seam", seam), el("button", {}, "Show")), said, charts.map((chart) => chart.node),
-      el("p.faint", {}, "A model never adapts by itself. Half a volt of drift can let defects pass: then label some new welds, and train again.")),
-    el("section.panel", {}, el("h2", {}, "Notes"), form(() => telling(noted, addNote), field("What changed", text), field("When, if not now", time), field("Your name", name), el("button.main", {}, "Add note")), noted, list));
+  return el(
+    "div.stack",
+    {},
+    el(
+      "section.panel",
+      { id: "trends" },
+      form(
+        () => telling(said, load),
+        field("The last", days),
+        field("Seam", seam),
+        el("button", {}, "Show"),
+      ),
+      said,
+      charts.map((chart) => chart.node),
+      el(
+        "p.faint",
+        {},
+        "A model never adapts by itself. Half a volt of drift can let defects pass: then label some new welds, and train again.",
+      ),
+    ),
+    el(
+      "section.panel",
+      {},
+      el("h2", {}, "Notes"),
+      form(
+        () => telling(noted, addNote),
+        field("What changed", text),
+        field("When, if not now", time),
+        field("Your name", name),
+        el("button.main", {}, "Add note"),
+      ),
+      noted,
+      list,
+    ),
+  );
 }

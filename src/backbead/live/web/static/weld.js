@@ -1,6 +1,20 @@
 // One stored weld: its strip, frames and waveforms under one cursor.
 import { Chart, extent } from "./chart.js";
-import { api, button, el, facts, isDefect, number, query, resultBadge, simulatedMark, stateName, table, when, why } from "./common.js";
+import {
+  api,
+  button,
+  el,
+  facts,
+  isDefect,
+  number,
+  query,
+  resultBadge,
+  simulatedMark,
+  stateName,
+  table,
+  when,
+  why,
+} from "./common.js";
 import { labelEditor } from "./labels.js";
 import { frameViewer } from "./outline.js";
 import { provenance } from "./part.js";
@@ -14,88 +28,168 @@ function converter(spans, from, to) {
   return (value) => {
     const span = moving.find((one) => value <= one[`end_${from}`]) ?? moving.at(-1);
     if (!span || from === to) return value;
-    const share = Math.min(Math.max((value - span[`start_${from}`]) / (span[`end_${from}`] - span[`start_${from}`]), 0), 1);
+    const share = Math.min(
+      Math.max((value - span[`start_${from}`]) / (span[`end_${from}`] - span[`start_${from}`]), 0),
+      1,
+    );
     return span[`start_${to}`] + share * (span[`end_${to}`] - span[`start_${to}`]);
   };
 }
 
 // While one request runs, only the last wish is kept.
 function latestOnly(work) {
-  let wished = null, running = false;
+  let wished = null;
+  let running = false;
   return async (value) => {
     wished = [value];
     if (running) return;
     running = true;
-    while (wished) await work(...[wished, (wished = null)][0]).catch(() => {});
+    while (wished) {
+      const [latest] = wished;
+      wished = null;
+      await work(latest).catch(() => {});
+    }
     running = false;
   };
 }
 
 function waveforms(weld, whole, seek) {
   const names = { current_a: "Current, A", voltage_v: "Voltage, V" };
-  const charts = Object.entries(names).map(([key, title]) => [key, new Chart(title), new Chart(`${title}, close up`)]);
+  const charts = Object.entries(names).map(([key, title]) => [
+    key,
+    new Chart(title),
+    new Chart(`${title}, close up`),
+  ]);
   const times = (wave) => wave.current_a.mean.map((_, n) => wave.start_s + n * wave.step_s);
   for (const [, chart] of charts) chart.canvas.onclick = (event) => seek(chart.valueAt(event));
   const closeUp = latestOnly(async (time_s) => {
-    const wave = await api(`/api/welds/${weld.id}/waveform?start_s=${time_s}&end_s=${time_s + CLOSE_UP_S}`);
+    const wave = await api(
+      `/api/welds/${weld.id}/waveform?start_s=${time_s}&end_s=${time_s + CLOSE_UP_S}`,
+    );
     const ms = times(wave).map((at) => 1000 * (at - wave.start_s));
     for (const [key, , chart] of charts) {
-      chart.draw({ x: [0, 1000 * CLOSE_UP_S], y: extent(wave[key].mean, 5), unit: "ms" }, () => chart.line(ms, wave[key].mean));
+      chart.draw({ x: [0, 1000 * CLOSE_UP_S], y: extent(wave[key].mean, 5), unit: "ms" }, () =>
+        chart.line(ms, wave[key].mean),
+      );
     }
   });
-  const node = el("section.panel", { id: "waves" }, charts.map(([, chart]) => chart.node), el("div.two", {}, charts.map(([, , chart]) => chart.node)));
-  return [node, (time_s) => {
-    for (const [key, chart] of charts) {
-      const { low, mean, high } = whole[key];
-      chart.draw({ x: [0, whole.duration_s], y: extent([...low, ...high], 5), unit: "s" }, () => {
-        chart.band(times(whole), low, high);
-        chart.line(times(whole), mean);
-        chart.marker(time_s);
-      });
-    }
-    closeUp(time_s);
-  }];
+  const node = el(
+    "section.panel",
+    { id: "waves" },
+    charts.map(([, chart]) => chart.node),
+    el(
+      "div.two",
+      {},
+      charts.map(([, , chart]) => chart.node),
+    ),
+  );
+  return [
+    node,
+    (time_s) => {
+      for (const [key, chart] of charts) {
+        const { low, mean, high } = whole[key];
+        chart.draw({ x: [0, whole.duration_s], y: extent([...low, ...high], 5), unit: "s" }, () => {
+          chart.band(times(whole), low, high);
+          chart.line(times(whole), mean);
+          chart.marker(time_s);
+        });
+      }
+      closeUp(time_s);
+    },
+  ];
 }
 
 export async function weldView({ id }) {
-  const weld = await api(`/api/welds/${encodeURIComponent(id)}`), unit = unitOf(weld.spans);
+  const weld = await api(`/api/welds/${encodeURIComponent(id)}`);
+  const unit = unitOf(weld.spans);
   const [toUnit, toTime] = [converter(weld.spans, "s", unit), converter(weld.spans, unit, "s")];
-  const pieces = piecesOf(weld.spans, unit), duration_s = weld.duration_s || 1;
+  const pieces = piecesOf(weld.spans, unit);
+  const duration_s = weld.duration_s || 1;
   const length = Math.max(...pieces.map((piece) => piece.end), unit === "s" ? duration_s : 1);
   const [whole, viewer] = await Promise.all([
-    api(`/api/welds/${weld.id}/waveform?columns=600`).catch(() => null), frameViewer(weld, (time_s) => seek(time_s)),
+    api(`/api/welds/${weld.id}/waveform?columns=600`).catch(() => null),
+    frameViewer(weld, (time_s) => seek(time_s)),
   ]);
   const [waves, showWaves] = whole ? waveforms(weld, whole, (time_s) => seek(time_s)) : [];
   const showFrame = viewer && latestOnly(viewer.show);
 
-  const bar = el("div.bar"), ruler = el("div.ruler"), here = el("span");
-  const slider = el("input", { type: "range", min: 0, max: duration_s, step: 0.01, ariaLabel: "Time in the weld", oninput: () => seek(slider.valueAsNumber) });
+  const bar = el("div.bar");
+  const ruler = el("div.ruler");
+  const here = el("span");
+  const slider = el("input", {
+    type: "range",
+    min: 0,
+    max: duration_s,
+    step: 0.01,
+    ariaLabel: "Time in the weld",
+    oninput: () => seek(slider.valueAsNumber),
+  });
   function seek(wanted_s) {
-    const time_s = Math.min(Math.max(wanted_s, 0), duration_s), span = weld.spans.findLast((one) => one.start_s <= time_s);
+    const time_s = Math.min(Math.max(wanted_s, 0), duration_s);
+    const span = weld.spans.findLast((one) => one.start_s <= time_s);
     slider.value = time_s;
     const state = span && `: ${stateName(span.state)}${span.reason ? ` (${why(span)})` : ""}`;
-    here.textContent = slider.ariaValueText = `${number(time_s, 2, "s")}${unit === "mm" ? `, ${number(toUnit(time_s), 1, "mm")}` : ""}${state ?? ""}`;
+    here.textContent =
+      slider.ariaValueText = `${number(time_s, 2, "s")}${unit === "mm" ? `, ${number(toUnit(time_s), 1, "mm")}` : ""}${state ?? ""}`;
     paint(bar, [...pieces, { start: toUnit(time_s), kind: "cursor" }], length);
     showWaves?.(time_s);
     showFrame?.(time_s);
   }
-  bar.onclick = (event) => seek(toTime(((event.clientX - bar.getBoundingClientRect().left) / bar.clientWidth) * length));
+  bar.onclick = (event) =>
+    seek(toTime(((event.clientX - bar.getBoundingClientRect().left) / bar.clientWidth) * length));
   paintRuler(ruler, length);
 
-  const defects = weld.spans.filter((span) => isDefect(span.state)), middle = (span) => (span.start_s + span.end_s) / 2;
-  const editor = labelEditor(weld, unit, length, unit === "mm" ? toUnit : (time_s) => time_s, () => toUnit(slider.valueAsNumber));
+  const defects = weld.spans.filter((span) => isDefect(span.state));
+  const middle = (span) => (span.start_s + span.end_s) / 2;
+  const editor = labelEditor(weld, unit, length, unit === "mm" ? toUnit : (time_s) => time_s, () =>
+    toUnit(slider.valueAsNumber),
+  );
   seek(defects.length ? middle(defects[0]) : duration_s / 2);
   const canReport = weld.model && ![null, "not_judged"].includes(weld.result);
-  return el("div.weld", {},
-    el("section.panel.wide", {},
-      el("div.row", {}, resultBadge(weld), el("h1", {}, weld.name, simulatedMark(weld)), el("span.faint", {}, when(weld.started)),
+  return el(
+    "div.weld",
+    {},
+    el(
+      "section.panel.wide",
+      {},
+      el(
+        "div.row",
+        {},
+        resultBadge(weld),
+        el("h1", {}, weld.name, simulatedMark(weld)),
+        el("span.faint", {}, when(weld.started)),
         weld.part && el("a", { href: `#part?${query({ id: weld.part })}` }, `Part ${weld.part}`),
-        canReport && el("a.button", { href: `/api/welds/${weld.id}/report`, target: "_blank" }, "Report")),
-      lane("Judged", bar), lane("Truth", editor.bar), lane(unit, ruler), lane("Time", slider),
-      el("div.row", {}, el("b", { id: "cursor" }, here), legend(defects.map((span) => span.state)))),
+        canReport &&
+          el("a.button", { href: `/api/welds/${weld.id}/report`, target: "_blank" }, "Report"),
+      ),
+      lane("Judged", bar),
+      lane("Truth", editor.bar),
+      lane(unit, ruler),
+      lane("Time", slider),
+      el("div.row", {}, el("b", { id: "cursor" }, here), legend(defects.map((span) => span.state))),
+    ),
     el("div.stack", {}, waves, editor.node),
-    el("div.stack", {}, viewer?.node,
-      el("section.panel", { id: "indications" }, el("h2", {}, "Indications"), !defects.length ? el("p", {}, "None.") : table(["Kind", `From, ${unit}`, `To, ${unit}`, ""],
-        defects.map((span, n) => [stateName(span.state), number(span[`start_${unit}`], 1), number(span[`end_${unit}`], 1), button(`Go to ${n + 1}`, () => seek(middle(span)))]))),
-      el("section.panel", {}, el("h2", {}, "Record"), el("dl", {}, facts(provenance(weld))))));
+    el(
+      "div.stack",
+      {},
+      viewer?.node,
+      el(
+        "section.panel",
+        { id: "indications" },
+        el("h2", {}, "Indications"),
+        !defects.length
+          ? el("p", {}, "None.")
+          : table(
+              ["Kind", `From, ${unit}`, `To, ${unit}`, ""],
+              defects.map((span, n) => [
+                stateName(span.state),
+                number(span[`start_${unit}`], 1),
+                number(span[`end_${unit}`], 1),
+                button(`Go to ${n + 1}`, () => seek(middle(span))),
+              ]),
+            ),
+      ),
+      el("section.panel", {}, el("h2", {}, "Record"), el("dl", {}, facts(provenance(weld)))),
+    ),
+  );
 }
