@@ -1,6 +1,6 @@
 """Accuracy from current and voltage, beside gradient boosting on the same windows and folds.
 
-python benchmarks/arc_accuracy.py [steel] [cues] [drift] [brief]
+python benchmarks/arc_accuracy.py [steel] [cues] [brief]
 """
 
 from collections import Counter
@@ -16,7 +16,6 @@ from backbead.campaign.scan import read_scan
 from backbead.core.progress import silent
 from backbead.engine.constants import DecisionConstants
 from backbead.engine.smoothing import smooth, weighted
-from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial, simulate_weld
 from backbead.training.dataset import load_dataset
 from backbead.training.folds import assign_steps
@@ -105,27 +104,6 @@ def cues(home):
         row(process, *(f"{ours:.1%} / {theirs:.1%}" for ours, theirs in pairs))
 
 
-def drift(home):
-    """Results for 24 new welds of each state, which keep that state from end to end."""
-    labelled = backbead.train(backbead.simulate(home / "all").folder)
-    good_only = backbead.train(backbead.simulate(home / "good", hold="complete").folder)
-    row("ok / undecided / not_ok", *HELD_DEPTH)
-    for name, model, offset_v in (
-        *((f"labels, {offset_v:+.1f} V", labelled, offset_v) for offset_v in (0, -0.5, 0.5, -1, 1)),
-        ("good welds alone", good_only, 0),
-    ):
-        cells = []
-        for state in HELD_DEPTH:
-            results = Counter()
-            for number in range(24):
-                signal = simulate_weld(number, Trial(hold=state), seed=101).signal
-                stream = model.stream(rate_hz=signal.rate_hz)
-                stream.push_signal(signal.current_a, signal.voltage_v + offset_v)
-                results[stream.finish().result] += 1
-            cells.append(" / ".join(str(results[r]) for r in ("ok", "undecided", "not_ok")))
-        row(name, *cells)
-
-
 def brief(home):
     """How many of 24 good welds are still ok with a short defect spliced in."""
     model, lengths_s = (
@@ -152,4 +130,4 @@ def brief(home):
 
 
 if __name__ == "__main__":
-    run(steel, cues, drift, brief)
+    run(steel, cues, brief)

@@ -31,13 +31,20 @@ _SLOW_FIXTURES = {
 }
 
 
+class _StaysQuick:
+    @staticmethod
+    def find_spec(name, *_):
+        if name in ("torch", "playwright"):
+            raise ImportError(f"a test that needs {name} must be marked slow")
+
+
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="no training, torch, browser or server")
 
 
 def pytest_configure(config):
     if config.getoption("--quick"):
-        sys.modules.update(torch=None, playwright=None)  # so that the tier stays what it says
+        sys.meta_path.insert(0, _StaysQuick)
 
 
 def pytest_ignore_collect(collection_path, config):

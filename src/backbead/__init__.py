@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from backbead.commands.measure import measure as measure
     from backbead.commands.monitor import monitor as monitor
     from backbead.commands.predict import predict as predict
+    from backbead.commands.reference import reference as reference
     from backbead.commands.simulate import simulate as simulate
     from backbead.commands.train import train as train
     from backbead.commands.tune import tune as tune
@@ -64,6 +65,7 @@ _NAMES_BY_MODULE = {
     "commands.measure": ["measure"],
     "commands.monitor": ["monitor"],
     "commands.predict": ["predict"],
+    "commands.reference": ["reference"],
     "commands.simulate": ["simulate"],
     "commands.train": ["train"],
     "commands.tune": ["tune"],

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -66,23 +67,23 @@ def test_a_whole_good_weld_is_ok_and_a_bad_one_says_why(model):
     result = judge(model, framed(arc(state="burn_through")), rig=seam(60))
     assert (result.result, result.why) == (
         "not_ok",
-        ["1 indication of burn-through, 52.5 mm long."],
+        ["1 indication of burn-through, 56.2 mm long."],
     )
 
 
 def test_a_good_start_does_not_pass_six_unjudged_stitches(model):
-    stitches = [one for n in range(6) for one in (idle(0.5, n), arc(n, n + 1.45, "burn_through"))]
+    stitches = [one for n in range(6) for one in (idle(0.5, n), arc(n, n + 0.7, "burn_through"))]
     result = judge(model, framed(arc(0, 1.65), *stitches), rig=Rig(judging={"restarts": 9}))
     assert_withheld(result, "under half")
 
 
-@pytest.mark.parametrize(("duration_s", "result"), [(2.8, "undecided"), (3, "ok")])
+@pytest.mark.parametrize(("duration_s", "result"), [(1.4, "undecided"), (1.6, "ok")])
 def test_half_of_the_arc_must_be_judged(model, duration_s, result):
     assert judge(model, held_weld("complete", duration_s=duration_s)).result == result
 
 
 def test_a_restart_needs_the_rigs_leave(model):
-    hidden = arc(5, 5.4, "burn_through"), idle(0.25), arc(6, 6.9, "burn_through")
+    hidden = arc(5, 5.15, "burn_through"), idle(0.25), arc(6, 6.4, "burn_through")
     assert_withheld(judge(model, framed(arc(0, 5), *hidden, arc(7))), "1 restart")
     twice, once = (
         framed(arc(0, 4), idle(1), arc(4, 8), idle(1), arc(8)),
@@ -124,6 +125,9 @@ def test_a_recording_cut_mid_arc_passes_only_as_an_excerpt_or_by_its_length(mode
         ("", "ERROR -200279\n", "Its footer says"),
         ("", "Status: incomplete\n", "Its footer says"),
         ("# Acquisition aborted at 10:00\n", "", "Its header says"),
+        ("Buffer overflow: yes\n", "", "Its header says"),
+        ("Aborted,TRUE\n", "", "Its header says"),
+        ("", "Abort on overrun: off\nComment: repair of aborted weld 12\n", None),
         ("Samples lost,1200\n", "", "Its header says"),
         ("Abort on overflow,yes\nSamples lost,0\nError limit,5\n", "Errors: 0\n", None),
         ("Samples,65000\n", "Overruns: 0\nEnd of data\n", None),
@@ -177,6 +181,19 @@ def test_a_tdms_logger_that_stopped_between_segments(model, tmp_path, lost_s, st
             writer.write_segment([ChannelObject("a", *one, timing) for one in named])
     (result,) = model.predict(tmp_path / "a.tdms")
     assert_withheld(result, "1.00 s are missing") if lost_s == 1 else assert_passed(result)
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+@pytest.mark.parametrize("column", ["sample", "overrun", "valid", "Timestamp"])
+def test_another_column_that_shows_a_loss(model, tmp_path, column, is_whole):
+    path = write_signal(tmp_path / "a.csv", framed(arc(0, 4)))
+    rows = np.arange(len(table := pd.read_csv(path)))
+    rows += 20_000 * (is_lost := (rows > 30_000) & (not is_whole))
+    stamps = pd.Timestamp("2020-01-01") + pd.to_timedelta(rows // 1000 * 100, "ms")
+    values = {"sample": rows, "overrun": 1 * is_lost, "valid": 1 - is_lost, "Timestamp": stamps}
+    table.assign(**{column: values[column]}).to_csv(path, index=False)
+    (result,) = model.predict(path)
+    assert_passed(result) if is_whole else assert_withheld(result, f"'{column}'")
 
 
 def test_samples_that_were_refused_or_masked_are_not_forgotten(model):
@@ -370,7 +387,7 @@ def test_no_weld_with_bad_or_lost_arc_in_its_middle_is_ok(full_model):
             # A cut within a pause leaves no trace in a recording, unless the length is known.
             seen_ends = all(not burns[n] for n in (kept.start, min(kept.stop, len(burns)) - 1))
             is_lost &= knows_length or not seen_ends
-            assert (np.array(flawed) | is_lost)[np.array(burns)][100:-50].sum() <= 25
+            assert (np.array(flawed) | is_lost)[np.array(burns)][50:-25].sum() <= 25
             passed.append(pieces)
 
     check()
@@ -379,9 +396,8 @@ def test_no_weld_with_bad_or_lost_arc_in_its_middle_is_ok(full_model):
 
 def alarms(rows):
     """At which steps the alarm is on. A row is a defect's probability, or None under a guard."""
-    alarm = Alarm(
-        ["complete", "burn_through"], ["arc"], DecisionConstants(), hold_s=0.15, is_live=False
-    )
+    classes = ["complete", "burn_through"]
+    alarm = Alarm(classes, ["arc"], DecisionConstants(), {}, Rig().judging, is_live=False)
     for n, defect in enumerate(rows):
         guard = "unfamiliar" if defect is None else None
         step = Step(n / 20, (n + 1) / 20, None, None, True, guard, known_s=(n + 1) / 20)

@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from backbead import Rig
 from backbead.core.sensor import Reading, Step, Wording
 from backbead.engine.constants import DecisionConstants
+from backbead.engine.decision import decide
 from backbead.engine.pipeline import Pipeline
 
+RIG = Rig(judging={"excerpts": True})
 CLASSES = ["incomplete", "complete", "burn_through"]
 GOOD, BURNT, LIKELY = [0.01, 0.98, 0.01], [0.001, 0.001, 0.998], [0.05, 0.9, 0.05]
 
@@ -30,15 +32,14 @@ def readings(name, *, per_s=20, usual=GOOD, evidence=0.3, changed=(0, 0), to=Non
 
 def pipeline(names, present=None):
     words = {n: Wording(n, n, ("gap", f"no {n}"), f"{n} is on", f"{n} is off") for n in names}
-    rig = Rig(judging={"excerpts": True})
-    return Pipeline(CLASSES, DecisionConstants(), rig, words, present or names)
+    return Pipeline(CLASSES, DecisionConstants(), RIG, words, present or names, {})
 
 
 def judged(*sensors, names=None):
     present = [own[0].sensor for own in sensors]
     own, every = pipeline(names or present, present), [r for some in sensors for r in some]
     own.push(every, every, final=True)
-    return own.finish([], None), own.spans.spans
+    return decide(own.finish([], None), RIG), own.spans.spans
 
 
 @pytest.mark.parametrize("count", [1, 2, 3, 5])
@@ -89,7 +90,7 @@ def test_any_order_of_arrival_gives_the_same_spans(arrivals):
         some, rest[sensor] = rest[sensor][:count], rest[sensor][count:]
         own.push(some, some, final=False)
     own.push(left := [r for some in rest for r in some], left, final=True)
-    assert (own.finish([], None), own.spans.spans) == whole
+    assert (decide(own.finish([], None), RIG), own.spans.spans) == whole
 
 
 def test_now_needs_every_sensor_and_carries_their_values():
@@ -99,3 +100,19 @@ def test_now_needs_every_sensor_and_carries_their_values():
     assert (own.now().state, own.now().values) == ("complete", {"a_mm": 39, "b_mm": 39})
     own.reached_s["a"] = 3.0
     assert (own.now().state, own.now().detail) == ("undecided", "no b")
+
+
+def test_the_lead_raises_the_alarm_while_another_sensor_is_silent():
+    own = pipeline("ab")
+    own.reached_s = {"a": 3.0}
+    own.push(readings("a", changed=(2, 3), to=BURNT)[:60], [], final=False)
+    assert (own.now().state, own.now().alarm) == ("burn_through", "burn_through")
+
+
+@pytest.mark.parametrize("odd", "abc")
+def test_no_sensor_can_talk_another_out_of_its_alarm(odd):
+    own = pipeline("abc")
+    own.reached_s = dict.fromkeys("abc", 3.0)
+    for name in "abc":
+        own.push(readings(name, changed=(2, 3 * (name == odd)), to=BURNT)[:60], [], final=False)
+    assert (own.now().state, own.now().alarm) == ("burn_through", "burn_through")

@@ -16,6 +16,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
+import backbead
 from helpers import stored
 from virtual_cell import TICK, TICK_S, VirtualCell, arc_of
 
@@ -310,6 +311,44 @@ def test_a_seam_that_opens_before_the_first_samples_is_judged_and_not_ok(wired):
     assert cell.seam(BAD).result == "not_ok"
 
 
+def test_without_a_handshake_an_ok_does_not_come_back_after_an_outage(wired):
+    cell = wired()
+    assert arc_result(cell, GOOD).result == "ok"
+    cell.sender = "losing"
+    cell.arc(BAD)
+    cell.sender, cell.is_connected = "normal", False
+    cell.idle(1)
+    assert (cell.read().ready, cell.read().result) == (True, "undecided")
+
+
+@pytest.mark.parametrize("late", [{"part": "Y"}, {"job": 2}])
+def test_ids_that_follow_seam_active_pass_no_part_under_the_old_ones(wired, late):
+    cell = wired(jobs={0: {}, 2: {}})
+    cell.write(part="X", seam_active=True)
+    assert "changed just after" in cell.seam(GOOD, **late).detail
+    path = cell.monitor.store.folder / stored(cell.monitor, 1)[0].folder
+    assert backbead.read_campaign(path).welds[0].broke_off
+
+
+def test_a_defect_stays_on_show_while_its_arc_burns_on(wired):
+    cell, arc = wired(), arc_of(BAD, 8)
+    cell.write(part="A", seam_active=True)
+    cell.idle(0.5)
+    cell.burn(arc[:, : 80 * TICK])
+    cell.write(seam_active=False)
+    cell.burn(arc[:, 80 * TICK :])
+    assert (cell.read().result, cell.read().part, cell.read().welding) == ("not_ok", "A", True)
+
+
+def test_a_backlog_at_the_start_costs_no_weld_once_it_is_through(wired):
+    cell = wired()
+    cell.sender = "holding"
+    cell.idle(1)
+    cell.sender, cell.is_connected = "hurrying", False
+    cell.idle(0.45)
+    assert cell.seam(GOOD, part="A").result == "ok"
+
+
 SENDERS = ["normal", "hurrying", "slow", "dropping", "holding", "losing"]
 PAUSES_S = st.sampled_from([0.1, 0.4, 1.0, 2.5, 5.0])
 
@@ -366,7 +405,7 @@ def test_no_run_of_the_handshake_passes_a_bad_or_unseen_seam(model):
             shown = self.cell.end_seam()
             if shown and shown.result == "ok" and shown.part == f"p{self.parts}":
                 assert self.flaws, "a seam without an arc has passed"
-                assert sum(self.flaws[20:-10]) * TICK_S <= 0.25 + 1e-9
+                assert sum(self.flaws[10:-5]) * TICK_S <= 0.25 + 1e-9
                 passed.append(shown.part)
             if acknowledges:
                 self.cell.acknowledge()

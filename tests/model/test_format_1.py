@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 import backbead
 from backbead.sensors.arc.features import as_matrix
 from backbead.training.tuning_file import read_tuning
-from helpers import cut_windows, judge
+from helpers import cut_windows, held_weld, judge, shifted, write_signal
 
 KEPT = Path(__file__).parents[1] / "format-1"
 (MODEL,) = (KEPT / "store/models").iterdir()
@@ -55,8 +55,23 @@ def test_each_kind_of_arc_model_gives_its_features_and_spans(name):
         found = [model.networks["arc/network"].run(window)[0] for window in inputs]
         np.testing.assert_allclose(found, kept["probabilities"], atol=0.002)
     result = judge(model, signal, rig=rig)
-    assert result.result == known["result"]
     assert_same_spans(result.spans, known["spans"])
+    if model.basis == "labels":
+        assert "backbead reference" in " ".join(result.why)
+    assert result.result == known["result"] or (model.basis, result.result) == (
+        "labels",
+        "undecided",
+    )
+
+
+def test_a_labelled_model_passes_welds_again_after_a_reference(tmp_path):
+    model = backbead.load_model(KEPT / "arc/resampled.backbead")
+    rig = backbead.Rig(judging={"trust_unproven": True})
+    signals = [shifted(held_weld(state), -1.4) for state in ("complete", "burn_through")]
+    zeroed = backbead.reference(model, write_signal(tmp_path / "a.csv", signals[0]), tmp_path / "m")
+    assert zeroed.card.reference.shifts["arc"]["shift_v"] == pytest.approx(-1.4, abs=0.5)
+    zeroed = backbead.load_model(tmp_path / "m")
+    assert [judge(zeroed, signal, rig=rig).result for signal in signals] == ["ok", "not_ok"]
 
 
 @pytest.mark.parametrize("weld", WELDS, ids=["good", "burnt"])

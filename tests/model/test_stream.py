@@ -8,7 +8,10 @@ from hypothesis import strategies as st
 from backbead import InputError, Rig, Signal, UsageError
 from backbead.core.sensor import Reading, Step
 from backbead.engine.constants import DecisionConstants
+from backbead.engine.decision import decide
+from backbead.engine.pipeline import Pipeline
 from backbead.engine.smoothing import smooth, weighted
+from backbead.sensors.arc.sensor import ARC
 from helpers import during, held_weld, judge, settled_share, span_at
 
 SPEED = Rig(process={"travel_speed_mm_s": 5})
@@ -107,9 +110,10 @@ def outcome(model, rows, **judging):
         Reading(Step(n / 20, (n + 1) / 20, None, None, True), np.array(row), "arc")
         for n, row in enumerate(rows)
     ]
-    pipeline = model.pipeline(rig, ["arc"])
+    pipeline = Pipeline(model.classes, model.card.decision, rig, {"arc": ARC.wording}, ["arc"], {})
     pipeline.push([], readings, final=True)
-    return pipeline.finish([], None).result, [s.reason or s.state for s in pipeline.spans.spans]
+    result = decide(pipeline.finish([], None), rig).result
+    return result, [s.reason or s.state for s in pipeline.spans.spans]
 
 
 GOOD, BURNT, DOUBT = [1e-4, 1, 1e-4], [1e-6, 1e-6, 1], [0.0, 0.5, 0.5]

@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
 from backbead.core.sensor import Step
+from backbead.learn.guessing import guess_from_settings
 from backbead.scoring.advice import advised
 from backbead.scoring.metrics import score
 from backbead.scoring.predictions import Predictions, StepPredictions
-from backbead.scoring.settings_only import guess_from_settings
 
 NAMES = {"i": "incomplete", "c": "complete", "b": "burn_through", "u": "undecided", "-": "ignore"}
 

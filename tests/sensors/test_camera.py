@@ -50,7 +50,7 @@ def test_a_good_weld_is_ok_by_either_sensor_and_by_both(fused, welds):
         "settling",
         "no_picture",
     ]
-    assert seconds(alone, "settling") == pytest.approx(1.5)
+    assert seconds(alone, "settling") == pytest.approx(0.75)
     assert alone.spans[-1].end_mm == pytest.approx(20, abs=0.3)
     assert (span_at(alone, 2).sensors, span_at(both, 2).sensors) == (("camera",), ("arc", "camera"))
     assert watch(fused, [], signal, sensors="arc").result == "ok"

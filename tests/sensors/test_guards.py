@@ -1,5 +1,7 @@
 """Never a false all-clear."""
 
+from dataclasses import astuple
+
 import numpy as np
 import pytest
 
@@ -19,8 +21,10 @@ def test_a_good_weld_is_ok_and_settles_within_the_limits(either, good):
     assert result.result == "ok"
     reasons = [span.reason for span in result.spans]
     assert reasons == ["no_arc", "settling", None, "settling", "no_arc"]
-    assert seconds(result, "settling") == pytest.approx(1.5)
-    assert result.unjudged_mm == pytest.approx(7.5, abs=0.5)
+    assert seconds(result, "settling") == pytest.approx(
+        blind_s := sum(astuple(either.card.blind_zones))
+    )
+    assert result.unjudged_mm == pytest.approx(5 * blind_s, abs=0.5)
     assert result.spans[-1].end_mm == pytest.approx(30, abs=0.1)
     assert result.simulated
 
@@ -34,7 +38,7 @@ def test_an_idle_recording_is_undecided(either, voltage_v, samples):
 
 
 def test_a_tack_too_short_to_settle_is_undecided(either):
-    result = judge(either, held_weld("complete", duration_s=1.4))
+    result = judge(either, held_weld("complete", duration_s=0.7))
     assert result.result == "undecided"
     assert {span.reason for span in result.spans} == {"no_arc", "settling"}
 
@@ -45,7 +49,7 @@ def test_a_weld_that_stops_short_is_undecided(either, good, samples):
     result = judge(either, cut, rig=SEAM.for_seam(None, 40))
     last = result.spans[-1]
     assert (result.result, last.reason, last.end_mm) == ("undecided", "not_welded", 40)
-    assert result.unjudged_mm > 17
+    assert result.unjudged_mm > 13
 
 
 def test_a_length_that_cannot_be_checked_is_not_ok(model, good):

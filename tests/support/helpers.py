@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -12,7 +14,18 @@ from peers import until
 
 
 def held_weld(state, *, number=0, **trial):
-    return simulate_weld(number, Trial(**{"duration_s": 6, "hold": state, **trial}), seed=77).signal
+    return simulate_weld(number, Trial(**{"duration_s": 6, "hold": state, **trial}), seed=83).signal
+
+
+def shifted(signal, shift_v, cause="offset"):
+    """By that much at the mean current. A `ramp` is a torch height that grows along the seam."""
+    current_a, burns = signal.current_a, signal.current_a > 10
+    share = current_a / current_a[burns].mean()
+    # As in the simulator, a longer wire extension is half arc and half resistance.
+    torch = (0.5 + 0.5 * share) * burns * (signal.voltage_v > 12)
+    along = np.cumsum(burns) / burns.sum()
+    shape = {"offset": 1, "resistance": share, "torch": torch, "ramp": torch * along}[cause]
+    return replace(signal, voltage_v=signal.voltage_v + shift_v * shape)
 
 
 def filmed_weld(state, *, seed=77, width_px=240):

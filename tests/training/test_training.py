@@ -28,7 +28,7 @@ def test_the_default_model_is_small_and_describes_itself(model, model_path, tria
         == model.card.sensors["arc"].limits_left_out
         == "welds"
     )
-    assert sum(model.card.welds[0].labelled.values()) == pytest.approx(210, abs=2)
+    assert sum(model.card.welds[0].labelled.values()) == pytest.approx(225, abs=2)
     with zipfile.ZipFile(model_path) as archive:
         assert archive.namelist() == ["model.json", "arc/network.onnx"]
         stored = b"".join(map(archive.read, archive.namelist()))

@@ -3,8 +3,8 @@
 import difflib
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -16,11 +16,21 @@ from backbead.campaign.scan import Label, read_scan
 from backbead.campaign.truth import read_labels
 from backbead.core.arrays import Array
 from backbead.core.sensor import Step
-from backbead.core.states import IGNORE, STATE_BY_WORD, in_order, parse_state
+from backbead.core.states import IGNORE, PENETRATION_STATES, STATE_BY_WORD, in_order, parse_state
 
-Check = Literal["unusable", "copy", "few_welds", "labels_overrun", "scan_holes", "typo", "levels"]
+Check = Literal[
+    "unusable",
+    "copy",
+    "few_welds",
+    "absent_state",
+    "one_setting",
+    "labels_overrun",
+    "scan_holes",
+    "typo",
+    "levels",
+]
 
-_ENOUGH_WELDS = 3
+_ENOUGH_WELDS, _NEARLY_ALL = 3, 0.9
 _OVERRUN_S, _OVERRUN_MM, _OVERRUN_SHARE = 0.5, 5.0, 0.05
 _FAR = 4.0
 """In units of the welds' scatter."""
@@ -67,6 +77,7 @@ def check_campaign(surveys: Sequence[Survey]) -> list[Finding]:
         *typos.values(),
         *_copies(surveys),
         *_few_welds(surveys, but=set(typos)),
+        *_coverage(surveys),
         *(finding for survey in surveys for finding in _labels(survey)),
         *_far_levels(surveys),
     ]
@@ -109,6 +120,38 @@ def _few_welds(surveys: Sequence[Survey], *, but: set[str]) -> Iterator[Finding]
                 f"Only {how_many} {state}: {_quoted(holders)}. That is too few to learn a state "
                 "and to check it on another weld. Aim for five.",
             )
+
+
+def _coverage(surveys: Sequence[Survey]) -> Iterator[Finding]:
+    """Good welds alone make a model of their own kind, which says so."""
+    states = {state for survey in surveys for state in survey.states}
+    for state in PENETRATION_STATES if len(states) > 1 else ():
+        if state not in states:
+            yield Finding(
+                "absent_state",
+                [],
+                f"No weld has {state}. The model cannot name it, and has to take any shift of "
+                f"the voltage for a fault. Add welds with {state}.",
+            )
+    kinds: dict[str, Callable[[Survey], Hashable]] = {
+        "wire feed": lambda survey: survey.weld.settings.get("wire_feed_m_min"),
+        "setting": lambda survey: frozenset(survey.weld.settings.items()),
+    }
+    for state in in_order(states) if len(states) > 1 else ():
+        for kind, key in kinds.items():
+            steps = Counter[Hashable]()
+            for survey in surveys:
+                steps[key(survey)] += int((survey.truth == state).sum())
+            ((main, most),) = steps.most_common(1)
+            if len(steps) > 1 and most > _NEARLY_ALL * steps.total():
+                holders = [one for one in surveys if key(one) == main and state in one.states]
+                yield Finding(
+                    "one_setting",
+                    _names(holders),
+                    f"Nearly all {state} is seen at one {kind} only: {_quoted(holders)}. The model "
+                    "may miss it at any other. Provoke it at a second one.",
+                )
+                break
 
 
 def _labels(survey: Survey) -> Iterator[Finding]:

@@ -33,8 +33,8 @@ _MEASURES = {
     "scan_offset": (MILLIMETRES, "scan_offset_mm"),
 }
 _SYNONYMS = {
-    "seam_length": ("weld_length", "joint_length", "length_of_seam", "length_of_weld"),
-    "travel_speed": ("weld_speed", "welding_speed", "torch_speed"),
+    "seam_length": ("weld_length", "joint_length", "length_of_seam", "length_of_weld", "nahtlänge"),
+    "travel_speed": ("weld_speed", "welding_speed", "torch_speed", "schweißgeschwindigkeit"),
 }
 """Each serves where the column of the usual name is missing."""
 _AMBIGUOUS = {

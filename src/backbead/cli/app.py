@@ -40,6 +40,7 @@ for command in (
     learning.train,
     learning.evaluate,
     learning.tune,
+    learning.reference,
     judging.predict,
     judging.measure,
     live.monitor,

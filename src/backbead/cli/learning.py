@@ -15,11 +15,13 @@ from backbead.cli.options import (
     Json,
     Report,
     RigFile,
+    Sensors,
     training_options,
 )
 from backbead.cli.session import session
 from backbead.core.errors import UsageError
 from backbead.core.options import TUNING_OPTIONS
+from backbead.core.words import SHIFT_KEYS
 
 
 @training_options()
@@ -120,3 +122,20 @@ def tune(
             **options,
         )
         run.show(tuned, text.show_tuned)
+
+
+def reference(
+    model: Annotated[Path, Argument(help="A model file from train.")],
+    inputs: Annotated[list[Path], Argument(help="One to three welds that are known to be good.")],
+    output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
+    rig: RigFile = None,
+    sensors: Sensors = None,
+    json: Json = False,
+) -> None:
+    """Zero a model after a new tip, cable or torch height."""
+    with session(json) as run:
+        card = backbead.reference(model, inputs, output, rig=rig, sensors=sensors).card
+        assert card.reference
+        found = {key: value for own in card.reference.shifts.values() for key, value in own.items()}
+        record = {"model": str(output), "simulated": card.simulated, "welds": card.reference.welds}
+        run.show(record | dict.fromkeys(SHIFT_KEYS) | found, text.show_reference)

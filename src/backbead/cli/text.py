@@ -6,7 +6,15 @@ from rich.console import Console
 from rich.table import Table
 
 from backbead.core.results import Result
-from backbead.core.words import SIMILARITY, SPLITS, figure, percent, unvalidated
+from backbead.core.words import (
+    SIMILARITY,
+    SPLITS,
+    figure,
+    percent,
+    proof_in_words,
+    shift_in_words,
+    unvalidated,
+)
 
 if TYPE_CHECKING:
     from backbead.commands.init import Drafted
@@ -192,6 +200,17 @@ def show_model(out: Console, model: dict[str, Any]) -> None:
         _line(out, SIMILARITY)
     else:
         _unvalidated(out, model["unvalidated_classes"])
+    for one in proof_in_words(model):
+        _line(out, one)
+    if model["sensors"]:
+        zones = f"the first {model['settle_s']:g} s and the last {model['crater_s']:g} s"
+        _line(out, f"It leaves {zones} of each arc unjudged.")
+
+
+def show_reference(out: Console, found: dict[str, Any]) -> None:
+    _line(out, f"Wrote {found['model']}{_origin(found['simulated'])}", "bold")
+    _line(out, shift_in_words(found))
+    _line(out, f"It allows for that, by {', '.join(found['welds'])}. Nothing was scored.")
 
 
 def show_weld(out: Console, weld: "WeldStatus") -> None:

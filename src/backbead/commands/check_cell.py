@@ -51,5 +51,9 @@ def check_cell(
     ):
         trial.start()
         checks = check_up(trial, seconds)
-    distrusted = [why for setup in plan.setups.values() for why in setup.objections]
+    distrusted = dict.fromkeys(
+        why
+        for one in plan.setups.values()
+        for why in (*one.objections, *(one.model.card.objections(one.rig) if one.model else ()))
+    )
     return checks + [Check("OK is withheld", None, why) for why in distrusted]

@@ -63,7 +63,8 @@ def check_sensor(kind: SensorKind, path: str | Path, *, rig: RigLike = None) -> 
     judged = [step for step in steps if step.settled and not step.reason]
     if len(judged) < 0.9 * sum(step.settled for step in steps) or not _lasts(judged, 2.0):
         raise InputError(f"{path}: too little of it is settled and free of guards to check with.")
-    faults = []
+    odd = [name for name, values in batch.features.items() if not np.isfinite(values).all()]
+    faults = [f"the feature '{name}' is not finite" for name in odd]
     for duration_s in (0.013, 0.05, 0.37):
         other_steps, other = extracted(recording.chunks(duration_s))
         if other_steps != steps or not _same(other.inputs, batch.inputs):
@@ -88,7 +89,9 @@ def _lasts(steps: list[Step], least_s: float) -> bool:
 def _same(first: Any, second: Any) -> bool:
     if not isinstance(first, np.ndarray):
         return len(first) == len(second)
-    return first.shape == second.shape and np.allclose(first, second, rtol=1e-4, atol=1e-4)
+    return first.shape == second.shape and np.allclose(
+        first, second, rtol=1e-4, atol=1e-4, equal_nan=True
+    )
 
 
 def _damaged(

@@ -52,6 +52,17 @@ def parsing(kind: str) -> Iterator[None]:
         ) from None
 
 
+@contextmanager
+def blaming(part: str) -> Iterator[None]:
+    """Around code that a user or another package has written."""
+    try:
+        yield
+    except BackbeadError:
+        raise
+    except Exception as error:
+        raise BackbeadError(f"{part} has failed: {type(error).__name__}: {error}") from error
+
+
 def missing_extra(what: str, extra: str) -> str:
     return f'{what} needs more packages. Add them with: pip install "backbead[{extra}]"'
 

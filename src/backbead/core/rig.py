@@ -3,6 +3,7 @@
 import difflib
 import math
 import tomllib
+from dataclasses import asdict, dataclass
 from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
@@ -176,14 +177,25 @@ class ScanRig(RigTable):
         return self
 
 
+@dataclass(frozen=True)
+class BlindZones:
+    """How much of each arc is not judged, after its ignition and before its end."""
+
+    settle_s: float = 1.0
+    crater_s: float = 0.5
+
+
 class JudgingRig(RigTable):
-    settle_s: NonNegativeFloat = 1.0
-    crater_s: NonNegativeFloat = 0.5
+    settle_s: NonNegativeFloat | None = None
+    crater_s: NonNegativeFloat | None = None
+    """These two are otherwise the model's."""
     hold_s: NonNegativeFloat = 0.15
     unsure_s: NonNegativeFloat = 0.25
     end_tolerance_mm: NonNegativeFloat = 3.0
     restarts: Annotated[StrictInt, Field(ge=0)] = 0
     excerpts: StrictBool = False
+    trust_unproven: StrictBool = False
+    min_defect_mm: NonNegativeFloat = 0.0
 
 
 class CellRig(RigTable):
@@ -211,6 +223,7 @@ class JobRig(ProcessRig):
     record_only: StrictBool = False
     trust_simulated: StrictBool = False
     trust_similarity: StrictBool = False
+    trust_unproven: StrictBool | None = None
 
 
 class Rig(RigTable):
@@ -273,7 +286,24 @@ class Rig(RigTable):
             key: getattr(job, key) for key in job.model_fields_set & {"weave_hz", "efficiency"}
         }
         rig = self.model_copy(update={"process": self.process.model_copy(update=given)})
+        if job.trust_unproven is not None:
+            rig = rig.with_judging(trust_unproven=job.trust_unproven)
         return rig.for_seam(job.speed_mm_s, job.seam_length_mm)
+
+    def with_judging(self, **keys: object) -> "Rig":
+        return self.model_copy(update={"judging": self.judging.model_copy(update=keys)})
+
+    def with_blind_zones(self, zones: "BlindZones") -> "Rig":
+        """With these wherever it names none of its own."""
+        own = self.judging
+        return self.with_judging(
+            **{key: s for key, s in asdict(zones).items() if getattr(own, key) is None}
+        )
+
+    @property
+    def blind_zones(self) -> "BlindZones":
+        own = self.with_blind_zones(BlindZones()).judging
+        return BlindZones(own.settle_s or 0.0, own.crater_s or 0.0)
 
     def to_toml(self) -> str:
         """What differs from the defaults, without passwords."""

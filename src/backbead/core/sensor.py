@@ -65,6 +65,10 @@ class Reading:
     """Like the training welds, whichever guard holds."""
     values: Mapping[str, float] = field(default_factory=dict)
     """Whatever else the sensor estimates, by name and with the unit in the name."""
+    channels: Array | None = None
+    """For a sensor whose level may shift: what its `LevelModel` describes."""
+    unlike_complete: str | None = None
+    """How it differs from the complete training welds, however unlike a defect it is."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Wording that the terminal, reports and pages share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from backbead.core.results import Span
 from backbead.core.states import BURN_THROUGH, IGNORE, INCOMPLETE
@@ -13,6 +14,7 @@ DISCLAIMER = (
     "These are indications inferred from the front of the weld. They are no inspection, and no "
     "statement of conformance to any standard."
 )
+SHIFT_KEYS = ("shift_v", "current_a", "resistance_ohm", "right_px", "down_px")
 SPLITS = {
     "weld": "split by weld",
     "setting": "split by setting",
@@ -42,11 +44,15 @@ def kind(state: str) -> str:
     return "incomplete root penetration" if state == INCOMPLETE else spoken(state)
 
 
+def detail_of(span: Span) -> str:
+    """That of an unsure span names states."""
+    detail = span.detail or ""
+    return " ".join(map(spoken, detail.split())) if span.reason == "unsure" else detail
+
+
 def reason_of(span: Span) -> str:
     """Why a span has no state."""
-    names_states = span.reason == "unsure" and span.detail
-    detail = " ".join(map(spoken, (span.detail or "").split())) if names_states else span.detail
-    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], detail)))
+    return ": ".join(filter(None, (REASONS[span.reason or "unsure"], detail_of(span))))
 
 
 def summary(outcome: str, why: Sequence[str]) -> str:
@@ -54,6 +60,45 @@ def summary(outcome: str, why: Sequence[str]) -> str:
     if outcome == "ok":
         return "No indication in the part that was judged."
     return " ".join(["No indication, but not passed."] * (outcome == "undecided") + [*why])
+
+
+def shift_in_words(found: Mapping[str, Any]) -> str:
+    """What a reference has measured, by `SHIFT_KEYS`."""
+    parts = []
+    if found.get("shift_v") is not None:
+        parts.append(
+            f"At {found['current_a']:.0f} A, the voltage is {found['shift_v']:+.2f} V from that of "
+            "the complete training welds."
+        )
+    if found.get("right_px") is not None:
+        x, y = found["right_px"], found["down_px"]
+        parts.append(
+            f"The picture has moved {abs(x):.0f} px {'left' if x < 0 else 'right'} and "
+            f"{abs(y):.0f} px {'up' if y < 0 else 'down'}."
+        )
+    return " ".join(parts) or "This model has nothing that a reference could move."
+
+
+def proof_in_words(card: Mapping[str, Any]) -> list[str]:
+    """From a card's summary: whether, and on what terms, its model may pass welds."""
+    proofs = {
+        True: "It has beaten guessing on welds that it was not fitted on.",
+        False: "It has NOT beaten guessing on welds that it was not fitted on, so it passes no "
+        "weld. Add welds, or set trust_unproven = true under [judging].",
+    }
+    sentences = [proofs[card["proven"]]] if card["proven"] is not None else []
+    if card["reference_time"]:
+        sentences.append(f"Its reference is from {card['reference_time']}.")
+    elif card["needs_reference"]:
+        sentences.append(
+            "The voltage level is its only clear cue, so it passes no weld until it has a "
+            "reference: see `backbead reference`."
+        )
+    if shift_v := card["smallest_shift_v"]:
+        sentences.append(
+            f"The smallest shift of the voltage that it would notice is {shift_v:.1f} V."
+        )
+    return sentences
 
 
 def counted(count: int, noun: str) -> str:

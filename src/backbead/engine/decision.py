@@ -1,5 +1,6 @@
 """When a weld is `ok`: the one function that decides, for files, streams and the monitor."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +11,7 @@ from backbead.core.results import Outcome, Span, mean_speed_mm_s
 from backbead.core.rig import Rig
 from backbead.core.sensor import MISSING
 from backbead.core.states import COMPLETE, UNDECIDED
-from backbead.core.words import counted, kind, reason_of, sentence, spoken
+from backbead.core.words import counted, detail_of, kind, reason_of, sentence, spoken
 from backbead.engine.alarm import Raised
 from backbead.engine.spans import is_idle, shows_no_arc, welded_mm
 
@@ -36,6 +37,8 @@ class Evidence:
     """Where a sensor was sure of a defect that did not become an indication."""
     longest_step_s: float = 0.0
     is_live: bool = False
+    alarmed_mm: float = math.inf
+    """The longest defect that the alarm has seen."""
 
 
 class Decision(NamedTuple):
@@ -45,8 +48,9 @@ class Decision(NamedTuple):
 
 def decide(evidence: Evidence, rig: Rig) -> Decision:
     """Any defect gives `not_ok`. A weld is `ok` only if nothing at all is left to say."""
-    evidence = replace(evidence, spans=(spans := _without_dropouts(evidence.spans)))
-    defects = list(_defects(spans))
+    evidence = replace(evidence, spans=_without_dropouts(evidence.spans))
+    evidence = _without_short_defects(evidence, rig.judging.min_defect_mm)
+    defects = list(_defects(spans := evidence.spans))
     clauses = [*defects, *_alarms(evidence), *evidence.objections, *_guards(evidence, rig)]
     if all(span.reason == "no_arc" or is_idle(span, spans) for span in spans):
         clauses.append("no arc burned")
@@ -71,6 +75,21 @@ def _without_dropouts(spans: Sequence[Span]) -> Sequence[Span]:
     if sum(span.duration_s for span in amid) > _TOUCH_S + 1e-6:
         return spans
     return [replace(span, reason="no_arc") if span in amid else span for span in spans]
+
+
+def _without_short_defects(evidence: Evidence, least_mm: float) -> Evidence:
+    """As if those were good weld. Indications that adjoin count as one."""
+    if not least_mm or evidence.spans[0].start_mm is None:
+        return evidence
+    spans, suspect = list[Span](), evidence.suspect
+    for is_doubted, run in groupby(evidence.spans, lambda s: s.is_defect or s.reason == "unsure"):
+        own = list(run)
+        if is_doubted and sum(span.length_mm or 0.0 for span in own) < least_mm - 1e-6:
+            own = [replace(span, state=COMPLETE, reason=None, detail=None) for span in own]
+        spans += own
+    suspect = suspect if any(span.reason == "unsure" for span in spans) else None
+    alarms = evidence.alarms if evidence.alarmed_mm >= least_mm else ()
+    return replace(evidence, spans=spans, suspect=suspect, alarms=alarms)
 
 
 def _place(span: Span) -> str:
@@ -115,7 +134,7 @@ def _guards(evidence: Evidence, rig: Rig) -> Iterator[str]:
             place = f"in {len(some)} stretches, the longest " * (len(some) > 1) + _place(worst)
             yield f"{time_s:.2f} s could not be judged {place}. {sentence(reason_of(worst))}"
     if evidence.suspect and not any(span.is_defect for span in spans):
-        yield f"there is {evidence.suspect.detail} {_place(evidence.suspect)}"
+        yield f"there is {detail_of(evidence.suspect)} {_place(evidence.suspect)}"
     if evidence.longest_step_s > _UNSEEN_S + 1e-3:
         yield f"its frames are up to {evidence.longest_step_s:.2f} s apart, which can hide a defect"
 

@@ -1,18 +1,24 @@
 """From the sensors' readings to a weld's result: the one wiring for every way of judging."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+import numpy as np
+
+from backbead.core.arrays import Array
 from backbead.core.results import Span
 from backbead.core.rig import Rig
 from backbead.core.sensor import Doubts, Reading, Step, Wording
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.engine.alarm import Alarm, Raised
 from backbead.engine.constants import DecisionConstants
-from backbead.engine.decision import Decision, Evidence, decide
+from backbead.engine.decision import Evidence
 from backbead.engine.fusion import Fusion, Views, veto
 from backbead.engine.spans import SpanBuilder
+from backbead.engine.tracking import LevelModel
 from backbead.engine.verdicts import Verdict, Verdicts
 
 _BEHIND_S = 0.5
@@ -67,14 +73,18 @@ class Pipeline:
         rig: Rig,
         sensors: Mapping[str, Wording],
         present: Sequence[str],
+        levels: Mapping[str, LevelModel],
         *,
         is_live: bool = False,
     ) -> None:
-        self._rig, self._sensors, hold_s = rig, sensors, rig.judging.hold_s
+        self._rig, self._sensors, self._constants = rig, sensors, constants
+        self._levels = levels = {name: one for name, one in levels.items() if name in present}
         self._fusion, self._is_live = Fusion(sensors, present), is_live
-        self._verdicts = Verdicts(classes, sensors, constants, hold_s=hold_s)
-        self.alarm = Alarm(classes, present, constants, hold_s=hold_s, is_live=is_live)
+        self._verdicts = Verdicts(classes, sensors, constants, levels, hold_s=rig.judging.hold_s)
+        self.alarm = Alarm(classes, present, constants, levels, rig.judging, is_live=is_live)
         self.spans = SpanBuilder(rig)
+        self._defect_mm = 0.0
+        self._sums: dict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(2))
         self.reached_s: dict[str, float] = {}
         """How far each sensor's input has come."""
 
@@ -86,9 +96,23 @@ class Pipeline:
         views = self._fusion.push(settled, final=final)
         verdicts = self._verdicts.push(views, final=final)
         for one in verdicts:
-            if one.is_defect:  # the alarm may have missed it
-                self.alarm.raise_for(one.state, self._time_s, one.step.start_mm)
+            self._note(one)
         return Update(views, verdicts, self.spans.push(verdicts))
+
+    def _note(self, verdict: Verdict) -> None:
+        step = verdict.step
+        length_mm = math.inf if step.end_mm is None else abs(step.end_mm - (step.start_mm or 0.0))
+        self._defect_mm = self._defect_mm + length_mm if verdict.is_defect else 0.0
+        is_long = self._defect_mm >= self._rig.judging.min_defect_mm - 1e-6
+        if verdict.is_defect and is_long and verdict.state not in self.alarm.raised:
+            self.alarm.raise_for(verdict.state, self._time_s, step.start_mm)  # it had missed this
+        for name, value in verdict.values.items() if step.settled else ():
+            self._sums[verdict.state, name] += value, 1
+
+    def mean_values(self, name: str) -> dict[str, tuple[float, int]]:
+        """For each state, the mean of one of the sensors' values, and the number of its steps."""
+        sums = {state: own for (state, key), own in self._sums.items() if key == name}
+        return {state: (total / count, int(count)) for state, (total, count) in sums.items()}
 
     @property
     def _time_s(self) -> float:
@@ -120,16 +144,29 @@ class Pipeline:
 
     def finish(
         self, doubts: Sequence[Doubts], damage: str | None, objections: Sequence[str] = ()
-    ) -> Decision:
-        """`doubts` are those of the sensors that are present, in their order."""
-        faults = [fault for one in doubts for fault in one.faults]
-        evidence = Evidence(
-            spans=self.spans.finish(damage),
+    ) -> Evidence:
+        """All that `decide` needs. `doubts` are the present sensors', in their order."""
+        faults, spans = [f for one in doubts for f in one.faults], self.spans.finish(damage)
+        return Evidence(
+            spans=spans,
             alarms=list(self.alarm.raised.values()),
-            objections=[*filter(None, [damage]), *objections, *faults],
+            objections=[*filter(None, [damage]), *objections, *faults, *self._doubted_level(spans)],
             hidden_ends=doubts[0].hidden_ends if doubts else None,
             suspect=self.spans.suspect,
             longest_step_s=self.spans.longest_step_s,
             is_live=self._is_live,
+            alarmed_mm=self.alarm.longest_mm,
         )
-        return decide(evidence, self._rig)
+
+    def _doubted_level(self, spans: Sequence[Span]) -> list[str]:
+        """Of the weld as a whole: a shift moves all of its steps together."""
+        good = [span for span in spans if span.state == COMPLETE and span.duration_s]
+        if not (self._levels and good) or any(span.is_defect for span in spans):
+            return []
+        times_s = [span.duration_s for span in good]
+        sure = np.average([span.confidence or 0.0 for span in good], weights=times_s)
+        doubt = (
+            f"it is only {sure:.0%} likely to be complete: a shift of level could hide a defect "
+            "from end to end. If the tip or the torch height has changed, make a reference"
+        )
+        return [doubt] * bool(sure < self._constants.sure_level)

@@ -1,16 +1,21 @@
 """From the sensors' views to one verdict a step: smoothing, thresholds and the hold time."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from backbead.core.arrays import Array
-from backbead.core.sensor import Reading, Step, Wording
+from backbead.core.sensor import Step, Wording
 from backbead.core.states import COMPLETE, UNDECIDED
 from backbead.engine.constants import DecisionConstants
 from backbead.engine.fusion import Views, veto
-from backbead.engine.smoothing import smooth, weighted
+from backbead.engine.posteriors import ChainSmoother, TrackedSmoother, counts
+from backbead.engine.tracking import LevelModel
+
+_LINGERS_S = 2.6
+"""A defect stays in the means that a sensor compares with its complete welds for this long."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,36 +27,12 @@ class Verdict:
     sensors: tuple[str, ...]
     suspect: bool = False
     """Even if no defect is reported here, the weld cannot be ok."""
+    probabilities: Array | None = None
+    values: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def is_defect(self) -> bool:
         return self.state not in (COMPLETE, UNDECIDED)
-
-
-def _counts(reading: Reading, views: Views) -> bool:
-    lead = views[0].step
-    # With no current there may still be a weld, if the probe has failed.
-    is_welded = lead.settled or (lead.reason != "settling" and reading.step.settled)
-    return is_welded and reading.step.reason is None
-
-
-def smoothed(
-    rows: list[Views], classes: int, constants: DecisionConstants, *, guarded: bool
-) -> tuple[Array, dict[str, Array]]:
-    """Probabilities, shape (steps, classes), from all sensors together and from each alone."""
-    weights: dict[str, Array] = {}
-    for sensor in sorted({reading.sensor for views in rows for reading in views}):
-        table, evidence = np.full((len(rows), classes), np.nan), np.ones((len(rows), 1))
-        for n, views in enumerate(rows):
-            for reading in views:
-                is_used = reading.sensor == sensor and (not guarded or _counts(reading, views))
-                if is_used and reading.probabilities is not None:
-                    table[n], evidence[n] = reading.probabilities, reading.evidence
-        weights[sensor] = weighted(table, evidence)
-    isolated = np.array([views[0].step.isolated for views in rows])
-    together = smooth(np.prod(list(weights.values()), axis=0), constants, isolated)
-    alone = weights if len(weights) > 1 else {}
-    return together, {name: smooth(one, constants, isolated) for name, one in alone.items()}
 
 
 class Verdicts:
@@ -62,50 +43,52 @@ class Verdicts:
         classes: list[str],
         sensors: Mapping[str, Wording],
         constants: DecisionConstants,
+        levels: Mapping[str, LevelModel],
         *,
         hold_s: float,
     ) -> None:
         self._classes, self._hold_s = classes, hold_s
         self._sensors, self._constants = sensors, constants
         self._complete = classes.index(COMPLETE)
-        self._rows: list[Views] = []
-        self._decided = 0
-        """How many of the kept rows are only there as the past."""
+        self._smoother: ChainSmoother | TrackedSmoother = ChainSmoother(len(classes), constants)
+        for sensor, model in levels.items():
+            self._smoother = TrackedSmoother(sensor, model, constants, is_alone=len(sensors) == 1)
         self._held: list[Verdict] = []
         self._alarm = self._confident = False
+        self._defect_s = -math.inf
 
     def push(self, rows: list[Views], *, final: bool) -> list[Verdict]:
         """The verdicts that have become final."""
-        self._rows += rows
-        is_still = bool(rows) and rows[-1][0].step.still is not None
-        constants, verdicts = self._constants, []
-        stop = len(self._rows) - (0 if final or is_still else constants.steps_ahead)
-        if stop > self._decided:
-            together, alone = smoothed(self._rows, len(self._classes), constants, guarded=True)
-            for n in range(self._decided, stop):
-                verdict = self._decide(
-                    self._rows[n], together[n], [one[n] for one in alone.values()]
-                )
-                verdicts += self._hold(verdict)
-            self._rows = self._rows[max(stop - constants.steps_behind, 0) :]
-            self._decided = min(stop, constants.steps_behind)
+        verdicts = []
+        for views, together, alone in self._smoother.push(rows, final=final):
+            verdict = self._decide(views, together, list(alone.values()))
+            values = {name: value for one in views for name, value in one.values.items()}
+            verdicts += self._hold(replace(verdict, probabilities=together, values=values))
         return verdicts + (self._release() if final else [])
 
     def _decide(self, views: Views, together: Array, alone: list[Array]) -> Verdict:
         step, classes, least = views[0].step, self._classes, self._constants
-        counted = [reading for reading in views if _counts(reading, views)]
+        counted = [reading for reading in views if counts(reading, views)]
         sensors = tuple(sorted(reading.sensor for reading in counted or views[:1]))
         likeliest = together.argmax()
         state, confidence = classes[likeliest], float(together[likeliest])
         fault = veto(views, self._sensors)
         # Neither smoothing nor another sensor may erase a defect that one sensor is sure of.
-        own = [(r.probabilities, least.sure_step) for r in counted if r.probabilities is not None]
+        own = [
+            (reading.probabilities, least.sure_step)
+            for reading in counted
+            if reading.probabilities is not None and reading.channels is None
+        ]
         opinions = [*own, *((one, least.sure_sensor) for one in (*alone, together))]
         sure = [one for one, enough in opinions if 1 - one[self._complete] >= enough]
 
         if counted and state != COMPLETE and confidence >= least.defect:
+            self._defect_s = step.end_s
             clear = replace(step, reason=None, detail=None)
             return Verdict(clear, state, confidence, sensors, suspect=bool(sure or fault))
+        unlike = next(filter(None, (reading.unlike_complete for reading in counted)), None)
+        if unlike and not fault and step.end_s > self._defect_s + _LINGERS_S:
+            fault = "unfamiliar", unlike
         if fault:
             guarded = replace(step, reason=fault[0], detail=fault[1])
             return Verdict(guarded, UNDECIDED, None, sensors)
@@ -144,4 +127,4 @@ class Verdicts:
 
 def _withheld(verdict: Verdict, kind: str, *, suspect: bool) -> Verdict:
     step = verdict.step.guarded("unsure", f"a {kind} sign of {verdict.state}")
-    return Verdict(step, UNDECIDED, None, verdict.sensors, suspect)
+    return replace(verdict, step=step, state=UNDECIDED, confidence=None, suspect=suspect)

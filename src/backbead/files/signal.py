@@ -13,6 +13,7 @@ from backbead.files import channels as roles
 from backbead.files.align import TimedValues, align
 from backbead.files.clocks import Timing, stamps_s, timed_channels, timing
 from backbead.files.kinds import SIGNAL_READERS, SIGNAL_SUFFIXES
+from backbead.files.losses import shown_loss
 from backbead.files.recording import Channel, ChannelFile
 from backbead.files.wiring import wiring_fault
 
@@ -90,6 +91,9 @@ def to_signal(recording: ChannelFile, wiring: SignalRig) -> Signal:
             TimedValues(found.on_grid(values[: len(clock.values)]), found.rate_hz, found.start_s)
         )
     rate_hz, columns, lost = align(tracks, arc_on_a=wiring.arc_on_a)
+    if len(columns[0]) == len(picked[0].values):
+        others = (one for one in recording.channels if one is not picked[0].stamps)
+        lost = lost or shown_loss(others, len(columns[0]))
     if recording.in_columns and not picked[0].stamps:
         columns = _without_empty_end(columns, wiring.arc_on_a)
     return Signal(

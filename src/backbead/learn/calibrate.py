@@ -21,7 +21,8 @@ class Calibration(NamedTuple):
     weights: Array
     """What each kind of member counts for. All near 0 where none does better than chance."""
     evidence: float
-    accuracy: float
+    classes: Array
+    """The likeliest of each row, after smoothing."""
     loss: float
 
 
@@ -41,9 +42,8 @@ def _trials(mix: Array, logits: Array, labels: Array, steps: Array) -> Iterator[
         smoothed = smooth(weighted(line, evidence), DecisionConstants())[steps]
         # The floor keeps a few wrong labels from deciding.
         losses = -np.log(smoothed[np.arange(len(labels)), labels] + 0.01)
-        accuracy = float(np.mean(smoothed.argmax(axis=1) == labels))
         loss = float(np.average(losses, weights=class_weights(labels)))
-        yield Calibration(inverse_temperature * mix, evidence, accuracy, loss)
+        yield Calibration(inverse_temperature * mix, evidence, smoothed.argmax(axis=1), loss)
 
 
 def best_inverse_temperature(logits: Array, labels: Array, *, most: float) -> float:

@@ -31,6 +31,10 @@ class Classifier:
     validation: Validation
     in_torch: Callable[[Array], Array]
     """The same network before export, to check the export against."""
+    logits: Array
+    """Of each example; where it was left out, by the members that were not fitted on it."""
+    left_out: Array
+    """The class of each example that was left out, after smoothing, and else -1."""
 
 
 def train_classifier(
@@ -51,10 +55,11 @@ def train_classifier(
             examples, architecture, first.shape, complete, options, progress
         )
         weights, evidence = np.ones(1), _PAPER_EVIDENCE
+        left_out = np.full(count, -1)
         if not follows_paper:
             labels, steps = examples.labels[unseen], examples.steps[unseen]
-            weights, evidence, accuracy, _ = calibrate(logits, labels, steps)
-            validation = replace(validation, accuracy=accuracy)
+            weights, evidence, left_out[unseen], _ = calibrate(logits, labels, steps)
+            validation = replace(validation, accuracy=float(np.mean(left_out[unseen] == labels)))
         shares = weights[network.kinds] / network.kinds.count(0)
         vote = Vote(network.cpu(), torch.tensor(shares, dtype=torch.float32))
         onnx = to_onnx(vote, first)
@@ -62,4 +67,8 @@ def train_classifier(
     def in_torch(inputs: Array) -> Array:
         return torch.cat(list(run(vote, inputs, np.arange(len(inputs))))).numpy()
 
-    return Classifier(onnx, evidence, validation, in_torch)
+    every = np.zeros((count, examples.classes))
+    every[unseen] = np.tensordot(weights, logits, 1)
+    if architecture.input == "features" and len(rest := np.setdiff1d(np.arange(count), unseen)):
+        every[rest] = np.log(in_torch(examples.inputs[rest]) + 1e-30)
+    return Classifier(onnx, evidence, validation, in_torch, every, left_out)

@@ -7,7 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import numpy as np
 
 from backbead.core.arrays import Array
-from backbead.core.errors import InputError
+from backbead.core.errors import BackbeadError, InputError, blaming
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
 from backbead.learn.architectures import Architecture, BuildContext
@@ -60,9 +60,13 @@ def fit_and_validate(
         raise InputError(f"a state has too few labelled {unit} to learn. Label more of it.")
 
     with repeatable(options.seed):
-        network = complete(architecture.build(BuildContext(shape, examples, folds, options)))
+        with blaming(f"Building the network '{architecture.name}' for inputs of shape {shape}"):
+            network = complete(architecture.build(BuildContext(shape, examples, folds, options)))
         network.to(find_device(options.device))
         fit_losses, losses = fit(network, examples, rows, folds, schedule, progress)
+
+    if not np.isfinite(fit_losses).all():
+        raise BackbeadError(f"The loss of the network '{architecture.name}' is not finite.")
 
     def accuracy(logits: Array, chosen: Array) -> float:
         return float(np.mean(logits.mean(axis=0).argmax(axis=1) == examples.labels[chosen]))

@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from backbead.core.errors import about
 from backbead.core.rig import JobRig, Rig
 from backbead.live.events import Setup
+from backbead.live.references import References
 from backbead.live.seams import Ids
 from backbead.live.segmenter import WeldSegmenter
 from backbead.model.model import Model, load_model
 from backbead.sensors.registry import Sensors
 
 LONGEST_ID = 32
+TIP_CHANGED = "The tip was changed"
 _TRUSTED_INPUTS = {"job", "part", "seam", "seam_active"}
 _STRAY = (
     "the arc burned while seam_active was low. If the cell no longer uses it, set "
@@ -31,6 +33,7 @@ class Inputs:
     seam: str = ""
     seam_active: bool = False
     ack: bool = False
+    tip_changed: bool = False
 
 
 def job_setups(model: Model, rig: Rig, sensors: Sensors, *, simulated: bool) -> dict[int, Setup]:
@@ -38,7 +41,7 @@ def job_setups(model: Model, rig: Rig, sensors: Sensors, *, simulated: bool) -> 
     models: dict[str | None, Model] = {None: model}
     setups = {}
     # A live weld is no excerpt, whatever the rig says of files.
-    rig = rig.model_copy(update={"judging": rig.judging.model_copy(update={"excerpts": False})})
+    rig = rig.with_judging(excerpts=False)
     for number, job in (rig.jobs or {0: JobRig()}).items():
         own = None
         if not job.record_only:
@@ -83,9 +86,12 @@ def id_fault(text: str, rig: Rig) -> str | None:
 class Cell:
     """Without `setups`, as in a replay, only the ids that a person gives have an effect."""
 
-    def __init__(self, segmenter: WeldSegmenter, rig: Rig, setups: dict[int, Setup]) -> None:
+    def __init__(
+        self, segmenter: WeldSegmenter, rig: Rig, setups: dict[int, Setup], references: References
+    ) -> None:
+        self.references, references.on_change = references, self._refresh
         self._segmenter, self._rig, self._setups = segmenter, rig, setups
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._past = past = segmenter.past
         if rig.cell.handshake is not None:
             past.has_handshake = rig.cell.handshake
@@ -125,7 +131,7 @@ class Cell:
     def distrust(self, writer: str, cause: str, *, since_s: float) -> None:
         """What `writer` was sent in the last `since_s` may have been lost."""
         with self._lock:
-            own = {name for name, last in self._writers.items() if last == writer} - {"ack"}
+            own = {name for name, last in self._writers.items() if last == writer} & _TRUSTED_INPUTS
             if own and len(self._setups) > 1 and "job" not in self._writers:
                 own.add("job")
             self._doubt(own, cause, since_s)
@@ -160,6 +166,8 @@ class Cell:
             segmenter.end_seam()
         if now.ack and not before.ack:
             self._uses_ack, self.acknowledged = True, segmenter.acknowledge() or self.acknowledged
+        if now.tip_changed and not before.tip_changed:
+            self.references.void(TIP_CHANGED, writer)
         named = self._apply()
         if changes.get("seam_active") and not was_active:
             self._seams += 1
@@ -169,11 +177,16 @@ class Cell:
             segmenter.object_to_open(_UNDER_WAY)
         return refused
 
+    def _refresh(self) -> None:
+        with self._lock:
+            self._apply()
+
     def _apply(self) -> Setup:
         """Tell the segmenter how to judge an arc that starts now. Gives how to judge a seam."""
         now = self.inputs
         setup = self._setups.get(now.job, Setup(None, self._rig, job=now.job))
-        setup = replace(setup, ids=Ids(now.job, now.part, now.seam))
+        model = setup.model and self.references.in_force(setup.model)
+        setup = replace(setup, model=model, ids=Ids(now.job, now.part, now.seam))
         objections = (*setup.objections, *self._objections())
         named = replace(setup, part=now.part or None, seam=now.seam or None, objections=objections)
         self.objections = objections if self._setups else self._segmenter.setup.objections

@@ -67,6 +67,14 @@ class LiveWeld:
     samples_lost: int = 0
 
     @property
+    def partial(self) -> str | None:
+        """Why its recording may not be the whole of its seam."""
+        earlier = self.carries_on
+        if earlier and (earlier.is_open or (self.by_handshake and not earlier.by_handshake)):
+            return earlier.objection(by_handshake=self.by_handshake)
+        return next(iter(self.objections), None)
+
+    @property
     def name(self) -> str:
         return self.setup.name or f"weld-{self.id}"
 

@@ -12,6 +12,7 @@ SILENT_S = 0.35
 _RATE_OVER_S = 2.0
 _CLOCK_OVER_S = 10.0
 _MOST_LAG_S, _STEADY_S = 0.2, 0.05
+_CAUGHT_UP_S = 0.25
 _SLOT_S, _RECENT_SLOTS, _SLOTS = 0.1, 6, 20
 
 Clock = Callable[[], float]
@@ -71,7 +72,7 @@ class Lag:
     """
 
     def __init__(self) -> None:
-        self._received_s = self._last_s = self._gained_s = 0.0
+        self._received_s = self._last_s = self._gained_s = self._gaining_s = 0.0
         self._least_s = self._accepted_s = self._delay_s = math.inf
         self._slots: deque[tuple[int, float]] = deque(maxlen=_SLOTS)
 
@@ -82,7 +83,9 @@ class Lag:
         before_s = self._least_s if self._least_s < math.inf else now_s - _MOST_LAG_S
         self._least_s = min(self._least_s + drift_s, delay_s)
         gain_s = before_s - self._least_s - drift_s * bool(self._slots)
-        self._gained_s = max(self._gained_s * (not self.is_steady) + gain_s, 0.0)
+        self._gaining_s = now_s if gain_s > 0 else self._gaining_s
+        is_over = now_s - self._gaining_s > _CAUGHT_UP_S
+        self._gained_s = 0.0 if is_over else max(self._gained_s + gain_s, 0.0)
         self._accepted_s = min(self._accepted_s + drift_s, delay_s)
         slot = int(now_s / _SLOT_S)
         if self._slots and self._slots[-1][0] == slot:

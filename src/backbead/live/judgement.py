@@ -21,6 +21,10 @@ class Means:
     current_a: float | None = None
     voltage_v: float | None = None
     arc_energy_kj_mm: float | None = None
+    level_v: float | None = None
+    """The voltage against that of the complete training welds, at equal current."""
+    offset_v: float | None = None
+    """What is left of that once the weld's states are allowed for."""
 
 
 @dataclass(frozen=True)

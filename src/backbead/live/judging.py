@@ -203,7 +203,9 @@ class Judge:
             return Means()
         current_a, voltage_v, power_w = (total / ticks for total in sums)
         speed_mm_s = done.weld.setup.rig.fixed_speed_mm_s or mean_speed_mm_s(done.spans)
-        return Means(current_a, voltage_v, power_w / speed_mm_s / 1000 if speed_mm_s else None)
+        energy_kj_mm = power_w / speed_mm_s / 1000 if speed_mm_s else None
+        levels_v = self._stream.levels_v() if self._stream else (None, None)
+        return Means(current_a, voltage_v, energy_kj_mm, *levels_v)
 
     def _tell(self, news: News, judgement: Judgement) -> None:
         self._told_s = time.monotonic()

@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike
 from backbead.core.errors import BackbeadError, InputError, UsageError
 from backbead.core.options import require_choice
 from backbead.core.rig import Rig
-from backbead.live.cell import Cell
+from backbead.live.cell import TIP_CHANGED, Cell
 from backbead.live.events import Event, Opened, Setup
 from backbead.live.flow import Clock, Flow
 from backbead.live.intake import Intake
@@ -27,13 +27,16 @@ from backbead.live.latency import low_latency
 from backbead.live.outputs.opening import open_outputs
 from backbead.live.outputs.record import OutputState
 from backbead.live.preview import Preview
+from backbead.live.references import References
 from backbead.live.segmenter import WeldSegmenter
 from backbead.live.sources.opening import open_sources
 from backbead.live.sources.replay import Replay
 from backbead.live.sources.source import keep_reading
 from backbead.live.status import Health, Status, WeldStatus, latencies_ms, vitals, weld_status
 from backbead.live.store.database import own_store
+from backbead.live.store.history import get_weld
 from backbead.live.store.journal import Journal
+from backbead.live.store.playback import recorded_weld
 from backbead.live.store.recorder import Recorder
 from backbead.live.store.result_writer import ResultWriter, mark_interrupted
 from backbead.live.store.retention import Retention, make_room
@@ -64,6 +67,10 @@ class Plan:
     raw_frames: bool = False
     clock: Clock = time.monotonic
     on_result: Callable[[WeldStatus], None] | None = None
+
+    @property
+    def models(self) -> list[Model]:
+        return [self.model, *(setup.model for setup in self.setups.values() if setup.model)]
 
 
 class Monitor:
@@ -121,7 +128,9 @@ class Monitor:
         self.intake.begin(
             first, named, plan.rates_hz | {s.sensor: s.rate_hz for s in self._sources}
         )
-        self.cell, self.preview = Cell(segmenter, plan.rig, plan.setups), Preview(self.intake)
+        self.references = References(self.store, plan.models)
+        self.cell = Cell(segmenter, plan.rig, plan.setups, self.references)
+        self.preview = Preview(self.intake)
 
         self._writer = ResultWriter(self.store, self._journal)
         self._recorder = Recorder(self.store, self._writer, raw_frames=plan.raw_frames)
@@ -134,8 +143,9 @@ class Monitor:
 
     def start(self) -> None:
         """Begin to read the sources."""
-        models = [self.plan.model, *(setup.model for setup in self.plan.setups.values())]
-        self.closing.enter_context(low_latency({model for model in models if model}))
+        self.closing.enter_context(
+            low_latency(set(map(self.references.in_force, self.plan.models)))
+        )
         self._threads = [start_thread("ticker", self._tick), start_thread("tidier", self._tidy)]
         for source in self._sources:
             reading = partial(keep_reading, source, self.intake, self._stop)
@@ -219,6 +229,42 @@ class Monitor:
         for name, cause in self.cell.identify(str(part).strip(), str(seam).strip()).items():
             raise UsageError(f"the {name}'s id is refused: {cause}.")
 
+    def use_as_reference(self, weld: int, *, name: str = "Python") -> str:
+        """Zero the model that judged a weld on that weld, from the next weld on.
+
+        Parameters
+        ----------
+        weld : int
+            The id of a recorded weld that was checked, and is good from end to end.
+        name : str, default "Python"
+            Who says so, for the note on Trends.
+
+        Returns
+        -------
+        str
+            What was measured.
+
+        Raises
+        ------
+        InputError
+            If the weld differs from the training welds in more than a shift.
+        """
+        stored = get_weld(self.store, weld)
+        if stored.result is None:
+            raise InputError("this weld has not ended yet.")
+        recorded = recorded_weld(self.store, stored)
+        return self.references.adopt(recorded, (stored.model, stored.sensors), name)
+
+    def tip_changed(self, *, name: str = "Python") -> None:
+        """Say that the contact tip was changed, which voids every model's reference.
+
+        Parameters
+        ----------
+        name : str, default "Python"
+            Who says so, for the note on Trends.
+        """
+        self.references.void(TIP_CHANGED, name)
+
     def wait(self, timeout_s: float | None = None) -> bool:
         """Wait until the replay has been judged to its end, or the monitor is closed.
 
@@ -260,6 +306,13 @@ class Monitor:
             disk_free_gb=round(recorder.free_bytes / 1e9, 1),
             problems=[problem for problem in problems if problem],
         )
+        model = (
+            setup.model if now.current else setup.model and self.references.in_force(setup.model)
+        )
+        objections = [
+            *(setup.objections if now.current else self.cell.objections),
+            *(model.card.objections(setup.rig) if model else ()),
+        ]
         has_ended = now.mode == "waiting" and self._ended.is_set()
         return Status(
             time_s=time.monotonic(),
@@ -272,7 +325,8 @@ class Monitor:
             replay=bool(replay),
             model=setup.model.identity.file if setup.model else None,
             basis=setup.model.basis if setup.model else None,
-            distrust="; ".join(setup.objections if now.current else self.cell.objections) or None,
+            distrust="; ".join(objections) or None,
+            reference=model.card.reference.time if model and model.card.reference else None,
             part=inputs.part,
             seam=inputs.seam,
             health=health,
@@ -334,6 +388,7 @@ class Monitor:
     def _hand_over(self) -> None:
         while self._results:
             done = self._results.pop(0)
+            self.references.watch(done)
             try:
                 if self.plan.on_result:
                     self.plan.on_result(weld_status(done))

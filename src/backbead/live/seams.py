@@ -49,7 +49,7 @@ class Precedent:
         if self.by_handshake and self.is_open:
             return f"it carries on weld {self.id}, during whose seam the monitor was stopped"
         if by_handshake and not self.by_handshake:
-            return f"an arc of this seam, weld {self.id}, burned before seam_active rose"
+            return f"weld {self.id} burned before seam_active rose, and may be of this seam"
         return (
             f"it may carry on weld {self.id}, which had the same ids and was not acknowledged. "
             "Acknowledge each result, or give each seam ids of its own"

@@ -19,6 +19,10 @@ _LEAD_S, _FILMED_LEAD_S = 2.0, 0.25
 _OUT_S = 0.15
 """An arc is out once it has been for this long."""
 _SIGNAL_BEHIND_S = 0.5
+_NAMED_LATE = (
+    "the job or an id changed just after the weld had opened. Write them before seam_active "
+    "rises, and before the arc"
+)
 _BLIND = (
     "a source was lost after this part's ids were written, so an earlier arc may have burned "
     "unseen. Acknowledge the result to weld it again"
@@ -88,6 +92,8 @@ class WeldSegmenter:
         self.latest: LiveWeld | None = None
         """The weld that was opened last."""
         self._recent_until_s = self._named_s = -math.inf
+        self.blind_after: LiveWeld | None = None
+        """A source was lost after this weld had opened."""
         self._was_blind = False
         """A source was lost between welds, since the ids were written."""
         self.begin(setup, {}, None)
@@ -117,6 +123,9 @@ class WeldSegmenter:
         with self._lock:
             if setup.ids != self.setup.ids:
                 self._named_s, self._was_blind = self.clock(), False
+                now = self._open
+                if now and self._now_s - (now.ignition_s or self._now_s) < 2 * PLC_LAG_S:
+                    self.object_to_open(_NAMED_LATE)
             self.setup = setup
 
     def set_rate(self, sensor: str, rate_hz: float) -> None:
@@ -315,7 +324,9 @@ class WeldSegmenter:
     def lose_sight(self, sensor: str) -> None:
         """A source that has delivered is gone, so a whole arc of this part may burn unseen."""
         with self._lock:
-            self._was_blind |= bool(self.setup.preprocessing(sensor) and self.setup.ids.part)
+            if self.setup.preprocessing(sensor):
+                self._was_blind |= bool(self.setup.ids.part)
+                self.blind_after = self.latest
 
     def object_to_open(self, objection: str, *, opened_after_s: float = -math.inf) -> None:
         with self._lock:

@@ -119,6 +119,8 @@ class Status:
     basis: str | None
     distrust: str | None
     """Why the open weld, or else the next one, cannot be ok."""
+    reference: str | None
+    """When the reference in force was made."""
     part: str
     seam: str
     health: Health

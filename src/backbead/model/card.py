@@ -1,13 +1,22 @@
 """Everything that a model holds besides its networks."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from backbead.core.results import Basis
+from backbead.core.rig import BlindZones, Rig
 from backbead.core.states import in_one_weld
 from backbead.engine.constants import DecisionConstants
 
 SEGMENTER = "outline"
+UNPROVEN = (
+    "the model has not shown that it beats guessing on welds that it has not seen. Train it on "
+    "more welds, or set trust_unproven = true under [judging]"
+)
+NO_REFERENCE = (
+    "the model's verdicts hang on the voltage level, which a new tip or torch height moves. "
+    "Make a reference on a weld that is known to be good, with `backbead reference`"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,17 @@ class TrainingWeld:
 
 
 @dataclass(frozen=True)
+class Reference:
+    """The zeroing of a model on welds that were known to be good."""
+
+    welds: list[str]
+    time: str
+    """ISO 8601, in UTC."""
+    shifts: dict[str, dict[str, float]]
+    """For each sensor, what was measured against the training welds, with units in the names."""
+
+
+@dataclass(frozen=True)
 class Card:
     """What a model was trained on, and all that its verdicts depend on."""
 
@@ -50,6 +70,8 @@ class Card:
     """How many outlines the segmenter was taught with."""
     searched: list[list[int]] = field(default_factory=list)
     """The fingerprints of the welds that `tune` chose the design on."""
+    blind_zones: BlindZones = field(default_factory=BlindZones)
+    reference: Reference | None = None
 
     @property
     def networks(self) -> list[str]:
@@ -63,12 +85,33 @@ class Card:
         rates_hz = (getattr(card.preprocessing, "rate_hz", None) for card in self.sensors.values())
         return next(filter(None, rates_hz), None)
 
+    @property
+    def is_proven(self) -> bool | None:
+        """Whether some sensor has beaten guessing; None for a model of good welds alone."""
+        proofs = [card.proof.beats_guessing for card in self.sensors.values() if card.proof]
+        return any(proofs) if proofs else None
+
+    @property
+    def needs_reference(self) -> bool:
+        """Whether its verdicts hang on a level, with no other proven sensor to check that."""
+        cards = self.sensors.values()
+        has_check = any(c.proof and c.proof.beats_guessing and not c.needs_reference for c in cards)
+        return any(card.needs_reference for card in cards) and not has_check
+
+    def objections(self, rig: Rig) -> list[str]:
+        """Why it may pass no weld."""
+        is_unproven = self.is_proven is False and not rig.judging.trust_unproven
+        return [UNPROVEN] * is_unproven + [NO_REFERENCE] * (
+            self.needs_reference and not self.reference
+        )
+
     def summary(self) -> dict[str, object]:
         sensors = {
             name: {
                 "validation_accuracy": card.validation and card.validation.accuracy,
                 "validation_left_out": card.validation and card.validation.left_out,
                 "limits_left_out": card.limits_left_out,
+                "guess_accuracy": card.proof and card.proof.guess_accuracy,
             }
             for name, card in self.sensors.items()
         }
@@ -76,6 +119,12 @@ class Card:
             "classes": self.classes,
             "unvalidated_classes": in_one_weld((w.origin, w.labelled) for w in self.welds),
             "basis": self.basis,
+            "proven": self.is_proven,
+            "needs_reference": self.needs_reference,
+            "reference_time": self.reference and self.reference.time,
+            "smallest_shift_v": None,
+            **{key: value for one in self.sensors.values() for key, value in one.facts().items()},
+            **asdict(self.blind_zones),
             "simulated": self.simulated,
             "welds": len(self.welds),
             "rate_hz": self.rate_hz,

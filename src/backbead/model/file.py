@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from backbead.core.errors import InputError, about
+from backbead.core.errors import BackbeadError, InputError, about
 from backbead.core.limits import MAX_MODEL_BYTES
 from backbead.model.card import Card
 from backbead.model.upgrade import Json, upgraded
@@ -67,7 +67,7 @@ def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
         for name in sorted(graphs.keys() - set(card.networks)):
             raise _unknown(f"the network '{name}'")
         return card, {name: graphs[name] for name in card.networks}
-    except (InputError, OSError):
+    except (BackbeadError, OSError):
         raise
     except Exception:  # a zip's codecs, JSON and the card's types each raise their own
         raise InputError(
@@ -87,7 +87,12 @@ def _card(stored: Json) -> Card:
         ours, theirs = kind.feature_set(own.preprocessing), own.features
         if replace(theirs, columns=theirs.columns or ours.columns) != ours:
             fix = "Use the version that trained it, or train it again"
-            raise _unknown(f"version {theirs.version} of the features '{theirs.name}'", fix)
+            other = sorted(set(theirs.columns) ^ set(ours.columns))
+            differs = f"differs in '{other[0]}'" if other else f"has version {ours.version}"
+            raise InputError(
+                f"it has version {theirs.version} of the features '{theirs.name}', and what is "
+                f"installed {differs}. {fix}."
+            )
         sensors[name] = replace(own, features=ours)
     return replace(card, sensors=sensors)
 

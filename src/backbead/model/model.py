@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from backbead.core.results import Basis, Result
 from backbead.core.rig import Rig, RigLike, find_rig
 from backbead.engine.network import Network
 from backbead.engine.pipeline import Pipeline
+from backbead.engine.tracking import LevelModel
 from backbead.files.atomic import write_atomically
 from backbead.model.card import SEGMENTER, Card, Identity
 from backbead.model.file import pack_model, read_model, require_model_path
@@ -192,11 +194,29 @@ class Model:
         return Fitted(card, networks, self.classes)
 
     def extractor(self, sensor: str, rig: Rig, rate_hz: float | None) -> Extractor:
-        return self.kinds[sensor].extractor(self.card.sensors[sensor].preprocessing, rig, rate_hz)
+        preprocessing = self.card.sensors[sensor].preprocessing
+        return self.kinds[sensor].extractor(preprocessing, self.on_rig(rig), rate_hz)
+
+    def on_rig(self, rig: Rig) -> Rig:
+        return rig.with_blind_zones(self.card.blind_zones)
 
     def pipeline(self, rig: Rig, present: Sequence[str], *, is_live: bool = False) -> Pipeline:
         sensors = {name: kind.wording for name, kind in self.kinds.items()}
-        return Pipeline(self.classes, self.card.decision, rig, sensors, present, is_live=is_live)
+        constants, levels = self.card.decision, self._levels
+        return Pipeline(self.classes, constants, rig, sensors, present, levels, is_live=is_live)
+
+    @cached_property
+    def _levels(self) -> dict[str, LevelModel]:
+        reference = self.card.reference
+        return {
+            name: own.after_reference(len(reference.welds)) if reference else own
+            for name, card in self.card.sensors.items()
+            if (own := card.level_model)
+        }
+
+    def with_card(self, card: Card) -> "Model":
+        """Another model with the same networks, under this one's name."""
+        return Model(card, self.networks).named(self.identity.file)
 
     @property
     def identity(self) -> Identity:

@@ -9,6 +9,7 @@ from backbead.core.errors import InputError, UsageError
 from backbead.core.results import Result, Span
 from backbead.core.rig import Rig
 from backbead.core.sensor import Reading
+from backbead.engine.decision import decide
 from backbead.engine.pipeline import Now
 from backbead.engine.spans import unjudged_mm
 from backbead.sensors.kind import Chunk
@@ -164,7 +165,9 @@ class Stream:
         if self._result is None:
             self._advance(self._extractors, final=True)
             doubts = [extractor.doubts() for extractor in self._extractors.values()]
-            outcome, why = self._pipeline.finish(doubts, damage, [*objections, *self._refused[:1]])
+            own = [*self._model.card.objections(self._rig), *self._refused[:1]]
+            evidence = self._pipeline.finish(doubts, damage, [*objections, *own])
+            outcome, why = decide(evidence, self._rig)
             spans = self._pipeline.spans.so_far()
             self._result = Result(
                 weld=self._weld,

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from backbead.learn.guessing import best_guesses
+
 Json = dict[str, Any]
 
 _DECISION = {
@@ -30,12 +32,17 @@ def upgraded(card: Json, graphs: dict[str, bytes]) -> tuple[Json, dict[str, byte
         sensors["arc"] = _sensor(
             arc, f"arc-{kind}", guards, ["network"] * (card["basis"] == "labels")
         )
-        sensors["arc"]["preprocessing"]["input"] = kind
+        old_ways = {"input": kind, "with_levels": True, "overlaps_blind_zones": True}
+        sensors["arc"]["preprocessing"] |= old_ways
+        sensors["arc"]["needs_reference"] = card["basis"] == "labels"
     if camera := card.get("camera"):
         guards = ["gap", "no_picture", "frozen", "covered_lens", "unfamiliar"]
         sensors["camera"] = _sensor(camera, "camera-picture", guards, ["backbone", "head"])
+    for own in sensors.values() if card["basis"] == "labels" else ():
+        own["proof"] = _proof(own.get("validation"), card.get("welds", []))
     welds = [_without(w, "marks") | {"fingerprints": w["marks"]} for w in card.get("welds", [])]
     added = {"format_version": 2, "decision": _DECISION, "sensors": sensors, "welds": welds}
+    added["blind_zones"] = {"settle_s": 1.0, "crater_s": 0.5}
     renamed = {_GRAPHS.get(name, name): graph for name, graph in graphs.items()}
     return _without(card, "arc", "camera") | added, renamed
 
@@ -48,6 +55,19 @@ def _sensor(card: Json, features: str, guards: list[str], graphs: list[str]) -> 
         "features": {"name": features, "version": 1, "columns": []},
         "guards": guards,
         "graphs": graphs,
+    }
+
+
+def _proof(validation: Json | None, welds: list[Json]) -> Json:
+    """Format 1 kept no score for each weld, so its lead over guessing counts however small."""
+    guess = best_guesses([(weld["settings"], weld["labelled"]) for weld in welds])
+    right = sum(weld["labelled"].get(state, 0) for weld, state in zip(welds, guess, strict=True))
+    guessed = right / max(sum(sum(weld["labelled"].values()) for weld in welds), 1)
+    accuracy = validation["accuracy"] if validation and validation["left_out"] == "welds" else None
+    return {
+        "beats_guessing": (accuracy or 0) > guessed,
+        "accuracy": accuracy,
+        "guess_accuracy": guessed,
     }
 
 

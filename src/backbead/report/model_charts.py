@@ -12,10 +12,10 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from backbead.core.arrays import Array
 from backbead.core.words import spoken
 from backbead.learn.examples import Validation
+from backbead.learn.guessing import Counts, Settings
 from backbead.report.figures import PAGE_WIDTH_IN, chart
 from backbead.report.pages import jpeg_url
 from backbead.report.styles import BLUE, VERMILION, Style
-from backbead.scoring.settings_only import Counts, Settings
 from backbead.scoring.steps import ConfidenceBin
 from backbead.sensors.camera.reduce import ReducedFrame
 

@@ -10,13 +10,13 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.states import in_order
 from backbead.learn.examples import Validation
+from backbead.learn.guessing import Counts, Settings
 from backbead.model.model import Model
 from backbead.report import model_charts as charts
 from backbead.report.folder import ReportFolder
 from backbead.report.pages import render
 from backbead.report.styles import styles_of
 from backbead.scoring.metrics import Scores
-from backbead.scoring.settings_only import Counts, Settings
 from backbead.scoring.tables import score_tables
 from backbead.sensors.camera.geometry import Size
 from backbead.sensors.camera.reduce import ReducedFrame

@@ -73,6 +73,7 @@ class Scores:
     """Those in a single weld. Left out, that weld's state is one that the model never saw."""
     optimistic: bool
     drift: list[DriftScores] = field(default_factory=list)
+    rules: list[shop.RuleScores] = field(default_factory=list)
     usable: bool | None = None
     """Whether it clearly beats guessing without a sensor; None where these scores cannot say."""
     advice: list[str] = field(default_factory=list)

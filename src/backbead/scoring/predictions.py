@@ -1,6 +1,7 @@
-"""What was said of a weld, beside what is true."""
+"""What a model predicts of a weld, beside what is true."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,13 @@ from backbead.core.arrays import Array
 from backbead.core.results import Outcome
 from backbead.core.sensor import Step
 from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
+
+Rule = tuple[str, float]
+RULES = [
+    *(("min_defect_mm", length_mm) for length_mm in (0.0, 1.0, 2.0, 5.0)),
+    *(("unsure_s", time_s) for time_s in (0.0, 0.25, 0.5, 1.0)),
+]
+"""The keys under [judging] that trade false rejects against escapes, with values to try."""
 
 
 class StepPredictions(NamedTuple):
@@ -45,6 +53,7 @@ class Predictions:
     why: tuple[str, ...] = ()
     has_defect_label: bool = False
     """Anywhere, also at steps that are not scored."""
+    under_rules: Mapping[Rule, Outcome] = field(default_factory=dict)
 
     @property
     def is_bad(self) -> bool:

@@ -24,9 +24,13 @@ def share(welds: Sequence[Predictions], part: Count, among: Count) -> float | No
 
 def interval(welds: Sequence[Predictions], part: Count, among: Count) -> Interval | None:
     """95%, from resampling whole welds: a weld's steps rise and fall together."""
-    origin = numbered([weld.origin for weld in welds])
+    return resampled([weld.origin for weld in welds], _sums(welds, part, among))
+
+
+def resampled(origins: Sequence[int], parts_and_wholes: Array) -> Interval | None:
+    origin = numbered(origins)
     sums = np.zeros((origin.max() + 1, 2))
-    np.add.at(sums, origin, _sums(welds, part, among))
+    np.add.at(sums, origin, parts_and_wholes)
     sums = sums[sums[:, 1] > 0]
     if len(sums) < 2:
         return None

@@ -11,7 +11,7 @@ from scipy.special import betaincinv
 from backbead.core.arrays import equal_runs, true_runs
 from backbead.core.results import Outcome
 from backbead.core.states import COMPLETE
-from backbead.scoring.predictions import Predictions
+from backbead.scoring.predictions import RULES, Predictions, Rule
 from backbead.scoring.shares import ratio
 
 _LENGTHS = {"mm": (0, 1, 2, 5, 10, 20, 50, None), "s": (0, 0.25, 0.5, 1, 2, 5, 10, None)}
@@ -66,9 +66,30 @@ class WeldResults:
     good: dict[str, int]
     bad: dict[str, int]
     bad_in_unjudged_zones: dict[str, int]
-    """Those of the bad welds whose defects all lie at an ignition or in a crater."""
+    """Those of the bad welds whose defects all lie where nothing is scored."""
     bad_passed_at_most: float | None
     """With 95% confidence, no larger share of bad welds comes out ok."""
+
+
+@dataclass(frozen=True)
+class Errors:
+    """Good welds that did not come out ok, and bad welds that did."""
+
+    false_rejects: int
+    good: int
+    escapes: int
+    bad: int
+
+
+@dataclass(frozen=True)
+class RuleScores:
+    """With one key under [judging] at another value."""
+
+    key: str
+    value: float
+    as_recorded: Errors
+    with_drift: Errors | None
+    """Over all changes together, so each weld counts several times."""
 
 
 @dataclass(frozen=True)
@@ -178,6 +199,22 @@ def weld_results(welds: Sequence[Predictions]) -> WeldResults | None:
     # Clopper and Pearson's bound. Resampling would claim certainty from none passed.
     at_most = float(betaincinv(len(passes) + 1, len(stops), 0.95)) if stops else 1.0
     return WeldResults(good, bad, unjudged, at_most if passes or stops else None)
+
+
+def rule_scores(plain: Sequence[Predictions], drifted: Sequence[Predictions]) -> list[RuleScores]:
+    def errors(welds: Sequence[Predictions], rule: Rule) -> Errors:
+        passes = [(weld.is_bad, weld.under_rules.get(rule) == "ok") for weld in welds]
+        bad = sum(is_bad for is_bad, _ in passes)
+        return Errors(
+            passes.count((False, False)), len(passes) - bad, passes.count((True, True)), bad
+        )
+
+    if any(weld.result is None for weld in plain):
+        return []
+    return [
+        RuleScores(*rule, errors(plain, rule), errors(drifted, rule) if drifted else None)
+        for rule in RULES
+    ]
 
 
 def worst_first(welds: Sequence[Predictions]) -> list[WeldScores]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from backbead.core.words import figure, percent
 from backbead.scoring.metrics import DriftScores, Scores
-from backbead.scoring.shop import WeldResults
+from backbead.scoring.shop import Errors, WeldResults
 from backbead.scoring.steps import NEAR_CHANGE_S
 
 _WORST_SHOWN = 5
@@ -22,6 +22,7 @@ def score_tables(scores: Scores) -> dict[str, TextTable]:
         "figures": _figures(scores),
         "shop": _shop(scores),
         "drift": _drift(scores),
+        "rules": _rules(scores),
         "classes": _classes(scores),
         "confusion": _confusion(scores),
         "lengths": _lengths(scores),
@@ -93,6 +94,23 @@ def _drift(scores: Scores) -> TextTable:
                 *(_ok(one.weld_results, kind) for kind in ("bad", "good")),
             ]
             for name, one in named
+        ],
+    )
+
+
+def _rules(scores: Scores) -> TextTable:
+    def cells(errors: Errors | None) -> list[str]:
+        if errors is None:
+            return []
+        return [f"{errors.false_rejects} of {errors.good}", f"{errors.escapes} of {errors.bad}"]
+
+    with_drift = ["false rejects with drift", "escapes with drift"] * bool(scores.drift)
+    return TextTable(
+        "False rejects against escapes, by weld",
+        ["[judging]", "false rejects", "escapes", *with_drift],
+        [
+            [f"{one.key} = {one.value:g}", *cells(one.as_recorded), *cells(one.with_drift)]
+            for one in scores.rules
         ],
     )
 

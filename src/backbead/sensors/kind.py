@@ -13,6 +13,7 @@ from backbead.core.progress import Progress
 from backbead.core.rig import Rig, RigTable
 from backbead.core.sensor import Doubts, Step, Wording
 from backbead.engine.network import Network
+from backbead.engine.tracking import LevelModel
 from backbead.learn.examples import Examples, LeftOut, Validation
 
 
@@ -86,6 +87,10 @@ class Estimate(NamedTuple):
     unfamiliar: str | None = None
     """What is unlike the training welds, in words."""
     values: Mapping[str, float] = {}
+    channels: Array | None = None
+    """What the card's `level_model` describes."""
+    unlike_complete: str | None = None
+    """What is unlike the complete training welds, in words. It may go by the last 2.5 s."""
 
 
 Reader = Callable[[Batch], list[Estimate]]
@@ -99,6 +104,17 @@ class FeatureSet:
     name: str
     version: int
     columns: list[str]
+
+
+@dataclass(frozen=True)
+class Proof:
+    """Whether a sensor has clearly beaten guessing, on whole welds that it was not fitted on."""
+
+    beats_guessing: bool
+    accuracy: float | None
+    """None if no welds could be left out."""
+    guess_accuracy: float
+    """The better of naming the commonest state, and of going by the settings."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,11 +131,21 @@ class SensorCard:
     evidence: float = 1.0
     """The weight of 50 ms of its probabilities in smoothing."""
     validation: Validation | None = None
+    proof: Proof | None = None
+    """None for a model of good welds alone, which has nothing to tell apart."""
+    level_model: LevelModel | None = None
+    """Where its level is a cue. Its offset is then followed along with the state."""
+    needs_reference: bool = False
+    """Its level is the only cue, so a shift would pass for another state."""
 
     @property
     def named_guards(self) -> list[str]:
         """Every guard that judging has to apply."""
         return self.guards
+
+    def facts(self) -> dict[str, float]:
+        """What `train` reports of it, beyond what all sensors have."""
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,6 +166,12 @@ class Fitted(NamedTuple):
     classes: list[str]
     in_torch: Callable[[Array], Array] | None = None
     """Straight after training: the probabilities before export, to check the export against."""
+    left_out: Array | None = None
+    """Likewise: each example's class by a fit without its weld, or -1."""
+
+
+Measure = Callable[[Any], list[Batch]]
+"""Takes a preprocessing, and gives each reference weld's inputs where the arc has settled."""
 
 
 @dataclass(frozen=True)
@@ -259,6 +291,13 @@ class SensorKind(ABC):
     @abstractmethod
     def detector(self, rate_hz: float | None) -> Detector:
         """For one live source."""
+
+    def zeroed(self, fitted: Fitted, measure: Measure) -> tuple[Any, dict[str, float]]:
+        """For a reference: its card with a new correction, and the shift that it has measured.
+
+        Raises `InputError` if the welds differ from the training welds in more than a shift.
+        """
+        return fitted.card, {}
 
     def perturbations(self) -> Sequence[Perturbation]:
         """What drifts in production."""

@@ -29,8 +29,12 @@ class ReadingMaker:
     def _reading(self, step: Step) -> Reading:
         if step.row is None:
             return Reading(step, None, self._name)
-        probabilities, unfamiliar, values = self._estimates[step.row - self._first_row]
+        probabilities, unfamiliar, values, channels, unlike = self._estimates[
+            step.row - self._first_row
+        ]
         share = min((step.end_s - step.start_s) / STEP_S, 2.0)
         evidence = 1.0 if step.isolated else self._evidence * share
         guarded = step.guarded("unfamiliar", unfamiliar)
-        return Reading(guarded, probabilities, self._name, evidence, not unfamiliar, values)
+        return Reading(
+            guarded, probabilities, self._name, evidence, not unfamiliar, values, channels, unlike
+        )

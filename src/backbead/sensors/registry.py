@@ -18,7 +18,14 @@ _OWN: dict[str, SensorKind] = {kind.name: kind for kind in (ARC, CAMERA)}
 
 def sensor_kinds() -> dict[str, SensorKind]:
     """In the order in which they lead."""
+    for kind in plugin_sensors().values():
+        _require_instance(kind)
     return _OWN | {name: kind for name, kind in plugin_sensors().items() if name not in _OWN}
+
+
+def _require_instance(kind: object) -> None:
+    if not isinstance(kind, SensorKind):
+        raise UsageError(f"a sensor is an instance of a SensorKind, and {kind!r} is none.")
 
 
 def register_sensor(kind: SensorKind) -> None:
@@ -36,6 +43,7 @@ def register_sensor(kind: SensorKind) -> None:
     UsageError
         If its name or column is taken, or is not a word of lower-case letters.
     """
+    _require_instance(kind)
     others = [*_OWN.values(), *(k for k in plugin_sensors().values() if k.name != kind.name)]
     for word in {kind.name, kind.column}:
         if not re.fullmatch("[a-z]+", word) or any(word in (k.name, k.column) for k in others):

@@ -12,7 +12,7 @@ from pydantic import Field, PositiveFloat, StrictInt
 from backbead.campaign.copies import peak_fingerprints
 from backbead.core.arrays import Array, framed
 from backbead.core.cache import ArrayCache
-from backbead.core.errors import InputError, require_training_extra
+from backbead.core.errors import BackbeadError, InputError, blaming, require_training_extra
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
 from backbead.core.rig import Rig, RigTable, SignalRig
@@ -113,6 +113,16 @@ class SampledSensor(SensorKind):
             By name, with the unit in the name. A window's features must not depend on the others.
         """
 
+    def checked_features(self, windows: Array, rate_hz: float) -> dict[str, Array]:
+        with blaming(f"`features` of the sensor '{self.name}'"):
+            found = self.features(windows, rate_hz)
+            if not isinstance(found, dict) or not found:
+                raise TypeError("it must return a dict of arrays")
+            for name, values in found.items():
+                if np.shape(values) != (len(windows),):
+                    raise ValueError(f"'{name}' has the shape {np.shape(values)}, not (windows,)")
+        return found
+
     def open(self, path: Path, rig: Rig) -> SampledRecording:
         table = rig.table(self.name, self.settings)
         wiring = SignalRig(rate_hz=table.rate_hz, encoding=rig.signal.encoding)
@@ -149,7 +159,7 @@ class SampledSensor(SensorKind):
 
     def feature_set(self, preprocessing: SampledPreprocessing) -> FeatureSet:
         window = np.random.default_rng(0).random((1, preprocessing.window_samples), np.float32)
-        columns = list(self.features(window, preprocessing.working_rate_hz))
+        columns = list(self.checked_features(window, preprocessing.working_rate_hz))
         return FeatureSet(self.name, self.version, columns)
 
     def extractor(
@@ -159,6 +169,11 @@ class SampledSensor(SensorKind):
 
     def fit(self, examples: SensorExamples, options: TrainingOptions, progress: Progress) -> Fitted:
         features = self.feature_set(examples.preprocessing)
+        for name in features.columns:
+            if not np.isfinite(examples.feature(name)).all():
+                raise BackbeadError(
+                    f"The feature '{name}' of the sensor '{self.name}' is not finite."
+                )
         groups, left_out = guard_groups(examples.welds)
         card = SampledCard(
             preprocessing=examples.preprocessing,
@@ -169,7 +184,7 @@ class SampledSensor(SensorKind):
             net=self.network.name,
             graphs=[],
         )
-        return with_classifier(card, examples, self.network, options, progress)
+        return with_classifier(card, examples, self.network, options, progress)[0]
 
     def reader(self, fitted: Fitted) -> Reader:
         (low, high), names = np.array(fitted.card.limits).T, fitted.card.features.columns
@@ -198,10 +213,10 @@ def with_classifier(
     architecture: Architecture,
     options: TrainingOptions,
     progress: Progress,
-) -> Fitted:
-    """Train the card's one network. A model of a single class needs none."""
+) -> tuple[Fitted, Array]:
+    """Train the card's one network, unless there is a single class. Also gives its logits."""
     if examples.classes == 1:
-        return Fitted(card, {}, examples.class_names)
+        return Fitted(card, {}, examples.class_names), np.zeros((len(examples.labels), 1))
     require_training_extra()
     from backbead.learn.classifier import train_classifier
 
@@ -209,7 +224,9 @@ def with_classifier(
     card = replace(
         card, graphs=["network"], evidence=trained.evidence, validation=trained.validation
     )
-    return Fitted(card, {"network": Network(trained.onnx)}, examples.class_names, trained.in_torch)
+    networks = {"network": Network(trained.onnx)}
+    fitted = Fitted(card, networks, examples.class_names, trained.in_torch, trained.left_out)
+    return fitted, trained.logits
 
 
 def estimates(fitted: Fitted, batch: Batch, unfamiliar: Sequence[str | None]) -> list[Estimate]:
@@ -235,7 +252,7 @@ class _SampledCutter(WindowCutter):
 
     def _describe(self, stretch: Array, starts: range) -> Batch:
         windows = framed(stretch[0], starts, self._length)
-        features = self._kind.features(windows, self._preprocessing.working_rate_hz)
+        features = self._kind.checked_features(windows, self._preprocessing.working_rate_hz)
         return Batch(np.column_stack(list(features.values())).astype(np.float32), features)
 
     def doubts(self) -> Doubts:

@@ -37,8 +37,13 @@ def as_samples(rows: Any, channels: Sequence[int]) -> Array:
         rows = [rows]
     shapes = [np.shape(np.atleast_1d(row)) for row in rows]
     if len(set(shapes)) > 1 or len(shapes) not in channels or len(shapes[0]) > 1:
-        raise InputError(f"expected flat arrays of one length; found the shapes {shapes}.")
-    samples = np.array(rows, dtype=float).reshape(len(shapes), -1)
+        raise InputError(
+            f"expected flat arrays of one length; found {len(shapes)} of shape {set(shapes)}."
+        )
+    try:
+        samples = np.array(rows, dtype=float).reshape(len(shapes), -1)
+    except (TypeError, ValueError):
+        raise InputError("expected samples as numbers.") from None
     for row, given in zip(samples, rows, strict=True):
         if np.ma.is_masked(given):
             row[np.ma.getmaskarray(given)] = np.nan

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import groupby
 
 import numpy as np
@@ -41,6 +41,8 @@ class Windowing:
 
     rate_hz: float
     window_s: float
+    overlaps_blind_zones: bool = False
+    """Whether a window may reach into the ignition and the crater, as those of format 1 do."""
 
     @property
     def step_samples(self) -> int:
@@ -105,12 +107,14 @@ class WindowCutter(ABC):
         self._resampler = Resampler(rate_hz, windowing.working_rate_hz, band=windowing.band)
         self._tracker, self._repeats = ArcTracker(), RepeatFinder()
         self._seam = SeamPosition(rig.process.speed_mm_s)
-        self._settle = int(rig.judging.settle_s * STEPS_PER_S + 1e-9)
-        self._crater = int(rig.judging.crater_s * STEPS_PER_S + 1e-9)
+        self._settle, self._crater = (int(s * STEPS_PER_S + 1e-9) for s in astuple(rig.blind_zones))
         self._margin = math.ceil(MARGIN_S * windowing.working_rate_hz)
         self._reach = windowing.reach_steps
-        first_window = 0 if self.reads_ends else self._settle
+        self._inset = 0 if self.reads_ends or windowing.overlaps_blind_zones else self._reach
+        """The steps beside a blind zone share the nearest window that is clear of it."""
+        first_window = 0 if self.reads_ends or self._inset else self._settle
         self._lookahead = max(self._reach, 2 * self._reach + 1 - first_window)
+        self._last_row: int | None = None
 
         self._chunks: list[Array] = []
         self._first_sample = self._samples = 0
@@ -163,7 +167,7 @@ class WindowCutter(ABC):
 
     def take(self, *, final: bool) -> list[Step]:
         first = self._next_step - len(self._waiting)
-        certain = self._tracker.certain_ticks // _TICKS - self._crater
+        certain = self._tracker.certain_ticks // _TICKS - self._crater - self._inset
         count = len(self._waiting) if final else max(certain - first, 0)
         ready, self._waiting = self._waiting[:count], self._waiting[count:]
         return [self._without_crater(*numbered) for numbered in enumerate(ready, first)]
@@ -174,8 +178,11 @@ class WindowCutter(ABC):
     def _without_crater(self, number: int, step: Step) -> Step:
         """The step of that number, as `settling` if the arc went out soon after it."""
         number = min(number, self._block_count - 1)
-        if not step.settled or number < math.ceil(self._arc_at(number)[1] / _TICKS) - self._crater:
-            return step
+        left = math.ceil(self._arc_at(number)[1] / _TICKS) - number if step.settled else math.inf
+        if left > self._crater + self._inset or self._last_row is None:
+            self._last_row = step.row
+        if left > self._crater:
+            return step if step.row is None else replace(step, row=self._last_row)
         if self.reads_ends:
             return replace(step, settled=False, reason=step.reason or "settling")
         guard: Guard = _GAP if number in self._missing else ("settling", None)
@@ -254,7 +261,8 @@ class WindowCutter(ABC):
         start, stop = arc[0] / _TICKS, arc[1] / _TICKS
         # A long window slides inward, so that it never takes in ignition's idle lead or the tail.
         lowest, highest = math.ceil(start) + self._reach, math.floor(stop) - 1 - self._reach
-        settled = step >= math.floor(start) + self._settle
+        settled = step >= (first := math.floor(start) + self._settle)
+        lowest = max(lowest, first + self._inset) if self._inset else lowest
         if not (settled or self.reads_ends) or highest < lowest:
             return None, False, missing or ("settling", None)
         centre = min(max(step, lowest), highest)

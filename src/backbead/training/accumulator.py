@@ -11,6 +11,7 @@ from backbead.model.model import Model
 from backbead.scoring.advice import advised
 from backbead.scoring.metrics import Scores, Tested, score, score_drift
 from backbead.scoring.predictions import Predictions, StepPredictions
+from backbead.scoring.shop import rule_scores
 from backbead.sensors.registry import sensor_kinds
 from backbead.training.labelled import LabelledWeld
 from backbead.training.predictions import FUSED, Changes, WeldPredictions
@@ -55,7 +56,9 @@ class ScoreAccumulator:
             )
             own = {key: one for key, one in self.changes.items() if view in (FUSED, key[0])}
             drift = [score_drift(scored(key, view), key[0], one) for key, one in own.items()]
-            return advised(replace(plain, drift=drift), [one.advice for one in own.values()])
+            rules = rule_scores(scored(None, view), [w for key in own for w in scored(key, view)])
+            advice = [one.advice for one in own.values()]
+            return advised(replace(plain, drift=drift, rules=rules), advice)
 
         sensors = [name for name in sensor_kinds() if scored(None, name)]
         return replace(of(FUSED), sensors={s: of(s) for s in sensors if len(sensors) > 1})

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TypeVar
 
 from backbead.campaign.checks import Finding, Survey, check_campaign
@@ -13,16 +14,19 @@ from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, OnError
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress, track
-from backbead.core.rig import RigLike
-from backbead.core.states import IGNORE
+from backbead.core.rig import BlindZones, RigLike
+from backbead.core.states import COMPLETE, IGNORE
 from backbead.core.words import counted
+from backbead.files.kinds import PICTURE_SUFFIXES, RECORDING_SUFFIXES
 from backbead.model.card import Card
 from backbead.report.folder import ReportFolder
 from backbead.sensors.registry import chosen_kinds, sensor_kinds
 from backbead.training.labelled import LabelledWeld, label
 from backbead.training.options import training_options
+from backbead.training.proof import SHORT_ZONES
 from backbead.training.recordings import at_common_rates, read_weld, suited
 
+_OF_TRAINING = ("few_welds", "absent_state", "one_setting")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -50,6 +54,11 @@ def load_dataset(
         )
     if len(has_truth) < len(welds):
         log.warning(f"{len(welds) - len(has_truth)} of the welds have no label, and are left out.")
+    for column, text in welds[0].notes.items():
+        if Path(text).suffix.casefold() in {*RECORDING_SUFFIXES} - {*PICTURE_SUFFIXES}:
+            log.warning(
+                f"No sensor reads the files in the column '{column}'. Is its package missing?"
+            )
     kinds = chosen_kinds(list(purpose.sensors) if isinstance(purpose, Card) else purpose.sensors)
     left_out = [unusable(weld, "it has no label.") for weld in welds if not weld.has_truth]
 
@@ -72,8 +81,11 @@ def load_dataset(
         if isinstance(purpose, Card)
         else suited(purpose, recorded)
     )
+    zones = purpose.blind_zones if isinstance(purpose, Card) else _tried_zones(purpose, has_truth)
     cutting, read_welds = track(recorded, "Cutting windows", progress), (r.weld for r in recorded)
-    labelled = list(usable(lambda one: label(one, preprocessing, cache), cutting, read_welds))
+    labelled = list(
+        usable(lambda one: label(one, preprocessing, zones, cache), cutting, read_welds)
+    )
     if not labelled:
         write_checks([], left_out, report)
         raise InputError(f"{', '.join(map(str, paths))}: none of the welds could be used.")
@@ -85,18 +97,24 @@ def load_dataset(
     surveys = [one.survey for one in labelled]
     findings = check_campaign(surveys)
     if isinstance(purpose, Card):  # these welds are only scored
-        findings = [finding for finding in findings if finding.check != "few_welds"]
+        findings = [finding for finding in findings if finding.check not in _OF_TRAINING]
     report_findings(surveys, findings, left_out, report)
     if blocking := [finding for finding in findings if finding.blocks]:
         raise InputError(f"nothing was trained or scored. {blocking[0].message}")
     return labelled
 
 
+def _tried_zones(options: TrainingOptions, welds: list[Weld]) -> BlindZones:
+    """Short ones, unless it is plain that no left-out welds with defects could support them."""
+    has_defects = any(weld.labels or weld.scan or weld.state != COMPLETE for weld in welds)
+    return SHORT_ZONES if has_defects and options.recipe != "paper" else BlindZones()
+
+
 def survey_weld(weld: Weld) -> tuple[Survey, Fingerprints] | Finding:
     """What the checks before training need of a weld, or why it is not fit for it."""
     try:
         recorded = read_weld(weld, sensor_kinds(), cache := ArrayCache())
-        labelled = label(recorded, suited(training_options({}), [recorded]), cache)
+        labelled = label(recorded, suited(training_options({}), [recorded]), BlindZones(), cache)
         return labelled.survey, recorded.fingerprints
     except InputError as error:
         return unusable(weld, error)

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from dataclasses import replace
+from dataclasses import astuple, replace
 from itertools import chain
 
 import numpy as np
@@ -14,6 +14,7 @@ from backbead.core.cache import CachedArray, CachedRows
 from backbead.core.errors import InputError
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
+from backbead.core.rig import BlindZones
 from backbead.core.states import COMPLETE, IGNORE, in_order
 from backbead.engine.constants import DecisionConstants
 from backbead.learn.splits import numbered
@@ -23,6 +24,7 @@ from backbead.sensors.kind import Fitted, SensorExamples
 from backbead.sensors.recordings import WeldRecordings
 from backbead.sensors.registry import sensor_kinds
 from backbead.training.labelled import LabelledWeld, recut
+from backbead.training.proof import proof_of, supported_zones
 from backbead.training.recordings import suited
 
 _CHECKED_INPUTS = 20
@@ -33,7 +35,20 @@ log = logging.getLogger("backbead")
 def fit_model(welds: list[LabelledWeld], options: TrainingOptions, progress: Progress) -> Model:
     """Welds without a label, such as those left out of a fold, have no say in anything."""
     welds = [w for w in welds if any((t.truth != IGNORE).any() for t in w.tracks.values())]
-    welds = recut(welds, suited(options, [weld.recorded for weld in welds])) if welds else []
+    preprocessing = suited(options, [weld.recorded for weld in welds]) if welds else {}
+    zones = welds[0].zones if welds else BlindZones()
+    while True:
+        model, supported = _fit_within(recut(welds, preprocessing, zones), options, progress)
+        wider = BlindZones(*np.maximum(astuple(zones), astuple(supported)).tolist())
+        if wider == zones:
+            return Model(replace(model.card, blind_zones=wider), model.networks)
+        zones = wider
+
+
+def _fit_within(
+    welds: list[LabelledWeld], options: TrainingOptions, progress: Progress
+) -> tuple[Model, BlindZones]:
+    """Also gives the blind zones that validation supports."""
     kinds = sensor_kinds()
     by_sensor = {
         name: [w for w in welds if name in w.tracks and w.tracks[name].learnable.any()]
@@ -63,7 +78,8 @@ def fit_model(welds: list[LabelledWeld], options: TrainingOptions, progress: Pro
         sensors={name: part.card for name, part in parts.items()},
         welds=[_described(weld) for weld in used],
     )
-    return Model(card, {f"{n}/{g}": net for n in parts for g, net in parts[n].networks.items()})
+    networks = {f"{n}/{g}": net for n in parts for g, net in parts[n].networks.items()}
+    return Model(card, networks), supported_zones(parts[able[0]], by_sensor[able[0]], able[0])
 
 
 def _fit(
@@ -95,7 +111,7 @@ def _fit(
     )
     fitted = sensor_kinds()[sensor].fit(examples, options, progress)
     _check_from_raw_samples(fitted, welds[0], sensor)
-    return fitted
+    return fitted._replace(card=replace(fitted.card, proof=proof_of(fitted, welds, sensor)))
 
 
 def _check_from_raw_samples(fitted: Fitted, weld: LabelledWeld, sensor: str) -> None:
@@ -104,15 +120,15 @@ def _check_from_raw_samples(fitted: Fitted, weld: LabelledWeld, sensor: str) -> 
         return
     from backbead.learn.export import require_parity
 
-    kind, rig = weld.recorded.kinds[sensor], weld.weld.rig
+    kind, rig = weld.recorded.kinds[sensor], weld.rig
     files = WeldRecordings(weld.weld, {sensor: kind})
     extractor = kind.extractor(fitted.card.preprocessing, rig, files.rates_hz[sensor])
-    read, found = kind.reader(fitted), list[Array]()
+    network, found = fitted.networks["network"], list[Array]()
     for chunk in chain(files.chunks(sensor, 1.0), [None]):
         if chunk:
             extractor.push(chunk._replace(data=kind.prepare(chunk.data, rig)))
         batch = extractor.provisional(final=chunk is None)[1]
-        found += [one.probabilities for one in read(batch)] if len(batch.inputs) else []
+        found += [network.run(row)[0] for row in batch.inputs]
         if len(found) >= _CHECKED_INPUTS:
             break
     trained_on = weld.tracks[sensor].batch().inputs[: len(found)]

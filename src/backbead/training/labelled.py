@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from backbead.campaign.truth import has_defect, true_states
 from backbead.core.arrays import Array
 from backbead.core.cache import ArrayCache, CachedArray
 from backbead.core.errors import InputError, about
+from backbead.core.rig import BlindZones, Rig
 from backbead.core.sensor import Doubts, Step
 from backbead.core.states import IGNORE
 from backbead.sensors.kind import Batch, Extractor, Perturbation
@@ -64,12 +65,18 @@ class LabelledWeld:
     is_bad: bool
     """Some defect is labelled, even if only where nothing is judged."""
     cache_folder: Path
+    zones: BlindZones
+    """Those that it was cut with, unless its rig names its own."""
     origin: int = 0
     """Copies of one recording share a number."""
 
     @property
     def weld(self) -> Weld:
         return self.recorded.weld
+
+    @property
+    def rig(self) -> Rig:
+        return self.weld.rig.with_blind_zones(self.zones)
 
     @property
     def lead(self) -> Track:
@@ -82,13 +89,17 @@ class LabelledWeld:
 
 
 def extraction(
-    recorded: Recorded, sensor: str, preprocessing: Any, change: Perturbation | None = None
+    recorded: Recorded,
+    sensor: str,
+    preprocessing: Any,
+    rig: Rig,
+    change: Perturbation | None = None,
 ) -> tuple[Extractor, Iterator[tuple[list[Step], Batch]]]:
     """An extractor, and its provisional steps and inputs as the recording runs through it."""
     kind = recorded.kinds[sensor]
     rate_hz, chunks = recorded.prepared(sensor, change)
     with about(path := recorded.weld.recordings[kind.column]):
-        extractor = kind.extractor(preprocessing, recorded.weld.rig, rate_hz)
+        extractor = kind.extractor(preprocessing, rig, rate_hz)
 
     def run() -> Iterator[tuple[list[Step], Batch]]:
         with about(path):
@@ -100,35 +111,45 @@ def extraction(
     return extractor, run()
 
 
-def label(recorded: Recorded, preprocessing: Mapping[str, Any], cache: ArrayCache) -> LabelledWeld:
+def label(
+    recorded: Recorded, preprocessing: Mapping[str, Any], zones: BlindZones, cache: ArrayCache
+) -> LabelledWeld:
     weld, tracks = recorded.weld, dict[str, Track]()
     for name in recorded.kinds:
-        track, lead = _track(recorded, name, preprocessing[name], cache), next(iter(tracks), None)
+        track = _track(recorded, name, preprocessing[name], weld.rig.with_blind_zones(zones), cache)
+        lead = next(iter(tracks), None)
         placed = _placed_by(tracks[lead].steps, track.steps) if lead else track.steps
         truth = true_states(weld, placed)
         truth[[not step.settled for step in placed]] = IGNORE
         tracks[name] = replace(track, truth=truth)
     is_bad = has_defect(weld, next(iter(tracks.values())).steps)
-    return LabelledWeld(recorded, tracks, is_bad, cache.folder)
+    return LabelledWeld(recorded, tracks, is_bad, cache.folder, zones)
 
 
-def recut(welds: list[LabelledWeld], preprocessing: Mapping[str, Any]) -> list[LabelledWeld]:
-    """The same steps and truth, under other preprocessing."""
-    new_cache: Callable[[], ArrayCache] = cache(partial(ArrayCache, welds[0].cache_folder))
+def recut(
+    welds: list[LabelledWeld], preprocessing: Mapping[str, Any], zones: BlindZones
+) -> list[LabelledWeld]:
+    """The same steps and truth, under other preprocessing and blind zones that are no shorter."""
+    new_cache: Callable[[], ArrayCache] = cache(lambda: ArrayCache(welds[0].cache_folder))
 
-    def track(weld: LabelledWeld, name: str) -> Track:
-        old = weld.tracks[name]
-        if preprocessing.get(name, old.preprocessing) == old.preprocessing:
-            return old
-        return replace(
-            _track(weld.recorded, name, preprocessing[name], new_cache()), truth=old.truth
-        )
+    def again(weld: LabelledWeld) -> LabelledWeld:
+        rig, tracks = weld.weld.rig.with_blind_zones(zones), dict[str, Track]()
+        for name, old in weld.tracks.items():
+            own, tracks[name] = preprocessing.get(name, old.preprocessing), old
+            if (own, rig.blind_zones) != (old.preprocessing, weld.rig.blind_zones):
+                tracks[name] = new = _track(weld.recorded, name, own, rig, new_cache())
+                placed = _placed_by(next(iter(tracks.values())).steps, new.steps)
+                is_settled = [step.settled for step in placed]
+                tracks[name] = replace(new, truth=np.where(is_settled, old.truth, IGNORE))
+        return replace(weld, tracks=tracks, zones=zones)
 
-    return [replace(weld, tracks={n: track(weld, n) for n in weld.tracks}) for weld in welds]
+    return [again(weld) for weld in welds]
 
 
-def _track(recorded: Recorded, sensor: str, preprocessing: Any, cache: ArrayCache) -> Track:
-    extractor, pieces = extraction(recorded, sensor, preprocessing)
+def _track(
+    recorded: Recorded, sensor: str, preprocessing: Any, rig: Rig, cache: ArrayCache
+) -> Track:
+    extractor, pieces = extraction(recorded, sensor, preprocessing, rig)
     provisional, batches = zip(*pieces, strict=True)
     (inputs, features), steps = joined(list(batches)), extractor.take(final=True)
     if not steps:

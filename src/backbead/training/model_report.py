@@ -1,6 +1,7 @@
 """Looking into each model that `evaluate` scores, for its report."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,13 @@ from backbead.model.model import Model
 from backbead.report.folder import ReportFolder
 from backbead.report.model_page import HeatMap, Insight, write_model_page
 from backbead.scoring.metrics import Scores
-from backbead.sensors.arc.reliance import input_topics, signal_reliance, slopes_with_current
+from backbead.sensors.arc.reliance import (
+    LEVELS,
+    input_topics,
+    signal_reliance,
+    slopes_with_current,
+    window_predictor,
+)
 from backbead.sensors.camera.attention import frame_heat
 from backbead.sensors.camera.geometry import size_on_plate
 from backbead.sensors.camera.outliner import outline_px
@@ -53,23 +60,29 @@ class ModelReport:
         self._size_pools()
         write_model_page(folder, scores, self._insight, self._trained)
 
-    def _windows(self, welds: list[LabelledWeld], each: int) -> tuple[list[Array], list[str]]:
+    def _windows(
+        self, welds: list[LabelledWeld], each: int, levels: Sequence[str]
+    ) -> tuple[list[Array], list[str]]:
         inputs, states = [], []
         for weld in welds:
             if one := weld.tracks.get(SIGNAL):
                 handles = one.learnable_inputs()
                 chosen = self._rng.permutation(len(handles))[:each]
-                inputs += [handles[n].load() for n in chosen]
+                own, rows = [one.features[name].load() for name in levels], one.learnable_rows
+                for n in chosen:
+                    window = handles[n].load()
+                    inputs.append(np.r_[window, [v[rows[n]] for v in own]] if own else window)
                 states += list(one.truth[one.learnable][chosen])
         return inputs, states
 
     def _swap_topics(self, model: Model, tested: list[LabelledWeld]) -> None:
-        card, networks, *_ = model.fitted(SIGNAL)
+        card = model.card.sensors[SIGNAL]
+        levels = LEVELS if card.level_model else ()
         each = _WINDOWS[card.preprocessing.input] // len(self._welds) + 1
-        donors, donor_states = self._windows(self._welds, each)
+        donors, donor_states = self._windows(self._welds, each, levels)
         cases = [
             (window, model.classes.index(state), donors[self._rng.choice(others)])
-            for window, state in zip(*self._windows(tested, each), strict=True)
+            for window, state in zip(*self._windows(tested, each, levels), strict=True)
             if state in model.classes
             and len(others := np.flatnonzero(np.array(donor_states) != state))
         ]
@@ -77,8 +90,10 @@ class ModelReport:
             return
         slope = slopes_with_current(np.array(donors), numbered(donor_states))
         inputs, labels, given = map(np.array, zip(*cases, strict=True))
-        topics = input_topics(card.preprocessing)
-        falls = signal_reliance(networks["network"], topics, inputs, labels, given, slope)
+        topics = input_topics(card.preprocessing, with_levels=bool(levels))
+        falls = signal_reliance(
+            window_predictor(model.fitted(SIGNAL)), topics, inputs, labels, given, slope
+        )
         for topic, some in falls.items():
             self._insight.reliance[topic] += some
 

@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 
 from backbead.core.arrays import Array
+from backbead.core.results import Outcome
+from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Doubts, Reading
 from backbead.core.states import UNDECIDED
-from backbead.engine.decision import Decision
+from backbead.engine.decision import Decision, Evidence, decide
+from backbead.engine.posteriors import smoothed
 from backbead.engine.smoothing import weighted
-from backbead.engine.verdicts import smoothed
+from backbead.learn.guessing import Counts, Settings, guess_from_settings
 from backbead.model.model import Model
-from backbead.scoring.predictions import Predictions, StepPredictions
-from backbead.scoring.settings_only import Counts, Settings, guess_from_settings
+from backbead.scoring.predictions import RULES, Predictions, Rule, StepPredictions
 from backbead.sensors.kind import Perturbation
 from backbead.sensors.readings import ReadingMaker
 from backbead.training.labelled import LabelledWeld, Track, extraction, places_among, recut
@@ -35,6 +37,7 @@ class _Sensed(NamedTuple):
 class _Judged(NamedTuple):
     predicted: StepPredictions
     decision: Decision
+    under_rules: dict[Rule, Outcome]
 
 
 def predict_weld(
@@ -44,6 +47,9 @@ def predict_weld(
     changes: Changes,
 ) -> WeldPredictions:
     """Without a model, the weld counts as undecided. `known` are the model's training welds."""
+    if model:
+        own = {name: card.preprocessing for name, card in model.card.sensors.items()}
+        (weld,) = recut([weld], own, model.card.blind_zones)
     judged = _under_changes(model, weld, changes) if model else {}
     has_settings = any(settings for settings, _ in known)
     guess = guess_from_settings(weld.weld.settings, known) if has_settings else None
@@ -51,8 +57,8 @@ def predict_weld(
     for change in (None, *changes):
         for view, track in {FUSED: weld.lead, **weld.tracks}.items():
             nothing = StepPredictions.nothing(len(track.steps))
-            no_model = _Judged(nothing, Decision("undecided", ["No model could judge it."]))
-            predicted, (result, why) = judged.get(change, {}).get(view, no_model)
+            no_model = _Judged(nothing, Decision("undecided", ["No model could judge it."]), {})
+            predicted, (result, why), under_rules = judged.get(change, {}).get(view, no_model)
             found[change, view] = Predictions(
                 weld.weld.name,
                 weld.origin,
@@ -63,6 +69,7 @@ def predict_weld(
                 None if guess is None else np.full(len(track.steps), guess, object),
                 why=tuple(why),
                 has_defect_label=weld.is_bad,
+                under_rules=under_rules,
             )
     return found
 
@@ -70,7 +77,6 @@ def predict_weld(
 def _under_changes(
     model: Model, weld: LabelledWeld, changes: Changes
 ) -> dict[tuple[str, str] | None, dict[str, _Judged]]:
-    (weld,) = recut([weld], {name: card.preprocessing for name, card in model.card.sensors.items()})
     sensed = {name: _sensed(model, weld, name, None) for name in model.kinds if name in weld.tracks}
 
     def views(sensed: dict[str, _Sensed], alone: dict[str, _Judged]) -> dict[str, _Judged]:
@@ -98,13 +104,13 @@ def _sensed(model: Model, weld: LabelledWeld, name: str, change: Perturbation | 
     if change is None:
         provisional = maker.provisional(track.provisional, track.batch())
         return _Sensed(provisional, maker.settled(track.steps), track.doubts)
-    extractor, pieces = extraction(weld.recorded, name, track.preprocessing, change)
+    extractor, pieces = extraction(weld.recorded, name, track.preprocessing, weld.rig, change)
     provisional = [reading for piece in pieces for reading in maker.provisional(*piece)]
     return _Sensed(provisional, maker.settled(extractor.take(final=True)), extractor.doubts())
 
 
 def _judge(model: Model, weld: LabelledWeld, sensed: dict[str, _Sensed], track: Track) -> _Judged:
-    classes, rig, constants = np.array(model.classes, object), weld.weld.rig, model.card.decision
+    classes, rig, constants = np.array(model.classes, object), weld.rig, model.card.decision
     pipeline = model.pipeline(rig, list(sensed))
     provisional, settled, doubts = zip(*sensed.values(), strict=True)
     rows, verdicts, _ = pipeline.push([*chain(*provisional)], [*chain(*settled)], final=True)
@@ -118,17 +124,27 @@ def _judge(model: Model, weld: LabelledWeld, sensed: dict[str, _Sensed], track: 
 
     # An indication raises the alarm too, once it is final.
     ends_s, known_s = np.array([(step.end_s, step.known_s) for step in track.steps]).T
-    final_s = np.maximum(known_s, ends_s + rig.judging.crater_s)
+    final_s = np.maximum(known_s, ends_s + rig.blind_zones.crater_s)
     final_s += constants.steps_ahead * STEP_S + rig.judging.hold_s
     on_s = np.r_[pipeline.alarm.on_s, final_s[np.array([v.is_defect for v in verdicts])[places]]]
+    if any(card.level_model for card in model.card.sensors.values()):
+        unguarded = np.array([verdict.probabilities for verdict in verdicts])
+    else:
+        unguarded = smoothed(rows, len(classes), constants, guarded=False)[0]
     predicted = StepPredictions(
         state=np.array([verdict.state for verdict in verdicts], object)[places],
         confidence=np.array([verdict.confidence for verdict in verdicts], float)[places],
-        before_guards=named(smoothed(rows, len(classes), constants, guarded=False)[0][places]),
+        before_guards=named(unguarded[places]),
         unsmoothed=named(np.array([_together(views, len(classes)) for views in alone])),
         alarmed=np.isin(np.arange(len(ends_s)), np.searchsorted(ends_s, on_s - 1e-6)),
     )
-    return _Judged(predicted, pipeline.finish(doubts, "; ".join(weld.recorded.damage)))
+    # A campaign is its own reference, and these scores are the proof.
+    evidence = pipeline.finish(doubts, "; ".join(weld.recorded.damage))
+    return _Judged(predicted, decide(evidence, rig), _under_rules(evidence, rig))
+
+
+def _under_rules(evidence: Evidence, rig: Rig) -> dict[Rule, Outcome]:
+    return {rule: decide(evidence, rig.with_judging(**dict([rule]))).result for rule in RULES}
 
 
 def _together(views: Sequence[Reading], classes: int) -> Array:

@@ -134,5 +134,5 @@ def design_scores(
     progress: Progress,
 ) -> Scores:
     options = replace(options, tuning=Tuning(design, [], "", []))
-    welds = recut(welds, suited(options, [weld.recorded for weld in welds]))
+    welds = recut(welds, suited(options, [weld.recorded for weld in welds]), welds[0].zones)
     return cross_validate(welds, folds, options, ScoreAccumulator("weld"), progress)

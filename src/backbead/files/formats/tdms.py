@@ -18,6 +18,7 @@ from backbead.core.errors import parsing
 from backbead.files.formats.arrays import require_size
 from backbead.files.notes import noted_rate_hz
 from backbead.files.recording import CUT_OFF, Channel, ChannelFile, channel_of, is_readings
+from backbead.files.tables.ending import stated_loss
 from backbead.files.units import SECONDS
 
 _LEAD_IN_BYTES = 28
@@ -45,7 +46,9 @@ def read(path: Path) -> ChannelFile:
             for group, channel in stored
             if len(channel) and is_readings(channel.dtype)
         ]
-        damage = CUT_OFF if ends[-1] < size else _break(file, ends)
+        scopes = (tdms, *tdms.groups(), *(channel for _, channel in stored))
+        notes = (f"{key}: {value}" for one in scopes for key, value in one.properties.items())
+        damage = CUT_OFF if ends[-1] < size else stated_loss(notes, "header") or _break(file, ends)
     return ChannelFile(channels, damage)
 
 
@@ -63,7 +66,7 @@ def _break(file: BinaryIO, ends: list[int]) -> str | None:
             one.path: (_start_s(one.properties), len(one) * one.properties.get("wf_increment", 0))
             for group in part.groups()
             for one in group.channels()
-            if "wf_start_time" in one.properties
+            if one.properties.keys() & {"wf_start_time", "wf_start_offset"}
         }
 
     if len(ends) < 3 or not (first := starts(ends[1])):

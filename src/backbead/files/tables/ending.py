@@ -17,19 +17,21 @@ _STATES_A_LOSS = (
     r"|\b(data|samples?|scans?|points)[ _]+((was|were) )?(lost|loss|dropped|missing|missed)"
     r"|\b(lost|dropped|missing|missed)[ _]+(\d+ )?(data|samples|scans|points)"
     r"|\b(overrun|overflow)s\W+[1-9]|\berror\W+-\d{4}|disk full"
+    rf"|^\W*(buffer\W?)?(overrun|overflow|({_STOPPED})\w*)\W+(yes|true|ja|1|detected|occurred)\b"
 )
 _IN_A_HEADER = re.compile(_STATES_A_LOSS, re.IGNORECASE)
 """A header also has settings, such as 'Abort on overflow'."""
 _ELSEWHERE = re.compile(rf"{_STATES_A_LOSS}|{_STOPPED}|overrun|overflow|\berror\b", re.IGNORECASE)
+_REMARK = re.compile(r"\W*(comment|note|remark|bemerkung|kommentar)", re.IGNORECASE)
 _DENIED = re.compile(
-    r"\b(no|not|none|false|keine?|nein)\b(?!\.)|(?<![\w.:-])0(?![\w.])|:0\W*$", re.I
+    r"\b(no|not|none|off|false|keine?|nein)\b(?!\.)|(?<![\w.:-])0(?![\w.])|:0\W*$", re.I
 )
 
 
 def stated_loss(lines: Iterable[str], place: str) -> str | None:
     """The first line of a header, a comment or a footer that says that data is missing."""
-    pattern = _IN_A_HEADER if place == "header" else _ELSEWHERE
     for line in lines:
+        pattern = _IN_A_HEADER if place == "header" or _REMARK.match(line) else _ELSEWHERE
         if pattern.search(line) and not _DENIED.search(line):
             return f"its {place} says '{line.strip(_PADDING)[:80]}'"
     return None

@@ -20,8 +20,9 @@ _INPUTS = {
     "ack": range(102, 103),
     "part": range(103, 103 + _ID),
     "seam": range(103 + _ID, 103 + 2 * _ID),
+    "tip_changed": range(103 + 2 * _ID, 104 + 2 * _ID),
 }
-_WRITABLE = range(100, 103 + 2 * _ID)
+_WRITABLE = range(100, 104 + 2 * _ID)
 _REGISTER_FUNCTIONS = (3, 4, 6, 16, 22, 23)
 
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())

@@ -49,6 +49,7 @@ class _Written(BaseModel):
     seam: str = ""
     seam_active: bool = False
     ack: bool = False
+    tip_changed: bool = False
 
 
 class MqttOutput:

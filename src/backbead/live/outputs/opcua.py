@@ -21,6 +21,7 @@ _INPUTS = {
     "SetPart": ("part", ua.Variant("", _Type.String)),
     "SetSeam": ("seam", ua.Variant("", _Type.String)),
     "SeamActive": ("seam_active", ua.Variant(False, _Type.Boolean)),
+    "TipChanged": ("tip_changed", ua.Variant(False, _Type.Boolean)),
     "Ack": ("ack", ua.Variant(False, _Type.Boolean)),
 }
 _RESULT, _SUBJECT = ("Result", "Ok"), ("Job", "Part", "Seam", "WeldCounter")

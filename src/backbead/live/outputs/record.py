@@ -67,11 +67,13 @@ class OutputState:
         latest, last = segmenter.latest, seen.last
         current = seen.current if seen.current and seen.current.weld is latest else None
         result, detail = None, seen.fault or self.cell.problem
-        if last and last.weld is latest and self._stands(last):
-            result, detail = last.result, detail_of(last)
-            if result == "ok" and seen.fault:
-                result, detail = "undecided", seen.fault
         setup = latest.setup if latest else segmenter.setup
+        if last and self._stands(last):
+            result, detail, setup = last.result, detail_of(last), last.weld.setup
+            # Without a handshake, the next part may have been welded unseen.
+            was_blind = segmenter.blind_after is last.weld and not last.weld.by_handshake
+            if result == "ok" and (seen.fault or was_blind):
+                result, detail = "undecided", seen.fault or "a source was lost after the weld"
         is_named = segmenter.is_open or current or result
         return Record(
             ready=seen.fault is None,
@@ -100,7 +102,11 @@ class OutputState:
         age_s, weld = self._intake.segmenter.clock() - (last.ended_s or 0.0), last.weld
         expires = last.result == "ok" and not weld.by_handshake
         has_expired = expires and age_s > weld.setup.rig.cell.ok_expires_s
-        return not has_expired and self.cell.acknowledged != weld.id
+        # An arc that burns on after its seam must not hide that seam's defect.
+        latest = self._intake.segmenter.latest
+        burns_on = weld.by_handshake and latest and not latest.by_handshake
+        is_current = weld is latest or (burns_on and last.result == "not_ok")
+        return bool(is_current) and not has_expired and self.cell.acknowledged != weld.id
 
     def _beat(self, *, is_well: bool) -> int:
         with self._lock:

@@ -49,7 +49,9 @@ class Replay:
         require_recording(weld, self._model.kinds)
         files = WeldRecordings(weld, intake.kinds)
         self._model.require_rates(files.rates_hz, weld.rig, files.paths)
-        setup = Setup(self._model, weld.rig, weld.name, simulated=files.simulated)
+        setup = Setup(
+            cell.references.in_force(self._model), weld.rig, weld.name, simulated=files.simulated
+        )
         part, seam = (
             weld.notes.get("part", cell.inputs.part),
             weld.notes.get("seam", cell.inputs.seam),

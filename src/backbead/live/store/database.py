@@ -68,6 +68,12 @@ _MIGRATIONS = (
     _SCHEMA,
     """
     ALTER TABLE welds ADD COLUMN why TEXT;
+    ALTER TABLE welds ADD COLUMN level_v REAL;
+    ALTER TABLE welds ADD COLUMN offset_v REAL;
+    CREATE TABLE zeroings (
+        id INTEGER PRIMARY KEY, time TEXT NOT NULL,
+        base TEXT NOT NULL, sensors TEXT NOT NULL, model TEXT NOT NULL
+    );
     DROP INDEX welds_recorded;
     CREATE INDEX welds_recorded ON welds (id, bytes, result) WHERE folder IS NOT NULL;
     """,

@@ -16,7 +16,7 @@ from backbead.live.store.database import Store
 from backbead.live.store.labels import Labelling, Outline, labels_of, outlines_of
 
 _WELDS = "SELECT *, EXISTS (SELECT 1 FROM labels WHERE weld = welds.id) AS labelled FROM welds"
-_TRENDS = ("current_a", "voltage_v", "arc_energy_kj_mm", "unfamiliar")
+_TRENDS = ("current_a", "voltage_v", "arc_energy_kj_mm", "unfamiliar", "level_v", "offset_v")
 
 
 class NotFoundError(LookupError):
@@ -52,6 +52,8 @@ class StoredWeld(BaseModel):
     current_a: float | None
     voltage_v: float | None
     arc_energy_kj_mm: float | None
+    level_v: float | None
+    offset_v: float | None
     frames_skipped: int
     samples_lost: int
     folder: str | None
@@ -104,6 +106,8 @@ class TrendPoint(BaseModel):
     voltage_v: float | None
     arc_energy_kj_mm: float | None
     unfamiliar: float | None
+    level_v: float | None
+    offset_v: float | None
 
 
 def find_welds(store: Store, wanted: Filter, *, before: int | None, limit: int) -> list[StoredWeld]:

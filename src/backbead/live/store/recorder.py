@@ -65,7 +65,7 @@ class Recorder:
         elif files and isinstance(event, Picture) and event.image is not None:
             files.add_frame(event.sensor, event.image, event.time_s)
         elif files and isinstance(event, Closed):
-            files.close(event.damage)
+            files.close(event.damage or event.weld.partial)
             dropped = self.frames_dropped - self._dropped_before
             lacks = [f"{dropped} frames"] * bool(dropped) + ["some samples"] * self._lost_samples
             self._finish(f"the disk was too slow for {' and '.join(lacks)}" if lacks else None)

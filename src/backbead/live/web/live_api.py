@@ -3,10 +3,11 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Annotated
 
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 import backbead
@@ -15,6 +16,7 @@ from backbead.core.words import DISCLAIMER, REASONS, RESULTS, SIMILARITY, spoken
 from backbead.live.monitor import Monitor
 from backbead.live.preview import EVERY_S
 from backbead.live.status import Health, Status
+from backbead.live.web.history_api import WeldId
 from backbead.live.web.metrics import metrics_text
 from backbead.report.styles import styles_of
 
@@ -24,6 +26,15 @@ _DEAF_S = 5.0
 class NewIds(BaseModel):
     part: str = ""
     seam: str = ""
+
+
+class Signed(BaseModel):
+    name: Annotated[str, Field(min_length=1, max_length=100)] = "the page"
+
+
+@dataclass(frozen=True)
+class Zeroed:
+    finding: str
 
 
 @dataclass(frozen=True)
@@ -60,11 +71,21 @@ def live_router(monitor: Monitor) -> APIRouter:
         monitor.identify(part=ids.part, seam=ids.seam)
         return ids
 
+    @router.post("/api/welds/{weld}/reference", status_code=201)
+    def reference(weld: WeldId, by: Signed) -> Zeroed:
+        """This weld was checked and is good: use it as the reference, from the next weld on."""
+        return Zeroed(monitor.use_as_reference(weld, name=by.name))
+
+    @router.post("/api/tip-changed", status_code=201)
+    def tip_changed(by: Signed) -> Signed:
+        """Void every model's reference."""
+        monitor.tip_changed(name=by.name)
+        return by
+
     @router.get("/api/words")
     def words() -> dict[str, object]:
         """How states, results and reasons are worded and drawn."""
-        models = [monitor.plan.model, *(setup.model for setup in monitor.plan.setups.values())]
-        classes = [state for model in models if model for state in model.classes]
+        classes = [state for model in monitor.plan.models for state in model.classes]
         styles = styles_of([*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE])
         return {
             "states": {

@@ -13,12 +13,14 @@ from torch import Tensor, nn
 from torch.nn.functional import silu
 
 from backbead.core.arrays import Array
+from backbead.learn.effects import fit_effects
 from backbead.learn.examples import Examples
 from backbead.learn.members import Members
 from backbead.sensors.arc.design import Layers
 from backbead.sensors.arc.features import current_slopes
 
 _CLIP = 6.0
+_SIGNIFICANCE = 6.0
 _NOISE_ROWS = 2048
 _SCATTER_WINDOWS = 50_000
 """Of a larger campaign, an even share is enough to measure the scatter."""
@@ -109,6 +111,7 @@ def _scatter(examples: Examples, fitted: Array) -> _Scatter:
     inputs = examples.inputs[fitted].astype(float)
     labels, welds = examples.labels[fitted], examples.welds[fitted]
     current_a = inputs[:, 0].copy()
+    effects = fit_effects(inputs, np.eye(examples.classes)[labels], welds, current_a)
     slope = current_slopes(current_a, inputs, labels)
     slope[0] = 0.0  # the current itself
     floor = 0.01 * inputs.std(axis=0) + 1e-4
@@ -125,6 +128,10 @@ def _scatter(examples: Examples, fitted: Array) -> _Scatter:
     between = (weld_offsets**2).sum(axis=0) + 0.02 * within
     clarity = class_means.var(axis=0) / (between + within / 4 + 1e-3) + 1e-9
     relevance = clarity / (clarity + np.quantile(clarity, 0.9))
+    # What only tells one setting from another must not pass for a cue.
+    trust = effects.trust(_SIGNIFICANCE)
+    trust[0], relevance = 0.0, relevance * (trust > 0) + 1e-9
+    scale, weld_offsets, between = scale * trust, weld_offsets * trust, between * trust**2
     return _Scatter(base, slope, scale, relevance / relevance.max(), weld_offsets, between)
 
 

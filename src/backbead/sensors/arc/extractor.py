@@ -6,7 +6,7 @@ from backbead.core.arrays import Array
 from backbead.core.rig import Rig
 from backbead.core.sensor import Doubts
 from backbead.sensors.arc.activity import burns
-from backbead.sensors.arc.features import Features, as_matrix, describe
+from backbead.sensors.arc.features import Features, as_matrix, describe, network_features
 from backbead.sensors.arc.idle import IdleCheck
 from backbead.sensors.arc.picture import stft_pictures
 from backbead.sensors.arc.preprocessing import ArcPreprocessing
@@ -42,7 +42,7 @@ class ArcExtractor(WindowCutter):
         current_a, voltage_v = preprocessing.correction.applied(*stretch)
         features = describe(current_a, voltage_v, starts, preprocessing)
         if preprocessing.input == "features":
-            return Batch(as_matrix(features), features)
+            return Batch(as_matrix(network_features(features, preprocessing)), features)
         return Batch(stft_pictures(current_a, voltage_v, starts, preprocessing), features)
 
 

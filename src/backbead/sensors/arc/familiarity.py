@@ -4,13 +4,14 @@ Each quantity is checked on its own, at equal current, so that the guard can say
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from backbead.core.arrays import Array
 from backbead.learn.examples import MIN_WELDS
+from backbead.learn.splits import time_blocks
 from backbead.sensors.arc.features import current_slopes
 from backbead.sensors.arc.quantities import (
     EACH_WINDOW,
@@ -20,6 +21,7 @@ from backbead.sensors.arc.quantities import (
 )
 
 GUARDED_FEATURES = {"current_a", *(q.feature for q in (*EACH_WINDOW.values(), *SUSTAINED.values()))}
+_VOLTAGE = {"voltage_v": EACH_WINDOW["voltage_v"]}
 _TAIL = 0.001
 """This share of training windows may be freaks, and doesn't widen a limit."""
 _TAIL_MARGIN = 0.4
@@ -54,6 +56,38 @@ def fit_limits(
         groups = np.repeat(np.arange(len(means)), [len(weld) for weld in means])
         limits += _fit(np.vstack(means), SUSTAINED, groups, 0 * groups, caution=2.0)
     return limits
+
+
+def fit_complete_limits(
+    features: Mapping[str, Array], groups: Array, *, is_strict: bool
+) -> list[Limit]:
+    """Of the complete windows. Strict ones also have to keep out a state that was never seen."""
+    table = _table(features, SUSTAINED)
+    means = [
+        m for name in np.unique(groups) if len(m := _trailing_means(table[groups == name])) > 1
+    ]
+    limits = []
+    if is_strict:
+        own = groups if len(np.unique(groups)) >= MIN_WELDS else time_blocks(groups, 4)
+        limits += _fit(_table(features, _VOLTAGE), _VOLTAGE, own, 0 * own, caution=2.0)
+    if len(means) >= MIN_WELDS:
+        groups = np.repeat(np.arange(len(means)), [len(weld) for weld in means])
+        limits += _fit(np.vstack(means), SUSTAINED, groups, 0 * groups, 2.0 if is_strict else 5.0)
+    return limits
+
+
+def widened(limits: list[Limit], features: Mapping[str, Array], shift_v: float) -> list[Limit]:
+    """To let in an offset or a resistance that moves the mean voltage by that much."""
+    share = {
+        f"voltage{part}_v": float(np.max(features[f"current{part}_a"] / features["current_a"]))
+        for part in ("", "_swing", "_peak")
+    }
+
+    def wider(limit: Limit) -> Limit:
+        more = shift_v * share.get((EACH_WINDOW | SUSTAINED)[limit.quantity].feature, 0.0)
+        return replace(limit, low=limit.low and limit.low - more, high=limit.high + more)
+
+    return [wider(limit) for limit in limits]
 
 
 def _table(features: Mapping[str, Array], quantities: Mapping[str, GuardedQuantity]) -> Array:
@@ -124,8 +158,10 @@ class Familiarity:
 
     def what_is_off(self, features: Mapping[str, Array]) -> list[str | None]:
         """For each window, None if it is familiar, else the quantities farthest out, in words."""
-        quantities = {limit.quantity: EACH_WINDOW[limit.quantity] for limit in self._each}
-        details = _check(_table(features, quantities), quantities, self._each)
+        details: list[str | None] = [None] * len(features["current_a"])
+        if self._each:
+            quantities = {limit.quantity: EACH_WINDOW[limit.quantity] for limit in self._each}
+            details = _check(_table(features, quantities), quantities, self._each)
         if self._sustained:
             # A disturbance that is flagged on its own must not linger in the means.
             familiar = np.flatnonzero([detail is None for detail in details])

@@ -1,6 +1,6 @@
 """What the compact network sees of a window, and the quantities that the guard checks.
 
-Nothing here is scaled to its own window: absolute levels are a cue.
+Nothing here is scaled to its own window: sizes are a cue.
 """
 
 import numpy as np
@@ -19,6 +19,7 @@ _TAILS = np.array([0.0, 0.002, 0.01, 0.05, 0.95, 0.99, 0.998, 1.0])
 _NOISE = np.array([0.16, 0.84])
 _SPIKES_V, _DIPS_V = (0.5, 1.0, 2.0, 4.0, 8.0), (1.0, 3.0)
 _PARTS = 8
+_LEVELS = ("voltage", "power_w", "arc_v", "base_v", "top_v", "slope", "resistance", "level")
 
 
 def describe(
@@ -37,6 +38,13 @@ def describe(
     np.minimum(np.maximum(residual, -bound_v, out=residual), bound_v, out=residual)
     features |= spectra({"residual": residual, "current": ripple_a}, rate_hz)
     return features | resistance_stft(resistance_ohm(current_a, voltage_v), starts, preprocessing)
+
+
+def network_features(features: Features, preprocessing: ArcPreprocessing) -> Features:
+    """Those that no offset and no resistance in the circuit can move."""
+    if preprocessing.with_levels or preprocessing.input == "picture":
+        return features
+    return {name: values for name, values in features.items() if not name.startswith(_LEVELS)}
 
 
 def as_matrix(features: Features) -> Array:

@@ -30,9 +30,13 @@ class Correction:
     """What is taken out of the samples after the health checks, and before the features."""
 
     offset_v: float = 0.0
+    resistance_ohm: float = 0.0
 
     def applied(self, current_a: Array, voltage_v: Array) -> tuple[Array, Array]:
-        return current_a, voltage_v - self.offset_v
+        return current_a, voltage_v - self.offset_v - self.resistance_ohm * current_a
+
+    def undone_v(self, current_a: Array, voltage_v: Array) -> Array:
+        return voltage_v + self.offset_v + self.resistance_ohm * current_a
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,8 @@ class ArcPreprocessing(Windowing):
     window_s: float = WINDOW_S
     stft: Stft = field(default_factory=Stft)
     correction: Correction = field(default_factory=Correction)
+    with_levels: bool = False
+    """Whether the features include those that a shift moves, as those of format 1 do."""
 
     @property
     def window_samples(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -20,46 +20,32 @@ from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE, Signal
 from backbead.files.kinds import SIGNAL_SUFFIXES
 from backbead.files.signal import read_signal
 from backbead.learn.architectures import find_network
-from backbead.learn.examples import guard_groups
 from backbead.sensors.activity import tick_edges
 from backbead.sensors.arc.activity import arc_on_spans, burning_samples, burns
-from backbead.sensors.arc.design import DESIGNS, Layers
+from backbead.sensors.arc.card import HEALTH_GUARDS, ArcCard
 from backbead.sensors.arc.extractor import ArcExtractor, example_features
-from backbead.sensors.arc.familiarity import GUARDED_FEATURES, Familiarity, Limit, fit_limits
+from backbead.sensors.arc.features import network_features
+from backbead.sensors.arc.fitting import fit_arc
 from backbead.sensors.arc.measures import short_threshold_v
 from backbead.sensors.arc.networks import NETWORKS, chosen_design
 from backbead.sensors.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
 from backbead.sensors.arc.quantities import EACH_WINDOW, SUSTAINED
+from backbead.sensors.arc.reader import ArcReader
+from backbead.sensors.arc.zeroing import zeroed
 from backbead.sensors.kind import (
     Activity,
     Chunk,
     Detector,
     FeatureSet,
     Fitted,
+    Measure,
     Perturbation,
     Reader,
-    SensorCard,
     SensorExamples,
     SensorKind,
     Summary,
 )
-from backbead.sensors.sampled import estimates, with_classifier
 from backbead.sensors.samples import SampledRecording, activity_of, as_samples
-
-_HEALTH_GUARDS = ("gap", "clipped", "frozen", "dead_probe", "unfamiliar")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ArcCard(SensorCard):
-    """With the limits of each quantity that `unfamiliar` checks."""
-
-    preprocessing: ArcPreprocessing
-    limits: list[Limit]
-    layers: Layers | None = None
-
-    @property
-    def named_guards(self) -> list[str]:
-        return [*self.guards, *(limit.quantity for limit in self.limits)]
 
 
 def as_signal(recording: SampledRecording) -> Signal:
@@ -72,7 +58,7 @@ class ArcSensor(SensorKind):
 
     name, column, suffixes = "arc", "signal", SIGNAL_SUFFIXES
     is_sampled, card_type, fewest_complete = True, ArcCard, STEPS_PER_S
-    guards = (*_HEALTH_GUARDS, *EACH_WINDOW, *SUSTAINED)
+    guards = (*HEALTH_GUARDS, *EACH_WINDOW, *SUSTAINED)
     wording = Wording(
         device="current and voltage",
         data="current and voltage",
@@ -137,12 +123,14 @@ class ArcSensor(SensorKind):
         )
 
     def feature_set(self, preprocessing: ArcPreprocessing) -> FeatureSet:
+        every = example_features(preprocessing)
         columns = [
             name if values.ndim == 1 else f"{name}[{n}]"
-            for name, values in example_features(preprocessing).items()
+            for name, values in network_features(every, preprocessing).items()
             for n in range(values.size)
         ]
-        return FeatureSet(f"arc-{preprocessing.input}", 1, columns)
+        is_first = preprocessing.with_levels or preprocessing.input == "picture"
+        return FeatureSet(f"arc-{preprocessing.input}", 1 if is_first else 2, columns)
 
     def extractor(
         self, preprocessing: ArcPreprocessing, rig: Rig, rate_hz: float | None
@@ -150,24 +138,13 @@ class ArcSensor(SensorKind):
         return ArcExtractor(rate_hz or 0.0, preprocessing, rig)
 
     def fit(self, examples: SensorExamples, options: TrainingOptions, progress: Progress) -> Fitted:
-        network, (groups, left_out) = options.architectures[self.name], guard_groups(examples.welds)
-        features = {name: examples.feature(name) for name in GUARDED_FEATURES}
-        has_layers = examples.classes > 1 and network.name in DESIGNS
-        card = ArcCard(
-            preprocessing=examples.preprocessing,
-            features=self.feature_set(examples.preprocessing),
-            guards=list(_HEALTH_GUARDS),
-            limits=fit_limits(features, groups, examples.labels, by_weld=left_out == "welds"),
-            limits_left_out=left_out,
-            net=network.name,
-            graphs=[],
-            layers=chosen_design(options).layers if has_layers else None,
-        )
-        return with_classifier(card, examples, network, options, progress)
+        return fit_arc(examples, self.feature_set(examples.preprocessing), options, progress)
 
     def reader(self, fitted: Fitted) -> Reader:
-        familiarity = Familiarity(fitted.card.limits)
-        return lambda batch: estimates(fitted, batch, familiarity.what_is_off(batch.features))
+        return ArcReader(fitted)
+
+    def zeroed(self, fitted: Fitted, measure: Measure) -> tuple[ArcCard, dict[str, float]]:
+        return zeroed(fitted, measure)
 
     def detector(self, rate_hz: float | None) -> Detector:
         def detect(chunk: Chunk, preprocessing: object, rig: Rig) -> Activity:
@@ -177,7 +154,7 @@ class ArcSensor(SensorKind):
         return detect
 
     def perturbations(self) -> list[Perturbation]:
-        advice = "A new contact tip or torch height can do that: train again after one."
+        advice = "A new contact tip or torch height can do that: make a reference after one."
         return [
             Perturbation(f"{v:+g} V", advice, partial(_shifted, offset_v=v), {"offset_v": v})
             for v in (-1.0, -0.5, 0.5, 1.0)

@@ -34,8 +34,8 @@ class TrainedBackbone:
 
     network: Network
     feature_groups: list[int]
-    unseen: Array | None = None
-    """Which of the examples it was not fitted on."""
+    left_out: Array | None = None
+    """The class of each example that it was not fitted on, and else -1."""
     validation: Validation | None = None
     linear: Linear | None = None
     """Its own last layer, where that is the one to use."""
@@ -91,8 +91,9 @@ def train_backbone(
         factor = 1.0 if follows_paper else best_inverse_temperature(logits[0], labels, most=2)
         slopes, bias = (factor * part.detach().cpu().numpy() for part in network.last.parameters())
         linear = Linear(np.pad(slopes.T, ((0, THUMBNAIL**2), (0, 0))), bias)
-    is_unseen = np.isin(np.arange(len(examples.labels)), unseen)
-    return TrainedBackbone(_export(network.backbone), network.groups, is_unseen, validation, linear)
+    left_out = np.full(len(examples.labels), -1)
+    left_out[unseen] = logits[0].argmax(axis=1)
+    return TrainedBackbone(_export(network.backbone), network.groups, left_out, validation, linear)
 
 
 def _export(backbone: nn.Module) -> Network:

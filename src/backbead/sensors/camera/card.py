@@ -1,6 +1,6 @@
 """The camera's part of a model's card."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from backbead.sensors.kind import FeatureSet, SensorCard
 
@@ -15,6 +15,8 @@ class CameraPreprocessing:
 
     min_contrast: float
     """Below this share of white, the arc is off."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """How far the pictures have moved since training, in shares of their width and height."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,8 @@ class CameraCard(SensorCard):
     limits: list[float]
     """Of the head's distances: detail and layout, from any frames and from complete ones."""
     fine_tuned: bool = False
+    aims: list[list[float]] = field(default_factory=list)
+    """That of each training weld. Format 1 has none."""
 
     def misshapen(self, aspect_ratio: float) -> str | None:
         low, high = self.aspect_ratios

@@ -14,6 +14,7 @@ from backbead.core.states import COMPLETE
 from backbead.engine.network import Network
 from backbead.learn.examples import Validation, guard_groups
 from backbead.learn.splits import random_groups
+from backbead.sensors.camera.aim import aim_of
 from backbead.sensors.camera.backbone_training import frozen_backbone, train_backbone
 from backbead.sensors.camera.card import FEATURES, GUARDS, CameraCard
 from backbead.sensors.camera.embedding import embed_frame
@@ -24,7 +25,7 @@ from backbead.sensors.kind import Fitted, SensorExamples
 _HEAD_FRAMES, _HEAD_ROWS = 1200, 2400
 """Neighbouring frames are near copies, so the head learns from this many, and with their copies."""
 _MOST_COPIES = 8
-_MIN_FRAMES = 4
+_MIN_FRAMES, _MOST_AIMS = 4, 50
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 0.05, 0.3
 
 
@@ -51,7 +52,8 @@ def fit_camera(examples: SensorExamples, options: TrainingOptions, progress: Pro
         backbone = frozen_backbone(options.weights)
 
     groups, left_out = guard_groups(examples.welds)
-    unseen = np.ones(len(frames), bool) if backbone.unseen is None else backbone.unseen
+    found = backbone.left_out
+    unseen = np.ones(len(frames), bool) if found is None else found >= 0
     chosen = _spread_out(groups * classes + labels, unseen)
     copies = 0 if backbone.linear else min(max(_HEAD_ROWS // len(chosen) - 1, 1), _MOST_COPIES)
     numbers = range(1 + copies)
@@ -72,7 +74,9 @@ def fit_camera(examples: SensorExamples, options: TrainingOptions, progress: Pro
         linear = Linear(np.zeros((len(rows[0]), 1)), np.zeros(1))
     elif linear is None:
         regrouped = data._replace(groups=validated_by(groups)[at])
-        linear, accuracy, curve = fit_linear(regrouped, classes, complete)
+        linear, accuracy, curve, of_rows = fit_linear(regrouped, classes, complete)
+        found = np.full(len(frames), -1)
+        found[chosen] = of_rows[~is_copy]
         if validation is None and accuracy is not None:
             curve = curve if left_out == "welds" else []
             validation = Validation(left_out, accuracy, accuracy_by_welds=curve)
@@ -89,10 +93,14 @@ def fit_camera(examples: SensorExamples, options: TrainingOptions, progress: Pro
         net=architecture.name,
         graphs=list(networks),
         evidence=_evidence(validation, classes),
-        fine_tuned=is_pretrained and backbone.unseen is not None,
+        fine_tuned=is_pretrained and backbone.left_out is not None,
         validation=validation,
+        aims=[
+            aim_of([frames[n] for n in np.flatnonzero(examples.welds == weld)]).round(4).tolist()
+            for weld in np.unique(examples.welds)[:_MOST_AIMS]
+        ],
     )
-    return Fitted(card, networks, examples.class_names)
+    return Fitted(card, networks, examples.class_names, left_out=found)
 
 
 def _evidence(validation: Validation | None, classes: int) -> float:

@@ -63,6 +63,8 @@ class LinearFit(NamedTuple):
     """Leaving out one group at a time, where that can be had."""
     accuracy_by_groups: list[tuple[int, float]]
     """Fitted on fewer groups, and checked on the others."""
+    left_out: Array
+    """The class of each checked row by the other groups, and else -1."""
 
 
 def fit_linear(data: Embedded, classes: int, complete: int) -> LinearFit:
@@ -95,21 +97,21 @@ def fit_linear(data: Embedded, classes: int, complete: int) -> LinearFit:
         slopes = factors[:, None] * (x.T @ dual)
         bias = dual.sum(axis=0) - mean @ slopes - caution
         if len(np.unique(labels)) < 2:
-            return LinearFit(Linear(5 * slopes, 5 * bias), None, [])
+            return LinearFit(Linear(5 * slopes, 5 * bias), None, [], np.full(len(checked), -1))
         scores = left_out[checked] - caution
         inverse_temperature = best_inverse_temperature(scores, labels, most=20)
-        accuracy = float(np.mean(scores.argmax(axis=1) == labels))
         # The layout also tells one camera set-up from another, so it has to win clearly.
         loss = balanced_loss(inverse_temperature * scores, labels) * (1.5 if layout_weight else 1.0)
         tried.append(
             (
                 loss,
                 Linear(inverse_temperature * slopes, inverse_temperature * bias),
-                accuracy,
+                np.where(checked, (left_out - caution).argmax(axis=1), -1),
                 kernel,
             )
         )
-    _, linear, accuracy, kernel = min(tried, key=lambda one: one[0])
+    _, linear, found, kernel = min(tried, key=lambda one: one[0])
+    accuracy = float(np.mean(found[checked] == labels))
 
     names, rng, curve = np.unique(data.groups), np.random.default_rng(0), []
     for count in sorted({len(names) // 8, len(names) // 4, len(names) // 2} - {0}):
@@ -120,7 +122,7 @@ def fit_linear(data: Embedded, classes: int, complete: int) -> LinearFit:
             scores = kernel[np.ix_(checked & ~fitted, fitted)] @ dual - caution
             right += (scores.argmax(axis=1) == data.labels[checked & ~fitted]).tolist()
         curve += [(count, float(np.mean(right)))] if right else []
-    return LinearFit(linear, accuracy, [*curve, (len(names) - 1, accuracy)])
+    return LinearFit(linear, accuracy, [*curve, (len(names) - 1, accuracy)], found)
 
 
 def _scale(data: Embedded) -> Array:

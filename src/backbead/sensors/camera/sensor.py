@@ -19,6 +19,7 @@ from backbead.core.states import COMPLETE
 from backbead.files.frames import Footage
 from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from backbead.learn.architectures import find_network
+from backbead.sensors.camera.aim import aim_of
 from backbead.sensors.camera.augment import exposed
 from backbead.sensors.camera.card import FEATURES, GUARDS, CameraCard, CameraPreprocessing
 from backbead.sensors.camera.embedding import embed, embed_frame
@@ -33,6 +34,7 @@ from backbead.sensors.kind import (
     Estimate,
     FeatureSet,
     Fitted,
+    Measure,
     Perturbation,
     Reader,
     SensorExamples,
@@ -109,7 +111,7 @@ class CameraSensor(SensorKind):
     def extractor(
         self, preprocessing: CameraPreprocessing, rig: Rig, rate_hz: float | None
     ) -> Timeline:
-        return Timeline(rig, preprocessing.min_contrast)
+        return Timeline(rig, preprocessing.min_contrast, preprocessing.shift)
 
     def fit(self, examples: SensorExamples, options: TrainingOptions, progress: Progress) -> Fitted:
         require_training_extra()
@@ -119,6 +121,18 @@ class CameraSensor(SensorKind):
 
     def reader(self, fitted: Fitted) -> Reader:
         return lambda batch: [_estimate(fitted, frame) for frame in batch.inputs]
+
+    def zeroed(self, fitted: Fitted, measure: Measure) -> tuple[CameraCard, dict[str, float]]:
+        card: CameraCard = fitted.card
+        if not card.aims:
+            return card, {}
+        welds = [one.inputs for one in measure(replace(card.preprocessing, shift=(0.0, 0.0)))]
+        moved = np.mean([aim_of(frames) for frames in welds], axis=0) - np.mean(card.aims, axis=0)
+        # The model has learnt to live with the scatter among its training welds.
+        x, y = np.where(np.abs(moved) > 2 * np.std(card.aims, axis=0), moved, 0.0).tolist()
+        right_px, down_px = (moved * welds[0][0].box[2:]).tolist()
+        own = replace(card, preprocessing=replace(card.preprocessing, shift=(x, y)))
+        return own, {"right_px": right_px, "down_px": down_px}
 
     def detector(self, rate_hz: float | None) -> Detector:
         check = FrameCheck()

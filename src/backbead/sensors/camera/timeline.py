@@ -13,6 +13,7 @@ from backbead.core.errors import InputError
 from backbead.core.rig import Rig
 from backbead.core.sensor import ARC_OFF, FLICKER_S, STEP_S, Doubts, Step
 from backbead.core.states import Reason
+from backbead.sensors.camera.aim import moved_back
 from backbead.sensors.camera.darkness import DarkEnds
 from backbead.sensors.camera.health import CLOSE_S, FROZEN, FrameCheck, FrameHealth, blank
 from backbead.sensors.camera.reduce import ReducedFrame
@@ -40,8 +41,9 @@ class _Seen:
 class Timeline:
     """The camera's extractor: a step for each frame, and one for each gap."""
 
-    def __init__(self, rig: Rig, min_contrast: float) -> None:
-        self._rig, self._min_contrast = rig, min_contrast
+    def __init__(self, rig: Rig, min_contrast: float, shift: tuple[float, float] = (0, 0)) -> None:
+        self._rig, self._min_contrast, self._zones = rig, min_contrast, rig.blind_zones
+        self._shift = shift
         self._seen: list[_Seen] = []
         self._done = self._rows = 0
         self._trimmed = False
@@ -96,7 +98,7 @@ class Timeline:
     def _row_of(self, frame: ReducedFrame, fault: str | None) -> int | None:
         if fault:
             return None
-        self._unread.append(frame)
+        self._unread.append(moved_back(frame, self._shift))
         self._rows += 1
         return self._rows - 1
 
@@ -124,7 +126,7 @@ class Timeline:
         steps, self._stills = self._stills, []
         if not self._seen:
             return steps
-        seen, times = self._seen, self._rig.judging
+        seen, times = self._seen, self._zones
         starts_s, ends_s = np.array([(frame.time_s, frame.end_s) for frame in seen]).T
         stop = int(np.searchsorted(ends_s, starts_s[-1] - times.crater_s - 2 * CLOSE_S))
         stop = len(seen) if final else stop
@@ -198,7 +200,7 @@ class _ProvisionalSteps:
     """Each frame's step as the timeline will have it, as far as the past tells."""
 
     def __init__(self, rig: Rig) -> None:
-        self._rig = rig
+        self._rig, self._settle_s = rig, rig.blind_zones.settle_s
         self._time_s: float | None = None
         self.lit_s = self._ignition_s = -math.inf
         self._burnt_s = 0.0
@@ -215,7 +217,7 @@ class _ProvisionalSteps:
             fault, self._ignition_s = ("no_picture", health.blank), time_s
         else:
             self.lit_s, self._burnt_s = time_s, self._burnt_s + since_s
-            if time_s - self._ignition_s <= self._rig.judging.settle_s:
+            if time_s - self._ignition_s <= self._settle_s:
                 fault = "settling", None
             elif health.frozen:
                 fault = "frozen", FROZEN

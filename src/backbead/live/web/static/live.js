@@ -1,6 +1,7 @@
 import { Chart, extent } from "./chart.js";
 import {
   api,
+  button,
   el,
   facts,
   field,
@@ -295,12 +296,21 @@ function sidePanel() {
     field("Seam", seam),
     el("button", {}, "Set"),
   );
+  async function voidReference() {
+    await api("/api/tip-changed", {});
+    return "Noted. Check a weld, and use it as the reference.";
+  }
   const hasChanged = changeDetector();
   const node = el(
     "section.panel",
     { id: "side" },
     el("h2", {}, "The next welds"),
     ids,
+    el(
+      "div.row",
+      {},
+      button("The tip was changed", () => telling(said, voidReference)),
+    ),
     said,
     el("h2", {}, "Health"),
     list,
@@ -343,6 +353,7 @@ function sidePanel() {
         ],
         ["Never OK", status.distrust],
         ["Model", status.model],
+        ["Reference", status.reference ? when(status.reference) : "none"],
         ["Basis", status.basis === "similarity" && words.similarity.replace("Basis: ", "")],
       ]);
       if (rows.length !== list.children.length) list.replaceChildren(...rows);

@@ -5,6 +5,8 @@ const DAY_S = 86400;
 // Each with the least range that its axis shows, so that noise doesn't look like drift.
 const SERIES = [
   ["Voltage, V", (point) => point.voltage_v, 2],
+  ["Voltage at equal current, V off the good training welds", (point) => point.level_v, 2],
+  ["Estimated offset, V", (point) => point.offset_v, 2],
   ["Current, A", (point) => point.current_a, 10],
   ["Arc energy, kJ/mm", (point) => point.arc_energy_kj_mm, 0.1],
   ["Unfamiliar, % of the settled arc", (point) => point.unfamiliar && 100 * point.unfamiliar, 5],
@@ -60,7 +62,8 @@ export async function trendsView() {
     const x = extent([...times, ...noteTimes], 60);
     SERIES.forEach(([title, of, least], n) => {
       const values = points.map(of);
-      const y = n < 3 ? extent(values, least) : [-0.2, extent([0, least, ...values], 0)[1]];
+      const y =
+        n < SERIES.length - 1 ? extent(values, least) : [-0.2, extent([0, least, ...values], 0)[1]];
       charts[n].node.hidden = values.every((value) => value == null);
       charts[n].draw({ x, y, title, xTicks: timeTicks(x) }, (chart) => {
         chart.dots(times, values);
@@ -114,7 +117,7 @@ export async function trendsView() {
       el(
         "p.faint",
         {},
-        "A model never adapts by itself. Half a volt of drift can let defects pass: then label some new welds, and train again.",
+        "A model never adapts by itself. After a new tip, or once the offset has moved by half a volt, check a weld and use it as the reference.",
       ),
     ),
     el(

@@ -5,13 +5,17 @@ import {
   button,
   el,
   facts,
+  field,
+  form,
   isDefect,
   number,
   query,
   resultBadge,
+  signature,
   simulatedMark,
   stateName,
   table,
+  telling,
   when,
   why,
 } from "./common.js";
@@ -97,6 +101,26 @@ function waveforms(weld, whole, seek) {
       closeUp(time_s);
     },
   ];
+}
+
+function referencePanel(weld) {
+  const said = el("output");
+  const name = signature();
+  async function adopt() {
+    const { finding } = await api(`/api/welds/${weld.id}/reference`, { name: name.value });
+    return `${finding} The model allows for that from the next weld on.`;
+  }
+  return el(
+    "section.panel",
+    { id: "reference" },
+    el("h2", {}, "Reference"),
+    form(
+      () => telling(said, adopt),
+      field("Checked by", name),
+      el("button", {}, "This weld was checked and is good: use it as the reference"),
+    ),
+    said,
+  );
 }
 
 export async function weldView({ id }) {
@@ -189,6 +213,7 @@ export async function weldView({ id }) {
               ]),
             ),
       ),
+      canReport && weld.folder && referencePanel(weld),
       el("section.panel", {}, el("h2", {}, "Record"), el("dl", {}, facts(provenance(weld)))),
     ),
   );

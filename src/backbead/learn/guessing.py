@@ -22,3 +22,18 @@ def guess_from_settings(settings: Settings, known: Sequence[tuple[Settings, Coun
             distances += [value != values[0] for value in values[1:]]
     nearest = np.flatnonzero(np.isclose(distances, distances.min())).tolist()
     return sum((Counter(known[n][1]) for n in nearest), Counter[str]()).most_common(1)[0][0]
+
+
+def best_guesses(welds: Sequence[tuple[Settings, Counts]]) -> list[str]:
+    """For each weld, the commonest state or a guess from the others' settings: what does better."""
+    total = sum((Counter(counts) for _, counts in welds), Counter[str]())
+    ways = [[state] * len(welds) for state, _ in total.most_common(1)]
+    if len(welds) > 1 and any(settings for settings, _ in welds):
+        others = ([*welds[:n], *welds[n + 1 :]] for n in range(len(welds)))
+        known = ([one for one in some if one[1]] or list(welds) for some in others)
+        ways.append([guess_from_settings(w[0], k) for w, k in zip(welds, known, strict=True)])
+
+    def right(way: list[str]) -> int:
+        return sum(counts.get(state, 0) for (_, counts), state in zip(welds, way, strict=True))
+
+    return max(ways, key=right, default=[""] * len(welds))
