@@ -53,6 +53,7 @@ def workshop(tmp_path_factory, model_path):
         shutil.copy(filmed.welds[0].camera, folder / name)
     formats.tdms(folder / "new-weld.tdms", signal := held_weld("complete", duration_s=3))
     formats.csv(folder / "new-weld.csv", signal)
+    formats.csv(folder / "good-weld.csv", held_weld("complete"))
     shutil.copytree(folder / "new-trials", folder / "archive")
     shutil.copy(model_path, folder / "root.backbead")
     return folder

@@ -18,6 +18,7 @@ from hypothesis.stateful import (
 
 import backbead
 from helpers import stored
+from peers import until
 from virtual_cell import TICK, TICK_S, VirtualCell, arc_of
 
 GOOD, BAD = "complete", "burn_through"
@@ -337,6 +338,7 @@ def test_a_defect_stays_on_show_while_its_arc_burns_on(wired):
     cell.burn(arc[:, : 80 * TICK])
     cell.write(seam_active=False)
     cell.burn(arc[:, 80 * TICK :])
+    until(lambda: cell.monitor.judge.last)
     assert (cell.read().result, cell.read().part, cell.read().welding) == ("not_ok", "A", True)
 
 

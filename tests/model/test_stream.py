@@ -68,7 +68,7 @@ def test_a_defect_is_placed_where_it_is_and_a_restart_is_unjudged(model):
     assert defect.start_mm == pytest.approx(5 * (defect.start_s - ignition_s), abs=0.1)
     _, pause, end = [span for span in result.spans if span.reason == "no_arc"]
     assert pause.length_mm == 0
-    assert span_at(result, pause.end_s + 0.9).reason == "settling"
+    assert span_at(result, pause.end_s + 0.4).reason == "settling"
     assert end.end_mm == pytest.approx(45, abs=0.15)
 
 

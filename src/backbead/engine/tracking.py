@@ -3,13 +3,13 @@
 Each window gives a few channels: levels, which a shift moves, and cues, which it does not. Each
 is its state's mean, plus an offset of the weld, plus noise. A change of level is then sharp
 evidence, and the level itself weak evidence. This is a switching Kalman filter: a hypothesis is
-a state, the state before it and the time since, and it keeps the offsets of its likeliest past.
+a state and the time since it began, and it keeps the offsets of its likeliest past.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import permutations
+from functools import cache, cached_property
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,11 @@ _AGES = 7
 _TAILS = 8.0
 """The degrees of freedom of the noise, so that one odd window decides nothing."""
 _STEADY_STEPS = 1200
+_SPEEDS = (0.8, 0.2)
+"""The shares of changes that come with the lag of those in training, and all at once."""
+_SKIPPING = 0.03
+"""A pool seldom passes over a state: it is this much less likely than any other change."""
+_TINY = 1e-200
 _EARLY_CHANGE = 0.02
 _CHANGE_IN_PAUSE = 0.3
 """The chance of a change while nothing is seen."""
@@ -129,77 +134,104 @@ class _Gains:
         return _Gain(np.linalg.cholesky(precision), update, forms, logs)
 
 
-def _hypotheses(classes: int) -> tuple[Array, Array]:
-    """Each one's state, earlier state and age; and the one that each next state leads to."""
-    nodes = [(state, state, _AGES) for state in range(classes)]
-    nodes += [(*pair, age) for pair in permutations(range(classes), 2) for age in range(_AGES)]
+class _Lattice:
+    """The hypotheses, and the moves between them: none, or to each state at each speed."""
 
-    def after(state: int, before: int, age: int, following: int) -> int:
-        if following != state:
-            return nodes.index((following, state, 0))
-        return nodes.index((state, before, age + 1)) if age + 1 < _AGES else state
+    def __init__(self, classes: int) -> None:
+        nodes = [(state, _AGES, 0) for state in range(classes)]
+        nodes += product(range(classes), range(_AGES), range(2))
+        self.states, self.ages, self.speeds = np.array(nodes).T
+        moves = list(product(range(classes), range(2)))
+        self.targets = np.array(
+            [
+                [nodes.index((state, age + 1, speed)) if age + 1 < _AGES else state]
+                + [nodes.index((following, 0, pace)) for following, pace in moves]
+                for state, age, speed in nodes
+            ]
+        )
+        self.next_states, self.next_speeds = self.states[self.targets], self.speeds[self.targets]
+        flat = self.targets.ravel()
+        incoming = [np.flatnonzero(flat == node) for node in range(len(nodes))]
+        self.incoming = np.array([np.resize(own, len(nodes)) for own in incoming])
 
-    targets = [[after(*node, following) for following in range(classes)] for node in nodes]
-    return np.array(nodes).T, np.array(targets)
+    def chances(self, change: float) -> Array:
+        classes, is_change = self.states.max() + 1, self.next_states != self.states[:, None]
+        chances = is_change * change / (classes - 1) * np.array(_SPEEDS)[self.next_speeds]
+        chances[:, 0] = 1 - change
+        return np.asarray(chances)
+
+
+_lattice = cache(_Lattice)
 
 
 class Tracker:
     """For one weld. Its time counts the steps that it is given."""
 
     def __init__(self, model: LevelModel, change_per_step: float) -> None:
-        self._gains, self._lead = model.gains, model.lead_steps
-        self._means, self._response = np.array(model.means), np.array(model.response)
+        self._gains, self._lead, self._means = model.gains, model.lead_steps, np.array(model.means)
         classes, self._size = self._means.shape
-        (self._states, before, ages), self._targets = _hypotheses(classes)
-        self._nodes, self._one_hot = np.arange(len(self._states)), np.eye(classes)[self._states]
-        self._chances, self._chances_in_pause = (
-            np.where(self._one_hot, 1 - change, change / (classes - 1))
+        self._lattice = lattice = _lattice(classes)
+        rank = self._means[:, 0].argsort().argsort()
+        skips = np.abs(rank[lattice.next_states] - rank[lattice.states, None]) > 1
+        self._chances = [
+            lattice.chances(change) * np.where(skips, _SKIPPING, 1.0)
             for change in (change_per_step, _CHANGE_IN_PAUSE)
-        )
+        ]
+        self._nodes, self._one_hot = np.arange(len(lattice.ages)), np.eye(classes)[lattice.states]
+        # What a window still lacks of a change, by the steps since: with the lag, or sudden.
+        response, lags = np.array(model.response), np.arange(len(model.response))[:, None]
+        window = np.clip(self._lead + 0.5 - np.abs(lags - self._lead), 0, 1) + 0 * response
+        lacking = 1 - np.cumsum([response, window / window.sum(axis=0)], axis=1)
+        self._next_means = self._means[lattice.next_states]
+        sizes = self._means[lattice.states, None] - self._next_means
+        self._transients = sizes[:, :, None] * lacking[lattice.next_speeds]
         # A cold start often changes the state just before the first window.
-        self._weights = np.where(self._nodes < classes, 1.0, _EARLY_CHANGE / (classes - 1))
-        lags = np.arange(len(self._response))
-        is_since = lags <= ages[:, None] * len(lags) / (_AGES + 2)
-        self._past = np.where(is_since, self._states[:, None], before[:, None])
+        is_steady = lattice.ages == _AGES
+        self._weights = np.where(is_steady, 1.0, _EARLY_CHANGE / 2)
+        self._before = (lattice.states + ~is_steady * (2 * lattice.speeds - 1)) % classes
+        since = np.minimum(lags.T + 1 + lattice.ages[:, None] * len(lags) // 9, len(lags) - 1)
+        sizes = self._means[self._before] - self._means[lattice.states]
+        self._pending = sizes[:, None] * lacking[0, since]
         self._offsets = np.zeros((len(self._nodes), 3 * self._size))
         self._log_priors = np.zeros(len(self._nodes))
         self._windows = self._resumed = 0
         self.time = -1
         self._kernels: list[Array] = []
-        """For each kept step, how each hypothesis came from those before."""
+        """For each kept step, each move's share in the hypothesis that it led to."""
 
     def push(self, channels: Array | None, others: Sequence[Array], *, resumes: bool) -> int:
         """Take a step's channels, and what other sensors say of each class.
 
         Gives the time that has this step's own state: a window reaches beyond its step.
         """
-        nodes, gains, states = self._nodes, self._gains, self._states
+        lattice, gains = self._lattice, self._gains
         resumes &= self.time >= 0
         self.time += 1
         self._resumed = self.time if resumes else self._resumed
-        weights = self._weights[:, None] * (self._chances_in_pause if resumes else self._chances)
+        weights = self._weights[:, None] * self._chances[resumes] + _TINY * (self._chances[0] > 0)
         for other in others:
-            weights *= other if resumes else other[self._past[:, self._lead - 1]][:, None]
+            then = np.where(lattice.ages < self._lead - 1, self._before, lattice.states)
+            weights *= other[lattice.next_states if resumes else then[:, None]]
         offsets = self._offsets * gains.decay
         if channels is not None:
             gain, self._windows = gains[self._windows], self._windows + 1
-            expected = self._means * (1 if resumes else self._response[0])
+            misses = (channels - offsets @ gains.total)[:, None] - self._next_means
             if not resumes:
-                past = self._means[self._past[:, :-1]]
-                expected = expected + np.einsum("nsc,sc->nc", past, self._response[1:])[:, None]
-            misses = (channels - offsets @ gains.total)[:, None] - expected
+                misses -= self._pending[:, :1] + self._transients[:, :, 0]
             whitened = misses @ gain.whiten
             strain = 1 + np.vecdot(whitened, whitened) / _TAILS
             weights *= strain ** (-(_TAILS + self._size) / 2)
-        kernel = np.zeros((len(nodes), len(nodes)))
-        kernel[self._targets, nodes[:, None]] = weights + 1e-250
-        parents, totals = kernel.argmax(axis=1), kernel.sum(axis=1)
-        self._kernels.append(kernel / totals[:, None])
+        totals = np.bincount(lattice.targets.ravel(), weights.ravel())
+        self._kernels.append(weights / totals[lattice.targets])
+        best = lattice.incoming[self._nodes, weights.ravel()[lattice.incoming].argmax(axis=1)]
+        parents, moves = np.divmod(best, weights.shape[1])
         self._offsets, self._log_priors = offsets[parents], self._log_priors[parents]
-        self._past[:, 1:] = states[:, None] if resumes else self._past[parents, :-1]
+        self._before = np.where(moves, lattice.states[parents], self._before[parents])
+        pending = self._pending[parents] + self._transients[parents, moves]
+        self._pending[:, :-1], self._pending[:, -1] = 0.0 if resumes else pending[:, 1:], 0.0
         if channels is not None:
-            trust = np.minimum(3 / strain[parents, states], 1)[:, None]
-            self._offsets += (trust * misses[parents, states]) @ gain.update
+            trust = np.minimum(3 / strain[parents, moves], 1)[:, None]
+            self._offsets += (trust * misses[parents, moves]) @ gain.update
             start = self._offsets[:, : self._size]
             by_cause = np.vecdot(start @ gain.forms, start) + gain.logs[:, None]
             before, self._log_priors = self._log_priors, np.logaddexp.reduce(by_cause)
@@ -222,7 +254,7 @@ class Tracker:
         """Those at each time from `since` on, shape (times, classes), by all that is known."""
         beliefs = [self._weights]
         for kernel in self._kernels[::-1][: self.time - since]:
-            beliefs.append(beliefs[-1] @ kernel)
+            beliefs.append(np.vecdot(kernel, beliefs[-1][self._lattice.targets]))
         return np.asarray(np.array(beliefs[::-1]) @ self._one_hot)
 
     def forget(self, before: int) -> None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from backbead.core.arrays import Array
+from backbead.core.sensor import STEPS_PER_S
 from backbead.sensors.activity import TICKS_PER_S
 
 _JUMP_MM = 10.0
@@ -56,7 +57,8 @@ class SeamPosition:
         if not len(arcs):
             position_mm = np.zeros(len(ticks))
         elif self._channel_mm:
-            arc = np.maximum(np.searchsorted(starts, ticks, side="right") - 1, 0)
+            # A move between two arcs belongs to the pause, also where the next is struck mid-step.
+            arc = np.maximum(np.searchsorted(starts, ticks + TICKS_PER_S // STEPS_PER_S) - 1, 0)
             burning = np.minimum(np.clip(ticks, starts[arc], stops[arc]), len(self._channel_mm) - 1)
             readings_mm = np.array([self._channel_mm[tick] for tick in burning])
             position_mm = np.abs(readings_mm - self._channel_mm[starts[0]])

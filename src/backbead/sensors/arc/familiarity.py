@@ -5,6 +5,7 @@ Each quantity is checked on its own, at equal current, so that the guard can say
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -156,12 +157,18 @@ class Familiarity:
         self._sustained = [limit for limit in limits if limit.quantity in SUSTAINED]
         self._recent = np.zeros((0, 1 + len(self._sustained)))
 
-    def what_is_off(self, features: Mapping[str, Array]) -> list[str | None]:
-        """For each window, None if it is familiar, else the quantities farthest out, in words."""
+    def what_is_off(
+        self, features: Mapping[str, Array], known: Sequence[str | None] = ()
+    ) -> list[str | None]:
+        """For each window, None if it is familiar, else the quantities farthest out, in words.
+
+        What another check has found, in `known`, stays.
+        """
         details: list[str | None] = [None] * len(features["current_a"])
         if self._each:
             quantities = {limit.quantity: EACH_WINDOW[limit.quantity] for limit in self._each}
             details = _check(_table(features, quantities), quantities, self._each)
+        details = [first or own for first, own in zip_longest(known, details)]
         if self._sustained:
             # A disturbance that is flagged on its own must not linger in the means.
             familiar = np.flatnonzero([detail is None for detail in details])

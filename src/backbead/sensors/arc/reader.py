@@ -35,9 +35,8 @@ class ArcReader:
         channels = baseline.channels(batch.features, evidence)
         correction = self._card.preprocessing.correction
         levels_v = correction.undone_v(batch.features["arc_a"], channels[:, 0]).tolist()
-        rows = zip(
-            found, channels, levels_v, self._complete.what_is_off(batch.features), strict=True
-        )
+        unlike_complete = self._complete.what_is_off(batch.features, [f.unfamiliar for f in found])
+        rows = zip(found, channels, levels_v, unlike_complete, strict=True)
         return [
             Estimate(
                 model.alone(own) if model else one.probabilities,
