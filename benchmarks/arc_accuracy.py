@@ -16,6 +16,7 @@ from backbead.campaign.scan import read_scan
 from backbead.core.progress import silent
 from backbead.engine.constants import DecisionConstants
 from backbead.engine.smoothing import smooth, weighted
+from backbead.sensors.arc.features import as_matrix
 from backbead.simulator.steel_pulse import Trial, simulate_weld
 from backbead.training.dataset import load_dataset
 from backbead.training.folds import assign_steps
@@ -25,10 +26,10 @@ from tables import row, run
 
 
 def boosting_accuracy(folder):
-    """The baseline gets the compact network's features and smoothing, and no guard to lose by."""
+    """The baseline gets all features, the levels too, and smoothing, and no guard to lose by."""
     welds = load_dataset(folder, training_options({}), rig=None, on_error=None, progress=silent)
     folds = np.array([steps["arc"][0] for steps in assign_steps(welds, "weld", 5, 0)])
-    inputs = [weld.lead.inputs.load()[weld.lead.learnable_rows] for weld in welds]
+    inputs = [as_matrix(weld.lead.batch().features)[weld.lead.learnable_rows] for weld in welds]
     truth = [weld.lead.truth[weld.lead.learnable] for weld in welds]
     right = []
     for fold in range(5):
@@ -78,7 +79,7 @@ def steel(home):
         )
         return scores
 
-    for seed in (0, 101, 102, 103):
+    for seed in (0, 101, 102):
         report(f"seed {seed}", backbead.simulate(home / str(seed), seed=seed).folder)
     trial = {"weave_hz": 1.5, "tacks": True, "restart": True}
     weaving = backbead.simulate(home / "weave", **trial)
@@ -93,15 +94,10 @@ def steel(home):
 
 
 def cues(home):
-    row("Accuracy / boosting", *CUES)
+    row("Accuracy", *CUES)
     for process in PROCESSES:
-        folders = [
-            write_campaign(home / f"{process}-{cue}", process, cue, seed=101) for cue in CUES
-        ]
-        pairs = [
-            (backbead.evaluate(f, drift=False).accuracy, boosting_accuracy(f)) for f in folders
-        ]
-        row(process, *(f"{ours:.1%} / {theirs:.1%}" for ours, theirs in pairs))
+        folders = (write_campaign(home / f"{process}-{c}", process, c, seed=101) for c in CUES)
+        row(process, *(backbead.evaluate(one, drift=False).accuracy for one in folders))
 
 
 def brief(home):

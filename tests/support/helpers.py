@@ -18,13 +18,15 @@ def held_weld(state, *, number=0, **trial):
 
 
 def shifted(signal, shift_v, cause="offset"):
-    """By that much at the mean current. A `ramp` is a torch height that grows along the seam."""
+    """A resistance takes that much at 280 A. A `ramp` is a torch height that grows."""
     current_a, burns = signal.current_a, signal.current_a > 10
     share = current_a / current_a[burns].mean()
     # As in the simulator, a longer wire extension is half arc and half resistance.
     torch = (0.5 + 0.5 * share) * burns * (signal.voltage_v > 12)
     along = np.cumsum(burns) / burns.sum()
-    shape = {"offset": 1, "resistance": share, "torch": torch, "ramp": torch * along}[cause]
+    shape = {"offset": 1, "resistance": current_a / 280, "torch": torch, "ramp": torch * along}[
+        cause
+    ]
     return replace(signal, voltage_v=signal.voltage_v + shift_v * shape)
 
 

@@ -90,7 +90,8 @@ def write_campaign(folder, process, cue, *, welds=24, duration_s=12.0, rate_hz=5
         signal = pd.DataFrame({"current_a": current_a.round(1), "voltage_v": voltage_v.round(2)})
         signal.to_csv(folder / f"{number}.csv", index=False)
         edge_s = LEAD_S + change_s
-        labels = f"start_s,end_s,state\n0,{edge_s},{first}\n{edge_s},999,{second}\n"
+        end_s = duration_s + 2 * LEAD_S
+        labels = f"start_s,end_s,state\n0,{edge_s},{first}\n{edge_s},{end_s},{second}\n"
         (folder / f"{number}-labels.csv").write_text(labels)
         rows.append((f"w{number}", f"{number}.csv", f"{number}-labels.csv", power, "yes"))
     columns = ["weld", "signal", "labels", "set_power", "simulated"]

@@ -55,6 +55,12 @@ def augment(rng: np.random.Generator, picture: Array) -> Array:
     return warped(with_disturbances(rng, picture), random_warp(rng, shift=0.03, zoom=0.03))
 
 
+def overexposed(rng: np.random.Generator, picture: Array, peak: float) -> Array:
+    """A reduced picture with up to 2.4 times the light. That matters only where it saturates."""
+    levels = np.minimum(picture * np.float32(peak * rng.uniform(1.4, 2.4)), 1)
+    return np.asarray(levels / max(np.quantile(levels[::2, ::2], 0.995), 1e-3), np.float32)
+
+
 def exposed(image: Array, rig: Rig, *, factor: float) -> Array:
     """A whole frame with `factor` times the light, saturated and rounded as the camera would."""
     white = white_level(image, float(np.nanmax(image)), rig.camera)

@@ -5,8 +5,11 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.cache import CachedArray
 from backbead.engine.network import Network
-from backbead.sensors.camera.augment import augment
+from backbead.sensors.camera.augment import augment, overexposed
 from backbead.sensors.camera.reduce import ReducedFrame, network_input, thumbnail
+
+OVEREXPOSED = -1
+"""The number of the copy that is brighter, and else the same."""
 
 
 def embed(backbone: Network, picture: Array) -> Array:
@@ -20,9 +23,9 @@ def embed_frame(backbone: Network, frame: ReducedFrame, copy: int = 0, seed: int
     def compute() -> Array:
         picture = frame.picture
         if copy:
-            picture = augment(
-                np.random.default_rng([seed, copy, int(1e3 * picture.sum())]), picture
-            )
+            rng = np.random.default_rng([seed, abs(copy), int(1e3 * picture.sum())])
+            is_bright = copy == OVEREXPOSED
+            picture = overexposed(rng, picture, frame.peak) if is_bright else augment(rng, picture)
         return embed(backbone, picture)
 
     if not isinstance(pixels := frame.pixels, CachedArray):

@@ -17,14 +17,14 @@ from backbead.learn.splits import random_groups
 from backbead.sensors.camera.aim import aim_of
 from backbead.sensors.camera.backbone_training import frozen_backbone, train_backbone
 from backbead.sensors.camera.card import FEATURES, GUARDS, CameraCard
-from backbead.sensors.camera.embedding import embed_frame
+from backbead.sensors.camera.embedding import OVEREXPOSED, embed_frame
 from backbead.sensors.camera.head import Embedded, Linear, build_head, fit_linear
 from backbead.sensors.camera.reduce import ReducedFrame
 from backbead.sensors.kind import Fitted, SensorExamples
 
 _HEAD_FRAMES, _HEAD_ROWS = 1200, 2400
 """Neighbouring frames are near copies, so the head learns from this many, and with their copies."""
-_MOST_COPIES = 8
+_MOST_COPIES, _BRIGHT_FRAMES = 8, 400
 _MIN_FRAMES, _MOST_AIMS = 4, 50
 _LEAST_EVIDENCE, _MOST_EVIDENCE = 0.05, 0.3
 
@@ -56,18 +56,16 @@ def fit_camera(examples: SensorExamples, options: TrainingOptions, progress: Pro
     unseen = np.ones(len(frames), bool) if found is None else found >= 0
     chosen = _spread_out(groups * classes + labels, unseen)
     copies = 0 if backbone.linear else min(max(_HEAD_ROWS // len(chosen) - 1, 1), _MOST_COPIES)
-    numbers = range(1 + copies)
+    wanted = [(n, copy) for n in chosen for copy in range(1 + copies)]
+    wanted += [(n, OVEREXPOSED) for n in chosen[:: len(chosen) // _BRIGHT_FRAMES + 1]]
     rows = [
         embed_frame(backbone.network, frames[n], copy, options.seed)
-        for n in track(chosen, "Looking at frames", progress)
-        for copy in numbers
+        for n, copy in track(wanted, "Looking at frames", progress)
     ]
-    at, is_copy = np.repeat(chosen, len(numbers)), np.tile(numbers, len(chosen)) > 0
-    checked = unseen[at] & ~is_copy
-    data = Embedded(
-        np.array(rows), labels[at], groups[at], checked, is_copy, backbone.feature_groups
-    )
-
+    at, numbers = np.array(wanted).T
+    is_copy, is_bright = numbers != 0, numbers == OVEREXPOSED
+    checked, sizes = unseen[at] & ~is_copy, backbone.feature_groups
+    data = Embedded(np.array(rows), labels[at], groups[at], checked, is_copy, is_bright, sizes)
     linear, validation = backbone.linear, backbone.validation
     complete = examples.class_names.index(COMPLETE)
     if classes == 1:

@@ -49,6 +49,8 @@ class Embedded(NamedTuple):
     checked: Array
     """True for real frames that the backbone was not fitted on: these set confidence and limits."""
     is_copy: Array
+    is_overexposed: Array
+    """Such copies are familiar too, so that a change of exposure withholds no verdict."""
     feature_groups: list[int]
 
 
@@ -134,13 +136,8 @@ def _scale(data: Embedded) -> Array:
 
 def build_head(data: Embedded, linear: Linear, complete: int) -> tuple[bytes, list[float]]:
     """The head as ONNX, and the limits of its four distances."""
-    real = np.flatnonzero(~data.is_copy)
-    chance = np.cumsum(
-        class_weights(data.groups[real] * (data.labels.max() + 1) + data.labels[real])
-    )
-    chosen = real[
-        np.unique(np.searchsorted(chance, np.linspace(0, 0.999, _REFERENCES) * chance[-1]))
-    ]
+    real = _references(data, np.flatnonzero(~data.is_copy), _REFERENCES)
+    chosen = np.r_[real, _references(data, np.flatnonzero(data.is_overexposed), _REFERENCES // 2)]
     references, is_complete = data.rows[chosen], data.labels[chosen] == complete
     parts = np.zeros((references.shape[1], 2))
     parts[:-_LAYOUT, 0], parts[-_LAYOUT:, 1] = _scale(data)[:-_LAYOUT] ** 2, 1.0
@@ -167,6 +164,13 @@ def build_head(data: Embedded, linear: Linear, complete: int) -> tuple[bytes, li
             onnx.numpy_helper.from_array(values.astype(np.float32), name)
         )
     return bytes(model.SerializeToString()), [*overall, *closely]
+
+
+def _references(data: Embedded, rows: Array, count: int) -> Array:
+    """About as many of each group and class."""
+    cells = data.groups[rows] * (data.labels.max() + 1) + data.labels[rows]
+    chance = np.cumsum(class_weights(cells))
+    return rows.take(np.unique(np.searchsorted(chance, np.linspace(0, 0.999, count) * chance[-1])))
 
 
 def _limits(distances: Array, groups: Array) -> list[float]:
