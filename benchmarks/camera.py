@@ -1,6 +1,6 @@
-"""The camera's accuracy. `stainless` and `outlines` need BACKBEAD_SAMPLES.
+"""The camera's accuracy. All parts but `simulated` need BACKBEAD_SAMPLES.
 
-python benchmarks/camera.py [stainless] [outlines] [simulated]
+python benchmarks/camera.py [stainless] [outlines] [drawn] [simulated]
 """
 
 import os
@@ -61,6 +61,28 @@ def outlines(home):
         row(f"all {len(figures)} frames of {kind.name}", *np.mean(figures, axis=0).tolist())
 
 
+def drawn(home):
+    """Taught on a few outlines of every second clip or weld, and measured on the others."""
+    row("Frames", "Outlines drawn", "IoU", "Worst frame")
+    for kind in sorted(path for path in (samples() / "outlines").iterdir() if path.is_dir()):
+        groups = sorted(kind.iterdir())
+        halves = [[p for g in groups[n::2] for p in sorted(g.glob("*.json"))] for n in (0, 1)]
+        for count in (1, 3):
+            found = []
+            for side, (taught, tested) in enumerate((halves, halves[::-1])):
+                (folder := home / f"{kind.name}-{count}-{side}").mkdir()
+                for n, place in enumerate(np.linspace(0, len(taught) - 1, count).round()):
+                    path = taught[int(place)]
+                    (folder / str(n)).mkdir()
+                    for file in (path, path.with_suffix(".png")):
+                        shutil.copyfile(file, folder / str(n) / file.name)
+                model = backbead.train(outlines=folder)
+                for path in tested:
+                    (one,) = backbead.measure(path.with_suffix(".png"), model=model)
+                    found.append(overlap(one.outline, read_outline(path)[1]))
+            row(kind.name, count, float(np.mean(found)), float(min(found)))
+
+
 def simulated(home):
     campaign = backbead.simulate(home / "trials", preset="aluminium-cmt")
     scores = backbead.evaluate(campaign.folder, drift=False)
@@ -97,4 +119,4 @@ def simulated(home):
 
 
 if __name__ == "__main__":
-    run(stainless, outlines, simulated)
+    run(stainless, outlines, drawn, simulated)

@@ -68,7 +68,7 @@ def arc(home):
     windows = len(extractor.provisional(final=True)[1].inputs)
     design = DESIGNS["stft-cnn"]
     settings = ArcPreprocessing(input="picture", rate_hz=10_000, short_v=12.0, stft=design.stft)
-    paper = StftCnn(3, design.layers).eval()
+    paper = StftCnn(3, design.layers, np.zeros((2, COLUMNS, ROWS), np.uint8)).eval()
     exported = Network(to_onnx(paper, np.zeros((COLUMNS, ROWS), np.uint8)))
     some = [samples[:, start : start + 4000] for start in range(20_000, 22_500, 500)]
 

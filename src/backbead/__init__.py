@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from backbead.commands.simulate import simulate as simulate
     from backbead.commands.train import train as train
     from backbead.commands.tune import tune as tune
+    from backbead.commands.windows import read_windows as read_windows
     from backbead.core.errors import BackbeadError as BackbeadError
     from backbead.core.errors import InputError as InputError
     from backbead.core.errors import UsageError as UsageError
@@ -69,6 +70,7 @@ _NAMES_BY_MODULE = {
     "commands.simulate": ["simulate"],
     "commands.train": ["train"],
     "commands.tune": ["tune"],
+    "commands.windows": ["read_windows"],
 }
 _MODULE_BY_NAME = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names}
 __all__ = sorted(_MODULE_BY_NAME)

@@ -42,7 +42,7 @@ def put(files, tmp_path):
         ("broke_off", "the logger stopped early", "The logger stopped early."),
         ("broken_off", "yes", "says that it broke off"),
         ("broke_off_reason", "disk", "says that it broke off"),
-        ("broke_off,seam_length_mm", "-,#N/A", None),
+        ("broke_off,seam_length_mm", "-,n/a", None),
         ("Aborted,broke_off", "x,no", "says that it broke off"),
         ("travel_speed_mm_s,seam_length_mm", "5,150", "20.1 of 150 mm"),
         ("Welding speed (mm/s),weld_length_mm", "5,150", "20.1 of 150 mm"),
@@ -84,6 +84,11 @@ def test_a_row_counts_for_a_file_that_was_moved_or_exported(model, put, tmp_path
 def test_a_log_under_a_near_name_is_not_passed_over(model, put, tmp_path, name):
     (tmp_path / name).write_text("signal,broke_off\nw1.csv,yes\n")
     assert "Save it as welds.csv" in model.predict(put("w1.csv"))[0].why[0]
+
+
+def test_a_failed_lookup_does_not_switch_the_length_check_off(model, put, tmp_path):
+    (tmp_path / "welds.csv").write_text("signal,seam_length_mm\nw1.csv,#N/A\n")
+    assert "row 2 has '#N/A'" in model.predict(put("w1.csv"))[0].why[0]
 
 
 @pytest.mark.parametrize("fault", ["merged", "#REF!", "=B2", "a second sheet"])

@@ -68,3 +68,21 @@ def test_the_walkthrough(run, tmp_path, capsys):
     assert "incomplete from" in capsys.readouterr().out
     pages = {path.name.split(".")[0] for path in (tmp_path / "reports").glob("*.html")}
     assert pages == {"campaign", "model", "batch", "sim-01", "sim-02", "sim-03"}
+
+
+@pytest.mark.slow
+def test_the_papers_figures(run, few_trials, tmp_path):
+    run("paper_figures.py", few_trials, tmp_path)
+    drawn = {path.stem for path in tmp_path.glob("*.png") if cv2.imread(path).std() > 10}
+    assert drawn == {"states", "learning", "confusion", "ramp"}
+
+
+@pytest.mark.slow
+def test_the_notebook():
+    names = {}
+    for cell in json.loads((EXAMPLES / "research.ipynb").read_text())["cells"]:
+        if cell["cell_type"] == "code":
+            exec("".join(cell["source"]), names)
+    assert len(names["both"]) == len(names["steps"])
+    assert names["table"]["accuracy"] == pytest.approx(names["scores"]["weld"].accuracy)
+    assert names["accuracy"].min() > 0.6

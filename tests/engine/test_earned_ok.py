@@ -448,11 +448,11 @@ def test_an_alarm_in_the_crater_is_not_forgotten(start, fused, filmed):
         (one if t < 3.7 else other if t < 4.1 else camera.frame(-1), t)
         for (one, t), (other, _) in zip(good_frames, bad_frames, strict=False)
     ]
-    result = both(fused, signal, frames)
+    result = both(fused, signal, frames, rig=(rig := Rig(judging={"crater_s": 0.5})))
     assert not any(span.is_defect for span in result.spans)
     assert_withheld(result, "The alarm was raised for burn-through")
 
-    monitor = start(fused, rate_hz=signal.rate_hz)
+    monitor = start(fused, rate_hz=signal.rate_hz, rig=rig)
     for image, time_s in frames:
         monitor.push_frame(image, time_s)
         push(monitor, signal, time_s, time_s + 0.05)

@@ -17,8 +17,8 @@ from hypothesis.stateful import (
 )
 
 import backbead
-from helpers import stored
-from peers import until
+from helpers import held_weld, push, stored
+from peers import free_port, until
 from virtual_cell import TICK, TICK_S, VirtualCell, arc_of
 
 GOOD, BAD = "complete", "burn_through"
@@ -290,6 +290,26 @@ def test_without_a_handshake_an_outage_counts_against_the_part_in_the_cell(wired
     cell.sender, cell.is_connected = "normal", False
     assert "burned unseen" in arc_result(cell, GOOD).detail
     assert arc_result(cell, GOOD, part="B").result == "ok"
+
+
+def test_so_does_a_restart_of_the_monitor(wired):
+    cell = wired()
+    assert arc_result(cell, GOOD, part="A").result == "ok"
+    cell.stop()
+    cell.arc(BAD)
+    cell.start()
+    assert "burned unseen" in arc_result(cell, GOOD, part="A").detail
+    assert arc_result(cell, GOOD, part="B").result == "ok"
+
+
+def test_and_so_does_a_pause_in_a_callers_loop(start, model):
+    rig = backbead.Rig(outputs={"modbus": free_port()})
+    monitor = start(model, rate_hz=10_000, rig=rig, simulated=True)
+    monitor.identify(part="A")
+    monitor.push_signal(*np.zeros((2, 500)))
+    until(lambda: monitor.status().health.sources["arc"].condition == "lost")
+    push(monitor, held_weld(GOOD), idle_s=2.1)
+    assert "burned unseen" in " ".join(stored(monitor, 1)[0].why)
 
 
 def test_a_plc_that_lags_the_arc_makes_no_weld_of_its_own(wired):

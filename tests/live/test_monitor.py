@@ -104,9 +104,9 @@ def test_the_alarm_comes_before_the_span_is_final_and_stays_to_the_end(start, mo
         return until(lambda: (s := monitor.status()).now.time_s >= end_s and s)
 
     assert ((status := at(0, 2.9)).now.state, status.weld.alarm) == ("complete", None)
-    assert (status := at(2.9, 3.7)).weld.alarm.state == status.now.state == "burn_through"
+    assert (status := at(2.9, 3.8)).weld.alarm.state == status.now.state == "burn_through"
     assert not any(span.is_defect for span in status.weld.spans)
-    assert ((status := at(3.7, 7)).now.state, bool(status.weld.alarm)) == ("complete", True)
+    assert ((status := at(3.8, 7)).now.state, bool(status.weld.alarm)) == ("complete", True)
     push(monitor, signal, 7, idle_s=2.1)
     assert stored(monitor, 1)[0].result == "not_ok"
     assert monitor.status().weld is None

@@ -6,7 +6,7 @@ import httpx
 import pytest
 
 import backbead
-from helpers import held_weld, push, shifted, stored
+from helpers import held_weld, push, shifted, stored, write_signal
 from peers import ModbusPlc, free_port, until
 
 
@@ -65,3 +65,37 @@ def test_a_run_of_welds_that_have_moved_voids_the_reference(start, full_model):
         last = weld(monitor, number, 1.5, "offset")
     until(lambda: not monitor.status().reference)
     assert ("in a row have moved" in notes(monitor)[-1], last.level_v > 1) == (True, True)
+
+
+def test_a_weld_from_before_the_change_or_with_a_defect_is_no_reference(start, full_model):
+    monitor = start(full_model, rate_hz=10_000)
+    weld(monitor, 0, 0)
+    monitor.tip_changed()
+    with pytest.raises(backbead.InputError, match="before the last tip change"):
+        monitor.use_as_reference(1)
+    weld(monitor, 0, 0)
+    label = {"name": "QA", "unit": "s", "spans": [{"start": 1, "end": 3, "state": "burn_through"}]}
+    assert httpx.post(f"{monitor.url}api/welds/2/labels", json=label).is_success
+    with pytest.raises(backbead.InputError, match="labelled burn"):
+        monitor.use_as_reference(2)
+
+
+def test_a_tip_change_voids_the_reference_of_a_model_that_is_loaded_later(
+    start, full_model, model, tmp_path
+):
+    good = write_signal(tmp_path / "good.csv", held_weld("complete"))
+    zeroed = backbead.reference(full_model, good)
+    with start(zeroed, rate_hz=10_000) as monitor:
+        assert monitor.status().reference
+    with start(model, rate_hz=10_000) as monitor:
+        monitor.tip_changed()
+    assert start(zeroed, rate_hz=10_000).status().reference is None
+
+
+def test_a_shift_that_looks_like_a_defect_voids_the_reference_too(start, full_model):
+    monitor = start(full_model, rate_hz=10_000)
+    weld(monitor, 0, 0)
+    monitor.use_as_reference(1)
+    for number in range(1, 6):
+        weld(monitor, number, -1.2)
+    until(lambda: not monitor.status().reference)

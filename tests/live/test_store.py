@@ -55,7 +55,8 @@ def test_a_kill_loses_under_a_second_and_the_weld_is_interrupted(welding, start,
     run.wait()
     monitor = start(fused, rate_hz=2000)
     (weld,) = stored(monitor, 1)
-    assert (weld.interrupted, weld.result, weld.spans[-1].reason) == (True, "not_ok", "gap")
+    assert (weld.interrupted, weld.alarm, weld.spans[-1].reason) == (True, "incomplete", "gap")
+    assert weld.result != "ok"  # undecided, if its first spans were still held back
     (found,) = backbead.inspect(folder := monitor.store.folder / weld.folder)
     assert found.samples / 2000 > reached_s - 1
     assert found.camera.frames / 10 > reached_s - 1.3

@@ -68,6 +68,14 @@ def test_a_short_indication_is_listed_and_neither_rejects_nor_alarms(full_model)
         stream.push_signal(signal.current_a, signal.voltage_v)
         assert (stream.finish().result, stream.now().alarm) == (result, alarm)
         assert seconds(stream.finish(), "burn_through") == pytest.approx(0.6, abs=0.2)
+        assert "No indication" not in stream.finish()._repr_html_()
+
+
+def test_an_indication_that_runs_into_the_crater_is_not_short(full_model):
+    good = held_weld(GOOD)
+    signal = spliced(good, held_weld("burn_through"), good.duration_s - 1.2, good.duration_s)
+    rig = Rig(process={"travel_speed_mm_s": 5}, judging={"min_defect_mm": 10})
+    assert judge(full_model, signal, rig=rig).result == "not_ok"
 
 
 def test_the_blind_zones_are_short_where_validation_supports_it(full_model, similarity_model):

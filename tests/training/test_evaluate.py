@@ -42,7 +42,8 @@ def test_labels_without_signal_flatter_at_random_and_fail_by_weld(cli, no_signal
     assert "Do not use this model" in (tmp_path / "model.report.html").read_text(encoding="utf-8")
 
 
-def test_drift_equals_scoring_recordings_that_have_drifted(model, tmp_path):
+def test_drift_equals_scoring_recordings_that_have_drifted(few_trials, tmp_path):
+    model = backbead.train(few_trials)  # too few welds to learn any cue but the level
     campaign = backbead.simulate(tmp_path / "a", welds=6, duration_s=5, seed=8)
     scores = backbead.evaluate(campaign.folder, model=model)
     assert [one.offset_v for one in scores.drift] == [-1, -0.5, 0.5, 1]

@@ -83,7 +83,7 @@ def test_a_seed_repeats_exactly_and_leaves_torch_alone(few_trials, tmp_path):
 
 
 def test_the_papers_network_has_its_parameters():
-    network = StftCnn(3, DESIGNS["stft-cnn"].layers)
+    network = StftCnn(3, DESIGNS["stft-cnn"].layers, np.zeros((2, 175, 131), np.uint8))
     layers = [sum(p.numel() for p in layer.parameters()) for layer in network.layers]
     assert [count for count in layers if count] == [896, 18_496, 73_856, 19_005_568, 387]
     assert sum(p.numel() for p in network.parameters()) == 19_099_203
@@ -99,15 +99,16 @@ def test_the_papers_recipe_learns_a_clear_cue(tmp_path):
         )
         rows.append(f"{state}.csv,{state}")
     (tmp_path / "welds.csv").write_text("\n".join(rows))
-    backbead.train(tmp_path, tmp_path / "m", arc_net="stft-cnn", recipe="paper", epochs=8)
+    backbead.train(tmp_path, tmp_path / "m", arc_net="stft-cnn", recipe="paper", epochs=4)
     model = backbead.load_model(tmp_path / "m")
     validation = model.card.sensors["arc"].validation
-    assert (validation.left_out, len(validation.loss_by_epoch)) == ("random_windows", 8)
+    assert (validation.left_out, len(validation.loss_by_epoch)) == ("random_windows", 4)
     assert validation.test_accuracy > 0.9
     results = [
-        one.result for one in model.predict([tmp_path / row.split(",")[0] for row in rows[1:]])
+        max(one.spans, key=lambda span: span.duration_s).state for one in model.predict(tmp_path)
     ]
-    assert results == ["not_ok", "ok", "not_ok"]
+    assert results == ["incomplete", "complete", "burn_through"]
+    assert (model.card.is_proven, model.card.needs_reference) == (False, True)
 
 
 def test_an_export_that_differs_writes_nothing(few_trials, tmp_path, monkeypatch):

@@ -130,8 +130,8 @@ def _coverage(surveys: Sequence[Survey]) -> Iterator[Finding]:
             yield Finding(
                 "absent_state",
                 [],
-                f"No weld has {state}. The model cannot name it, and has to take any shift of "
-                f"the voltage for a fault. Add welds with {state}.",
+                f"No weld has {state}. The model cannot name it, and has to take any drift of "
+                f"its sensors for a fault. Add welds with {state}.",
             )
     kinds: dict[str, Callable[[Survey], Hashable]] = {
         "wire feed": lambda survey: survey.weld.settings.get("wire_feed_m_min"),

@@ -5,10 +5,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 
-from backbead.campaign.log import Weld, find_logs, read_campaign
-from backbead.core.errors import InputError, OnError, about, each
+from backbead.campaign.log import Campaign, Weld, find_logs, read_campaign
+from backbead.core.errors import InputError, OnError, UsageError, about, each
 from backbead.core.plugins import plugin_columns
 from backbead.core.rig import Rig, RigLike, find_rig, rig_folder
 from backbead.files.kinds import (
@@ -22,13 +23,35 @@ from backbead.files.kinds import (
 )
 from backbead.files.pictures import has_several_pages
 
-Inputs = str | Path | Iterable[str | Path]
+Input = str | Path | Campaign | Weld
+Inputs = Input | Iterable[Input]
 _LOG_LEVELS = 3
 """A recording's trial log lies in its own folder, or in one of the next two above."""
 
 
-def as_paths(inputs: Inputs) -> list[Path]:
-    return [Path(inputs)] if isinstance(inputs, str | Path) else [Path(path) for path in inputs]
+def as_list(inputs: Inputs) -> list[Path | Campaign | Weld]:
+    given = [inputs] if isinstance(inputs, str | PathLike | Campaign | Weld) else inputs
+    if not isinstance(given, Iterable) or hasattr(given, "columns"):
+        raise UsageError(f"this takes files and campaigns, and no {type(inputs).__name__}.")
+    return [one if isinstance(one, Campaign | Weld) else Path(one) for one in given]
+
+
+def path_of(one: Path | Campaign | Weld) -> Path:
+    return (
+        one if isinstance(one, Path) else one.folder if isinstance(one, Campaign) else one.recording
+    )
+
+
+def listed_welds(one: Campaign | Weld, rig: RigLike) -> list[Weld]:
+    """Those of a campaign that has been read. A rig that is named replaces theirs."""
+    welds = one.welds if isinstance(one, Campaign) else [one]
+    if rig is None:
+        return welds
+    if isinstance(one, Campaign):
+        names = {weld.name for weld in welds}
+        return [weld for weld in read_campaign(one.folder, rig=rig).welds if weld.name in names]
+    own = one.rig.process
+    return [replace(one, rig=find_rig(rig).for_seam(own.speed_mm_s, own.seam_length_mm))]
 
 
 def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
@@ -39,9 +62,9 @@ def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
     finder = _Finder(None if rig is None else find_rig(rig))
     welds: list[Weld] = []
     single: dict[Path, int] = {}
-    paths = as_paths(inputs)
+    paths = as_list(inputs)
     # A shell's * takes in litter too.
-    paths = [path for path in paths if path.is_dir() or not is_litter(path)] or paths
+    paths = [p for p in paths if not isinstance(p, Path) or p.is_dir() or not is_litter(p)] or paths
     for weld in chain.from_iterable(each(finder.welds_at, paths, on_error)):
         # A signal and a video with one stem are one weld. A picture beside it is only a plot.
         if not weld.campaign and not is_still(weld.recording):
@@ -92,7 +115,9 @@ class _Finder:
         self._rig_in = cache(lambda folder: find_rig(rig, folder))
         self._rows_in = cache(self._read_rows)
 
-    def welds_at(self, path: Path) -> list[Weld]:
+    def welds_at(self, path: Path | Campaign | Weld) -> list[Weld]:
+        if not isinstance(path, Path):
+            return listed_welds(path, self._rig)
         with about(path):
             if not find_logs(path):
                 return [

@@ -63,18 +63,27 @@ class Weld:
             self.recordings[name] for name in recording_columns() if name in self.recordings
         )
 
+    def value_of(self, column: str) -> float | str | None:
+        """Its setting or note in that column of the trial log."""
+        columns = {**self.notes, **self.settings}
+        return next((v for key, v in columns.items() if squeezed(key) == squeezed(column)), None)
+
     @property
     def has_truth(self) -> bool:
         return bool(self.state or self.labels or self.scan)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Campaign:
     """A trial log's welds, with the folder and the rig that they belong to."""
 
     folder: Path
     rig: Rig
     welds: list[Weld]
+
+    def __repr__(self) -> str:
+        data = "simulated " * self.simulated
+        return f"<Campaign {str(self.folder)!r}: {len(self.welds)} {data}welds>"
 
     @property
     def simulated(self) -> bool:

@@ -111,6 +111,7 @@ def _is_blank(column: Column) -> bool:
 def _take_measures(table: Table, rows: list[LogRow]) -> list[Column]:
     used = []
     for name, (units, usual) in _measures().items():
+        _refuse_failed_lookups(table, (name, *_SYNONYMS.get(name, ())))
         found = measures(table, [name], units, usual)
         found = found or measures(table, _SYNONYMS.get(name, ()), units, usual)
         for column, values in found.items():
@@ -123,6 +124,18 @@ def _take_measures(table: Table, rows: list[LogRow]) -> list[Column]:
                     if not math.isclose(first, value, rel_tol=0.01):
                         raise InputError(f"row {row.line} gives two values of {name}. Keep one.")
     return used
+
+
+def _refuse_failed_lookups(table: Table, stems: tuple[str, ...]) -> None:
+    """Read as an empty cell, a spreadsheet's #N/A would switch a check off."""
+    for column in table.columns:
+        if squeezed(column.name).startswith(tuple(map(squeezed, stems))):
+            for line, text in zip(table.row_numbers, column.texts(), strict=True):
+                if text == "#N/A":
+                    raise InputError(
+                        f"row {line} has '#N/A' under {column.name}. Give the value, or empty "
+                        "the cell."
+                    )
 
 
 def _take_settings(table: Table, rows: list[LogRow]) -> list[Column]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from backbead.campaign.draft import column_of, holds_frames
-from backbead.campaign.inputs import Inputs, as_paths, find_welds, is_still
+from backbead.campaign.inputs import Inputs, as_list, find_welds, is_still
 from backbead.campaign.log import LOG_NAMES, Weld, find_logs
 from backbead.core.errors import InputError, OnError
 from backbead.core.rig import Rig, RigLike
@@ -25,7 +25,7 @@ log = logging.getLogger("backbead")
 
 def welds_to_judge(inputs: Inputs, rig: RigLike, on_error: OnError) -> tuple[list[Weld], list[str]]:
     """The welds, and a sentence for each recording that is left out. Those are logged too."""
-    paths, failed = as_paths(inputs), list[InputError]()
+    paths, failed = as_list(inputs), list[InputError]()
 
     def fail(error: InputError) -> None:
         assert on_error
@@ -33,8 +33,9 @@ def welds_to_judge(inputs: Inputs, rig: RigLike, on_error: OnError) -> tuple[lis
         on_error(error)
 
     welds = find_welds(paths, rig, on_error and fail)
+    named = [one for one in paths if isinstance(one, Path)]
     # All recordings of an input that has failed would be strays.
-    strays = _strays([p for p in paths if not any(str(p) in str(e) for e in failed)], welds)
+    strays = _strays([p for p in named if not any(str(p) in str(e) for e in failed)], welds)
     for stray in strays[:_MOST_NAMED]:
         log.warning(stray)
     if len(strays) > _MOST_NAMED:

@@ -14,6 +14,7 @@ from backbead.cli.options import (
     Report,
     RigFile,
     Sensors,
+    Steps,
 )
 from backbead.cli.session import quick_start, session
 from backbead.cli.sheet import Sheet
@@ -29,6 +30,7 @@ def predict(
     results: Annotated[
         Path | None, Option(metavar="FOLDER", help="Write each result here, and skip those done.")
     ] = None,
+    steps: Steps = None,
     jobs: Jobs = 1,
     cluster: Cluster = None,
     json: Json = False,
@@ -44,7 +46,7 @@ def predict(
         def not_passed() -> None:
             run.status = run.status or 3 * check
 
-        parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report)
+        parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report, steps)
         for result in predictions(
             model, sensors, inputs, rig, files, parallelism, run.problem, not_passed, run.progress
         ):

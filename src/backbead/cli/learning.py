@@ -1,7 +1,7 @@
 """The commands that train and score models."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -16,6 +16,7 @@ from backbead.cli.options import (
     Report,
     RigFile,
     Sensors,
+    Steps,
     training_options,
 )
 from backbead.cli.session import session
@@ -56,13 +57,17 @@ def evaluate(
     campaigns: Campaigns,
     model: Annotated[Path | None, Option(help="Score this model; else cross-validate.")] = None,
     split: Annotated[
-        Literal["weld", "setting", "random"],
-        Option(help="What a fold leaves out whole. random is the papers' way, and flatters."),
+        str,
+        Option(
+            metavar="weld|setting|random|COLUMN",
+            help="What a fold leaves out whole. random is the papers' way, and flatters.",
+        ),
     ] = "weld",
     folds: Annotated[str, Option(metavar="N|all", help="all leaves out one at a time.")] = "5",
     drift: Annotated[bool, Option(help="Judge again with voltage or exposure changed.")] = True,
     rig: RigFile = None,
     report: Report = None,
+    steps: Steps = None,
     jobs: Jobs = 1,
     cluster: Cluster = None,
     cache: Cache = None,
@@ -81,6 +86,7 @@ def evaluate(
             drift=drift,
             rig=rig,
             report=report,
+            steps=steps,
             jobs=jobs,
             cluster=cluster,
             cache=cache,

@@ -33,3 +33,8 @@ def training_options(*names: str) -> Callable[[F], F]:
         return Annotated[option.type, Option(flag, help=option.metadata["help"])]
 
     return lambda command: with_options(command, names, annotate)
+
+
+Steps = Annotated[
+    Path | None, Option(metavar="FILE", help="Write each step's probabilities, as CSV or Parquet.")
+]

@@ -8,11 +8,11 @@ from rich.table import Table
 from backbead.core.results import Result
 from backbead.core.words import (
     SIMILARITY,
-    SPLITS,
     figure,
     percent,
     proof_in_words,
     shift_in_words,
+    tested_on,
     unvalidated,
 )
 
@@ -146,8 +146,7 @@ def show_scores(out: Console, scores: "Scores") -> None:
 
 
 def _tested_on(scores: "Scores") -> str:
-    data = "simulated" if scores.simulated else "real"
-    return f"{scores.welds} {data} welds, {SPLITS[scores.split]}"
+    return tested_on(scores.welds, scores.simulated, scores.split)
 
 
 def show_tuned(out: Console, tuned: "Tuned") -> None:

@@ -21,7 +21,7 @@ from backbead.cli.session import session
 
 def simulate(
     folder: Annotated[Path, Argument(help="A new or empty folder.")],
-    preset: Literal["steel-pulse", "aluminium-cmt"] = "steel-pulse",
+    preset: Literal["steel-pulse", "steel-published", "aluminium-cmt"] = "steel-pulse",
     welds: Annotated[int | None, Option(help="36 of steel or 32 of aluminium by default.")] = None,
     duration_s: Annotated[float | None, Option(help="Each weld's arc time; else 30 or 9.")] = None,
     rate_hz: Annotated[float, Option(help="The sample rate.")] = 10_000.0,

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from backbead.campaign.copies import Fingerprints
 from backbead.campaign.inputs import Inputs
@@ -16,6 +16,7 @@ from backbead.core.words import counted
 from backbead.model.model import Model, as_model
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.folder import report_folder
+from backbead.report.steps_file import steps_path, write_steps
 from backbead.scoring.metrics import Scores, Split
 from backbead.sensors.registry import sensor_kinds
 from backbead.training.accumulator import ScoreAccumulator
@@ -37,6 +38,7 @@ def evaluate(
     folds: int | Literal["all"] = 5,
     drift: bool = True,
     report: str | Path | None = None,
+    steps: str | Path | None = None,
     rig: RigLike = None,
     jobs: int = 1,
     cluster: str | None = None,
@@ -49,18 +51,21 @@ def evaluate(
 
     Parameters
     ----------
-    campaign : str, Path or a list of them
+    campaign : str, Path, Campaign or a list of them
         Folders with a trial log.
     model : Model, str or Path, optional
         Score this as it is. Welds that it was trained on are left out.
-    split : {'weld', 'setting', 'random'}, default 'weld'
-        What a fold keeps out of training whole. `random` is the papers' way, and flatters.
+    split : str, default 'weld'
+        What a fold keeps out of training whole: a `weld`, a `setting`, or all welds with one value
+        in any column of the trial log, such as the day. `random` is the papers' way, and flatters.
     folds : int or 'all', default 5
         `all` leaves out one weld or setting at a time.
     drift : bool, default True
         Judge every weld again with each sensor's recording changed, as production changes it.
     report : str or Path, optional
         A folder for the model's report and the campaign's checks.
+    steps : str or Path, optional
+        A CSV or Parquet file for the scores' `steps`.
     rig : Rig, str or Path, optional
         By default, the rig.toml beside each input.
     jobs : int, default 1
@@ -83,10 +88,9 @@ def evaluate(
     """
     options = training_options(given)
     parallelism = Parallelism(jobs, cluster)
-    if split not in get_args(Split):
-        raise UsageError(f"the split is weld, setting or random, not '{split}'.")
+    path = steps_path(steps)
     if not (folds == "all" and split != "random") and not (isinstance(folds, int) and folds >= 2):
-        raise UsageError("folds is a number from 2 up, or 'all' for a split by weld or setting.")
+        raise UsageError("folds is a number from 2 up, or 'all' unless the split is random.")
     if model is not None:
         harmless = {name: getattr(options, name) for name in ("sensors", "seed", "device")}
         if split != "weld" or options != training_options(harmless):
@@ -139,6 +143,8 @@ def evaluate(
     if unusable:
         left_out = f"These figures leave out {counted(len(unusable), 'weld')} that cannot be used."
         scores = replace(scores, advice=[*scores.advice, left_out])
+    if path:
+        write_steps(path, [scores.steps])
     if folder:
         page.write(folder, scores)
         log.info(f"The report is {folder.page('model')}")

@@ -17,8 +17,14 @@ from backbead.model.model import Model, load_model
 from backbead.report.folder import Names
 from backbead.report.overlay import VIDEO_SUFFIXES, overlay_writer
 from backbead.sensors.camera.geometry import size_on_plate, size_px
+from backbead.sensors.camera.health import blank
 from backbead.sensors.camera.outliner import outline_px
 from backbead.sensors.camera.reduce import reduce_frame
+
+_TEACH = (
+    "Untaught, that takes a pool with a sharp edge all round, which real footage seldom has. Draw "
+    "the pool on a frame of each of three welds in LabelMe, and teach that with `train --outlines`."
+)
 
 log = logging.getLogger("backbead")
 
@@ -111,13 +117,13 @@ def _measure_weld(weld: Weld, model: Model | None, overlay: Path | None) -> Iter
         )
     footage, camera = read_frames(weld.camera, rig=weld.rig), weld.rig.camera
     simulated = weld.simulated or footage.simulated or bool(model and model.simulated)
-    found = 0
+    found = lit = 0
     with overlay_writer(overlay, simulated=simulated) if overlay else nullcontext() as draw:
         for frame in footage:
             with about(weld.camera):
-                outline = outline_px(
-                    reduce_frame(frame.image, camera), model.segmenter if model else None
-                )
+                reduced = reduce_frame(frame.image, camera)
+                outline = outline_px(reduced, model.segmenter if model else None)
+            lit += not blank(reduced)
             one = Measurement(weld.name, frame.number, frame.time_s, simulated=simulated)
             if outline is not None:
                 one, found = _sized(one, outline, camera), found + 1
@@ -126,11 +132,9 @@ def _measure_weld(weld: Weld, model: Model | None, overlay: Path | None) -> Iter
             yield one
     if footage.damage:
         raise InputError(f"{weld.camera}: {footage.damage}. The rest was measured.")
-    if not found and not model:
-        log.warning(
-            f"{weld.camera}: no frame has a pool with a sharp edge all round. Draw about ten "
-            "outlines in LabelMe, and teach them with `train --outlines`."
-        )
+    if found < max(lit / 2, 1):
+        fix = "Draw some of these frames too, and teach them all again." if model else _TEACH
+        log.warning(f"{weld.camera}: {found} of {lit} lit frames have a believable outline. {fix}")
 
 
 def _sized(one: Measurement, outline: Array, camera: CameraRig) -> Measurement:

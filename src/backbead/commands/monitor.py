@@ -10,7 +10,8 @@ from backbead.campaign.inputs import Inputs, find_welds
 from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.rig import OutputsRig, Rig, RigLike, find_rig
 from backbead.live.cell import job_setups
-from backbead.live.monitor import Monitor, Plan
+from backbead.live.monitor import Monitor
+from backbead.live.plan import Plan
 from backbead.live.sockets import LOOPBACK
 from backbead.live.sources.replay import Replay
 from backbead.live.status import WeldStatus

@@ -2,23 +2,25 @@
 
 import json
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from backbead.campaign.inputs import Inputs, as_paths
+from backbead.campaign.inputs import Inputs, as_list, path_of
 from backbead.campaign.log import Weld
 from backbead.campaign.strays import welds_to_judge
-from backbead.core.errors import BackbeadError, InputError, OnError
+from backbead.core.errors import BackbeadError, InputError, OnError, UsageError
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Result, Span
 from backbead.core.rig import RigLike
 from backbead.files.atomic import write_atomically
+from backbead.files.held import Held, held_signals
 from backbead.model.model import Model, as_model
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.folder import ReportFolder
 from backbead.report.result_files import Ledger, ResultFiles
 from backbead.report.stamps import Stamp, earlier, result_record, stamp_of
+from backbead.report.steps_file import steps_path, write_steps
 from backbead.sensors.registry import Sensors
 
 if TYPE_CHECKING:
@@ -29,12 +31,13 @@ log = logging.getLogger("backbead")
 
 def predict(
     model: Model | str | Path,
-    inputs: Inputs,
+    inputs: "Inputs | Held | Iterable[Held]",
     *,
     rig: RigLike = None,
     sensors: Sensors = None,
     report: str | Path | None = None,
     results: str | Path | None = None,
+    steps: str | Path | None = None,
     jobs: int = 1,
     cluster: str | None = None,
     on_error: OnError = None,
@@ -45,8 +48,8 @@ def predict(
     ----------
     model : Model, str or Path
         A model, or its file.
-    inputs : str, Path or a list of them
-        Recordings, folders of them, or campaigns.
+    inputs : str, Path, Campaign, Signal, DataFrame or a list of them
+        Recordings, folders of them, or campaigns. A DataFrame is read as a table file would be.
     rig : Rig, str or Path, optional
         By default, the rig.toml beside each input.
     sensors : str or list of str, optional
@@ -56,6 +59,8 @@ def predict(
     results : str or Path, optional
         A folder for each weld's result alone. What either folder already holds for this model and
         input is not judged again.
+    steps : str or Path, optional
+        A CSV or Parquet file for every result's `steps`. Each weld is then judged anew.
     jobs : int, default 1
         The number of processes. The result does not depend on it.
     cluster : str, optional
@@ -69,8 +74,18 @@ def predict(
     list of Result
         One for each weld, in order.
     """
-    parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report)
-    return list(predictions(model, sensors, inputs, rig, files, parallelism, on_error))
+    if held := held_signals(inputs, rig):
+        if report or results:
+            raise UsageError("reports and result files are made of recordings. Save the signal.")
+        path = steps_path(steps)
+        found = as_model(model, sensors).predict([*held.values()], rig=rig, on_error=on_error)
+        if path:
+            write_steps(path, [result.steps for result in found])
+        return found
+    parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report, steps)
+    return list(
+        predictions(model, sensors, cast(Inputs, inputs), rig, files, parallelism, on_error)
+    )
 
 
 class _Done(NamedTuple):
@@ -91,8 +106,8 @@ def predictions(
     progress: Progress = silent,
 ) -> Iterator[Result]:
     """As `predict`, but each as soon as it and those before it are there."""
-    paths = as_paths(inputs)
-    ledger, has_failed, skipped = Ledger(files, paths), False, 0
+    paths, tables = as_list(inputs), []
+    ledger, has_failed, skipped = Ledger(files, [path_of(one) for one in paths]), False, 0
     batch: BatchPage | None = None
 
     def fail(error: InputError, weld: str | None = None) -> None:
@@ -128,6 +143,7 @@ def predictions(
                 skipped += not done.is_new
                 if batch:
                     batch.add(name, done.result, done.energy)
+                tables += [done.result.steps] if files.steps else []
                 yield done.result
     except BackbeadError:
         has_failed = True
@@ -135,6 +151,8 @@ def predictions(
     finally:
         if has_failed:
             ledger.withdraw_the_rest()
+    if files.steps:
+        write_steps(files.steps, tables)
     if skipped:
         log.info(f"{skipped} of the welds had been judged by this model, and are unchanged.")
     if batch and files.reports:
@@ -148,7 +166,7 @@ def _finish(shared: tuple[Model, ResultFiles], task: tuple[Weld, str]) -> _Done:
         return _Done(model.judge(weld))
     stamp = stamp_of(model, weld)
     found = {path: earlier(path, stamp, weld) for path in paths if path.suffix == ".json"}
-    known = [one for one in found.values() if one]
+    known = [one for one in found.values() if one and not files.steps]
     if len(known) == len(found) and all(path.is_file() for path in paths):
         for path, (_, record) in zip(found, known, strict=True):
             if record != (moved := record | stamp._asdict()):

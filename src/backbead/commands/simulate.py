@@ -1,5 +1,6 @@
 """Write a simulated campaign."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +13,17 @@ from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial
 
 # Each preset's writer, number of welds and arc time.
-_PRESETS = {"steel-pulse": (write_steel, 36, 30.0), "aluminium-cmt": (write_aluminium, 32, 9.0)}
+_PRESETS = {
+    "steel-pulse": (write_steel, 36, 30.0),
+    "steel-published": (write_steel, 36, 30.0),
+    "aluminium-cmt": (write_aluminium, 32, 9.0),
+}
 
 
 def simulate(
     folder: str | Path,
     *,
-    preset: Literal["steel-pulse", "aluminium-cmt"] = "steel-pulse",
+    preset: Literal["steel-pulse", "steel-published", "aluminium-cmt"] = "steel-pulse",
     welds: int | None = None,
     duration_s: float | None = None,
     rate_hz: float = 10_000.0,
@@ -37,8 +42,9 @@ def simulate(
     ----------
     folder : str or Path
         A new or empty one.
-    preset : {'steel-pulse', 'aluminium-cmt'}, default 'steel-pulse'
-        The process of the arc's paper, or of the camera's. Only the latter is filmed.
+    preset : {'steel-pulse', 'steel-published', 'aluminium-cmt'}, default 'steel-pulse'
+        The process of the arc's paper, or of the camera's. Only the latter is filmed. In
+        `steel-published`, as in the paper, ten of the twelve settings give a single state.
     welds : int, optional
         By default 36 of steel, or 32 of aluminium.
     duration_s : float, optional
@@ -78,14 +84,15 @@ def simulate(
         (not 5 <= fps <= 500, "fps must be from 5 to 500."),
         (frame_width_px not in range(160, 4001, 10), "the frame width is 160 to 4,000, in tens."),
         (
-            preset != "steel-pulse" and (weave_hz or tacks or restart),
-            "weaving, tacks and restarts are for the preset steel-pulse.",
+            write is not write_steel and (weave_hz or tacks or restart),
+            "weaving, tacks and restarts are for the steel presets.",
         ),
     ):
         if wrong:
             raise UsageError(message)
     folder = Path(folder)
     trial = Trial(duration_s, rate_hz, weave_hz, tacks, restart, hold, fps, frame_width_px)
+    trial = replace(trial, as_published=preset == "steel-published")
     with about(folder):
         if folder.exists() and any(folder.iterdir()):
             raise InputError("it is not empty, and nothing is overwritten. Name a new folder.")

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from backbead.campaign.inputs import Inputs, as_paths
+from backbead.campaign.inputs import Inputs, as_list, path_of
 from backbead.core.arrays import Array
 from backbead.core.errors import (
     InputError,
@@ -49,7 +49,7 @@ def train(
 
     Parameters
     ----------
-    campaigns : str, Path or a list of them
+    campaigns : str, Path, Campaign or a list of them
         Folders with a trial log.
     output : str or Path, optional
         The model's file. Without it, nothing is written.
@@ -73,14 +73,14 @@ def train(
     Model
     """
     options = training_options(given)
-    paths = as_paths(campaigns or ())
+    paths = as_list(campaigns or ())
     if not paths and outlines is None:
         raise UsageError("name a campaign, a folder of outlines, or both.")
     if output is not None:
         require_model_path(Path(output))
     taught = []
     if outlines is not None:
-        found_rig = find_rig(rig, paths[0] if paths else Path(outlines))
+        found_rig = find_rig(rig, path_of(paths[0]) if paths else Path(outlines))
         taught = list(
             each(lambda p: _taught(p, found_rig), find_outlines(Path(outlines)), on_error)
         )

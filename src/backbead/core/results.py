@@ -1,10 +1,17 @@
 """What judging a weld gives. Attribute names are the JSON keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import InitVar, dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
 
+from backbead.core.errors import UsageError
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
+from backbead.core.views import Viewable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from backbead.core.steps import StepTable
 
 Basis = Literal["labels", "similarity"]
 Outcome = Literal["ok", "not_ok", "undecided"]
@@ -58,8 +65,8 @@ class Span:
         return abs(self.end_mm - self.start_mm)
 
 
-@dataclass(frozen=True)
-class Result:
+@dataclass(frozen=True, repr=False)
+class Result(Viewable):
     """One weld's result.
 
     Attributes
@@ -90,6 +97,23 @@ class Result:
     spans: list[Span]
     rig: str | None = None
     why: list[str] = field(default_factory=list)
+    step_table: InitVar[Any] = None  # pydantic could not check a StepTable
+
+    def __post_init__(self, step_table: "StepTable | None") -> None:
+        object.__setattr__(self, "step_table", step_table)  # no field, so it is not in the JSON
+
+    @property
+    def steps(self) -> "DataFrame":
+        """A row for each step of 50 ms, with its state and each class's probability."""
+        table: StepTable | None = self.__dict__["step_table"]
+        if table is None:
+            raise UsageError("this result was read from a file, which has no steps.")
+        return table.to_frame(self.weld)
+
+    def __repr__(self) -> str:
+        count = sum(span.is_defect for span in self.spans)
+        found = f"{count} indication{'s' * (count != 1)}"
+        return f"<Result {self.weld!r}: {self.result}, {found}{', simulated' * self.simulated}>"
 
 
 def mean_speed_mm_s(spans: Sequence[Span]) -> float | None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backbead.core.arrays import Array
+from backbead.core.views import Viewable
 
 MIN_RATE_HZ = 1000.0
 """Slower recordings miss the short circuits and pulses that judging rests on."""
@@ -13,8 +14,8 @@ RATE_TOLERANCE = 0.005
 """Two loggers set to one rate differ by less than this share."""
 
 
-@dataclass(frozen=True, eq=False)
-class Signal:
+@dataclass(frozen=True, eq=False, repr=False)
+class Signal(Viewable):
     """Evenly spaced samples, with time counted from the first.
 
     Parameters
@@ -37,6 +38,10 @@ class Signal:
     position_mm: Array | None = None
     simulated: bool = False
     damage: str | None = None
+
+    def __repr__(self) -> str:
+        data = ", simulated" * self.simulated
+        return f"<Signal: {self.duration_s:.2f} s at {self.rate_hz:,.6g} Hz{data}>"
 
     @property
     def duration_s(self) -> float:

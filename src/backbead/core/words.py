@@ -15,9 +15,7 @@ DISCLAIMER = (
     "statement of conformance to any standard."
 )
 SHIFT_KEYS = ("shift_v", "current_a", "resistance_ohm", "right_px", "down_px")
-SPLITS = {
-    "weld": "split by weld",
-    "setting": "split by setting",
+_SPLITS = {
     "random": "split at random, which is optimistic",
     "held_out": "all new to the model",
 }
@@ -55,8 +53,11 @@ def reason_of(span: Span) -> str:
     return ": ".join(filter(None, (REASONS[span.reason or "unsure"], detail_of(span))))
 
 
-def summary(outcome: str, why: Sequence[str]) -> str:
+def summary(outcome: str, why: Sequence[str], spans: Sequence[Span]) -> str:
     """A weld's result in words."""
+    if outcome != "not_ok" and (count := sum(span.is_defect for span in spans)):
+        short = f"{counted(count, 'indication')}, shorter than the rig's min_defect_mm."
+        return " ".join([short, *["Not passed."] * (outcome != "ok"), *why])
     if outcome == "ok":
         return "No indication in the part that was judged."
     return " ".join(["No indication, but not passed."] * (outcome == "undecided") + [*why])
@@ -73,8 +74,8 @@ def shift_in_words(found: Mapping[str, Any]) -> str:
     if found.get("right_px") is not None:
         x, y = found["right_px"], found["down_px"]
         parts.append(
-            f"The picture has moved {abs(x):.0f} px {'left' if x < 0 else 'right'} and "
-            f"{abs(y):.0f} px {'up' if y < 0 else 'down'}."
+            f"The pool lies {abs(x):.0f} px {'left of' if x < 0 else 'right of'} and "
+            f"{abs(y):.0f} px {'above' if y < 0 else 'below'} its mean place in training."
         )
     return " ".join(parts) or "This model has nothing that a reference could move."
 
@@ -99,6 +100,11 @@ def proof_in_words(card: Mapping[str, Any]) -> list[str]:
             f"The smallest shift of the voltage that it would notice is {shift_v:.1f} V."
         )
     return sentences
+
+
+def tested_on(welds: int, simulated: bool, split: str) -> str:
+    data = "simulated" if simulated else "real"
+    return f"{welds} {data} welds, {_SPLITS.get(split, f'split by {split}')}"
 
 
 def counted(count: int, noun: str) -> str:

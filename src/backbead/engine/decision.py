@@ -78,13 +78,18 @@ def _without_dropouts(spans: Sequence[Span]) -> Sequence[Span]:
 
 
 def _without_short_defects(evidence: Evidence, least_mm: float) -> Evidence:
-    """As if those were good weld. Indications that adjoin count as one."""
+    """As if those were good weld. Indications that adjoin count as one.
+
+    One without good weld on both sides may go on where nothing was judged, and so is not short.
+    """
     if not least_mm or evidence.spans[0].start_mm is None:
         return evidence
     spans, suspect = list[Span](), evidence.suspect
     for is_doubted, run in groupby(evidence.spans, lambda s: s.is_defect or s.reason == "unsure"):
         own = list(run)
-        if is_doubted and sum(span.length_mm or 0.0 for span in own) < least_mm - 1e-6:
+        sides = [*spans[-1:], *evidence.spans[len(spans) + len(own) :][:1]]
+        is_enclosed = [span.state for span in sides] == 2 * [COMPLETE]
+        if is_doubted and is_enclosed and sum(s.length_mm or 0.0 for s in own) < least_mm - 1e-6:
             own = [replace(span, state=COMPLETE, reason=None, detail=None) for span in own]
         spans += own
     suspect = suspect if any(span.reason == "unsure" for span in spans) else None

@@ -36,6 +36,8 @@ class Schedule:
         The most left-out windows on which each epoch is checked.
     sgd_weight_decay : float, optional
         With this, gradient descent with momentum takes the place of Adam.
+    least_steps : int, default 0
+        On a small campaign, add epochs until the optimiser has made this many steps.
     """
 
     epochs: int
@@ -47,6 +49,7 @@ class Schedule:
     label_smoothing: float = 0.0
     validation_windows: int = 4000
     sgd_weight_decay: float | None = None
+    least_steps: int = 0
 
 
 class PaperRecipe(NamedTuple):

@@ -99,7 +99,10 @@ def fit_effects(values: Array, shares: Array, welds: Array, setting: Array) -> E
             offsets[number, own] = np.average(left_out, axis=0, weights=counts[rows])
     curve = (curve + levels.mean(axis=0)) * scale + centre
     held = np.minimum(counts / _ALIKE_STEPS / 5, 1)
-    weights = np.bincount(welds, held / np.bincount(cells % classes, held)[cells % classes])
+    in_all = np.bincount(cells % classes, held)[cells % classes]
+    # Without the only weld of a class, the fit lacks that class: its offset says nothing.
+    is_alone = np.isin(welds, welds[in_all - held < 0.1 * held])
+    weights = np.bincount(welds, held / in_all * np.where(is_alone, 1e-6, 1))
     weights = weights[np.unique(welds)] / weights.sum()
     levels, variance = contrast @ levels * scale, variance[0] * scale**2
     return Effects(levels, variance, grid, curve, offsets * scale, weights)

@@ -25,6 +25,9 @@ class Validation:
     accuracy: float
     loss_by_epoch: list[float] = field(default_factory=list)
     fit_loss_by_epoch: list[float] = field(default_factory=list)
+    accuracy_by_epoch: list[float] = field(default_factory=list)
+    fit_accuracy_by_epoch: list[float] = field(default_factory=list)
+    """Of single windows or frames."""
     test_accuracy: float | None = None
     """On the paper's recipe's third share of random windows."""
     accuracy_by_welds: list[tuple[int, float]] = field(default_factory=list)

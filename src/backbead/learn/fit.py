@@ -2,6 +2,7 @@
 
 import copy
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -53,8 +54,8 @@ def fit(
     folds: Array,
     schedule: Schedule,
     progress: Progress,
-) -> tuple[list[float], list[float]]:
-    """Fit each member on the `rows` outside its fold. Gives fit and validation loss by epoch."""
+) -> dict[str, list[float]]:
+    """Fit each member on the `rows` outside its fold. Gives the curves of a `Validation`."""
     device = next(network.parameters()).device
     may_fit = folds[None] != np.array(network.folds)[:, None]
     left_out = rows[~may_fit.all(axis=0)[rows]]
@@ -69,14 +70,13 @@ def fit(
         )
     )
 
-    fit_losses: list[float] = []
-    losses: list[float] = []
-    best = None
+    curves: dict[str, list[float]] = defaultdict(list)
+    losses, best = curves["loss_by_epoch"], None
     for epoch in range(schedule.epochs):
         progress("Training", epoch, schedule.epochs)
         network.train()
         optimiser.param_groups[0]["lr"] = schedule.learning_rate * schedule.decay**epoch
-        batch_losses = []
+        batch_scores = []
         for batch in _batches(fitted, chances, schedule):
             logits = network(torch.from_numpy(examples.inputs[batch]).to(device))
             labels = torch.from_numpy(examples.labels[batch]).to(device).expand(len(logits), -1)
@@ -88,14 +88,19 @@ def fit(
             )
             weights = torch.from_numpy(may_fit[:, batch]).to(device)
             by_member = (each * weights).sum(dim=1) / weights.sum(dim=1).clamp(min=1)
-            optimiser.zero_grad()
+            optimiser.zero_grad(set_to_none=False)  # new ones would have to be paged in
             torch.autograd.backward(by_member.sum() + network.penalty())
             optimiser.step()
-            batch_losses.append(by_member.mean().item())
-        fit_losses.append(float(np.mean(batch_losses)))
+            right = (logits.argmax(dim=2) == labels)[weights].float().mean()
+            batch_scores.append((by_member.mean().item(), right.item()))
+        fit_loss, fit_accuracy = np.nanmean(batch_scores, axis=0).tolist()
+        curves["fit_loss_by_epoch"].append(fit_loss)
+        curves["fit_accuracy_by_epoch"].append(fit_accuracy)
 
         logits = left_out_logits(network, examples.inputs, left_out, folds)
-        losses.append(balanced_loss(logits.mean(axis=0), examples.labels[left_out]))
+        mean, truth = logits.mean(axis=0), examples.labels[left_out]
+        losses.append(balanced_loss(mean, truth))
+        curves["accuracy_by_epoch"].append(float(np.mean(mean.argmax(axis=1) == truth)))
         if schedule.patience is not None:
             if losses[-1] <= min(losses):
                 best = copy.deepcopy(network.state_dict())
@@ -104,7 +109,7 @@ def fit(
     if best is not None:
         network.load_state_dict(best)
     progress("Training", schedule.epochs, schedule.epochs)
-    return fit_losses, losses
+    return curves
 
 
 def _batches(rows: Array, chances: Array, schedule: Schedule) -> list[Array]:

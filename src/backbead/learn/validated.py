@@ -1,5 +1,6 @@
 """Split, fit and validate: the one way in which any sensor's network is trained."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -48,7 +49,6 @@ def fit_and_validate(
     """`complete` makes a classifier of what the architecture builds for inputs of `shape`."""
     paper = architecture.paper if options.recipe == "paper" else None
     schedule = paper.schedule if paper else architecture.schedule
-    schedule = replace(schedule, epochs=options.epochs or schedule.epochs)
     rows, test_rows = np.arange(len(examples.labels)), np.zeros(0, int)
     left_out: LeftOut = "random_windows"
     if paper:
@@ -59,13 +59,17 @@ def fit_and_validate(
     if folds.max() == NEVER_LEFT_OUT:
         raise InputError(f"a state has too few labelled {unit} to learn. Label more of it.")
 
+    per_epoch = math.ceil((schedule.epoch_windows or (folds[rows] != 0).sum()) / schedule.batch)
+    epochs = max(schedule.epochs, math.ceil(schedule.least_steps / per_epoch))
+    patience = schedule.patience and schedule.patience + epochs - schedule.epochs
+    schedule = replace(schedule, epochs=options.epochs or epochs, patience=patience)
     with repeatable(options.seed):
         with blaming(f"Building the network '{architecture.name}' for inputs of shape {shape}"):
             network = complete(architecture.build(BuildContext(shape, examples, folds, options)))
         network.to(find_device(options.device))
-        fit_losses, losses = fit(network, examples, rows, folds, schedule, progress)
+        curves = fit(network, examples, rows, folds, schedule, progress)
 
-    if not np.isfinite(fit_losses).all():
+    if not np.isfinite(curves["fit_loss_by_epoch"]).all():
         raise BackbeadError(f"The loss of the network '{architecture.name}' is not finite.")
 
     def accuracy(logits: Array, chosen: Array) -> float:
@@ -76,5 +80,6 @@ def fit_and_validate(
     if len(test_rows):
         test_logits = left_out_logits(network, examples.inputs, test_rows, 0 * folds)
         tested = accuracy(test_logits, test_rows)
-    validation = Validation(left_out, accuracy(logits, unseen), losses, fit_losses, tested)
+    validation = Validation(left_out, accuracy(logits, unseen), test_accuracy=tested)
+    validation = replace(validation, **curves)  # type: ignore[arg-type]
     return Validated(network, unseen, logits, validation, bool(paper))

@@ -42,7 +42,7 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
         shots = filter(None, (brightest, monitor.intake.shots.get(FRAMES)))
         brightest = max(shots, key=lambda shot: shot.prepared.contrast, default=None)
     status, signal = monitor.status(), [b for b in blocks.values() if b.values.strides[1]]
-    spans = [span for weld in (status.last, status.weld) if weld for span in weld.spans]
+    spans = _all_spans(monitor, status)
     checks = [*_signal(status, signal, spans), *_camera(monitor, status, brightest)]
     checks += [
         Check(name, not fault, fault or "open") for name, fault in status.health.outputs.items()
@@ -56,6 +56,18 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
                 _delay(subject, setup, signal, brightest),
             ]
     return checks
+
+
+def _all_spans(monitor: Monitor, status: Status) -> list[Span]:
+    """A weld's spans may wait for its end, so the one in progress is ended."""
+    monitor.intake.segmenter.stop()
+    latest, deadline_s = monitor.intake.segmenter.latest, time.monotonic() + 5
+    while latest and time.monotonic() < deadline_s:
+        if (last := monitor.judge.last) and last.weld is latest:
+            earlier = status.last.spans if status.last and status.last.id != latest.id else []
+            return [*earlier, *last.spans]
+        time.sleep(0.01)
+    return []
 
 
 def _signal(status: Status, blocks: list[Block], spans: list[Span]) -> Iterator[Check]:

@@ -114,6 +114,8 @@ class Intake:
         is_silent = self.flows[sensor].is_silent(now_s) and not self.segmenter.is_file
         if is_silent:
             self.segmenter.miss(sensor, is_certain=self.from_hardware)
+            if self.segmenter.setup.rig.has_outputs:
+                self.segmenter.lose_sight(sensor)
         return is_silent
 
     def _lateness(self, sensor: str, duration_s: float, now_s: float) -> str | None:

@@ -4,9 +4,7 @@ import logging
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Self
@@ -16,32 +14,29 @@ from numpy.typing import ArrayLike
 
 from backbead.core.errors import BackbeadError, InputError, UsageError
 from backbead.core.options import require_choice
-from backbead.core.rig import Rig
 from backbead.live.cell import TIP_CHANGED, Cell
 from backbead.live.events import Event, Opened, Setup
-from backbead.live.flow import Clock, Flow
+from backbead.live.flow import Flow
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, Listener, News
 from backbead.live.judging import Judge
 from backbead.live.latency import low_latency
 from backbead.live.outputs.opening import open_outputs
 from backbead.live.outputs.record import OutputState
+from backbead.live.plan import Plan
 from backbead.live.preview import Preview
 from backbead.live.references import References
 from backbead.live.segmenter import WeldSegmenter
 from backbead.live.sources.opening import open_sources
-from backbead.live.sources.replay import Replay
 from backbead.live.sources.source import keep_reading
-from backbead.live.status import Health, Status, WeldStatus, latencies_ms, vitals, weld_status
+from backbead.live.status import Health, Status, latencies_ms, vitals, weld_status
 from backbead.live.store.database import own_store
 from backbead.live.store.history import get_weld
 from backbead.live.store.journal import Journal
-from backbead.live.store.playback import recorded_weld
 from backbead.live.store.recorder import Recorder
 from backbead.live.store.result_writer import ResultWriter, mark_interrupted
-from backbead.live.store.retention import Retention, make_room
+from backbead.live.store.retention import make_room
 from backbead.live.worker import join_by, start_thread
-from backbead.model.model import Model
 from backbead.model.stream import signal_rows
 from backbead.sensors.registry import FRAMES, SIGNAL
 
@@ -51,26 +46,6 @@ _CLOSING_S = 4.0
 _PYTHON = "your own loop"
 
 log = logging.getLogger("backbead")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Plan:
-    """With neither a replay nor hardware, the caller pushes the data."""
-
-    model: Model
-    rig: Rig
-    setups: dict[int, Setup] = field(default_factory=dict)
-    replay: Replay | None = None
-    from_hardware: bool = False
-    rates_hz: dict[str, float | None] = field(default_factory=dict)
-    retention: Retention = field(default_factory=Retention)
-    raw_frames: bool = False
-    clock: Clock = time.monotonic
-    on_result: Callable[[WeldStatus], None] | None = None
-
-    @property
-    def models(self) -> list[Model]:
-        return [self.model, *(setup.model for setup in self.setups.values() if setup.model)]
 
 
 class Monitor:
@@ -247,13 +222,10 @@ class Monitor:
         Raises
         ------
         InputError
-            If the weld differs from the training welds in more than a shift.
+            If the weld is from before the last tip change, is labelled with a defect, or differs
+            from the training welds in more than a shift.
         """
-        stored = get_weld(self.store, weld)
-        if stored.result is None:
-            raise InputError("this weld has not ended yet.")
-        recorded = recorded_weld(self.store, stored)
-        return self.references.adopt(recorded, (stored.model, stored.sensors), name)
+        return self.references.adopt(get_weld(self.store, weld), name)
 
     def tip_changed(self, *, name: str = "Python") -> None:
         """Say that the contact tip was changed, which voids every model's reference.

@@ -67,6 +67,8 @@ class Memory:
     """The last welds of named parts that were not ok, since the last `ack`."""
     job: int = 0
     has_handshake: bool = False
+    named: Ids = NO_IDS
+    """The last ids that named a part."""
 
     def add(self, weld: Precedent) -> None:
         failed = [one for one in self.unacknowledged if not one.is_ok][-_MOST_FAILED:]

@@ -96,6 +96,7 @@ class WeldSegmenter:
         """A source was lost after this weld had opened."""
         self._was_blind = False
         """A source was lost between welds, since the ids were written."""
+        self._before_restart = past.named if past.named.part else None
         self.begin(setup, {}, None)
 
     def begin(
@@ -122,7 +123,8 @@ class WeldSegmenter:
         """How to judge an arc that starts from now on."""
         with self._lock:
             if setup.ids != self.setup.ids:
-                self._named_s, self._was_blind = self.clock(), False
+                self._named_s, self._was_blind = self.clock(), setup.ids == self._before_restart
+                self.past.named = setup.ids if setup.ids.part else self.past.named
                 now = self._open
                 if now and self._now_s - (now.ignition_s or self._now_s) < 2 * PLC_LAG_S:
                     self.object_to_open(_NAMED_LATE)
@@ -383,7 +385,7 @@ class WeldSegmenter:
             if self._open:
                 return None
             self.past.acknowledge()
-            self._was_blind = False
+            self._was_blind, self._before_restart = False, None
             return self.latest.id if self.latest else None
 
     def tick(self, *, is_current: bool) -> None:

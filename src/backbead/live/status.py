@@ -81,7 +81,7 @@ def weld_status(judgement: Judgement) -> WeldStatus:
         spans=judgement.spans,
         result=judgement.result,
         why=judgement.why,
-        summary=judgement.result and summary(judgement.result, judgement.why),
+        summary=judgement.result and summary(judgement.result, judgement.why, judgement.spans),
         simulated=setup.is_simulated,
     )
 

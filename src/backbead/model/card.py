@@ -6,6 +6,7 @@ from typing import Any
 from backbead.core.results import Basis
 from backbead.core.rig import BlindZones, Rig
 from backbead.core.states import in_one_weld
+from backbead.core.words import counted
 from backbead.engine.constants import DecisionConstants
 
 SEGMENTER = "outline"
@@ -15,7 +16,8 @@ UNPROVEN = (
 )
 NO_REFERENCE = (
     "the model's verdicts hang on the voltage level, which a new tip or torch height moves. "
-    "Make a reference on a weld that is known to be good, with `backbead reference`"
+    "Make a reference on a weld that is known to be good, with `backbead reference` or in the "
+    "monitor's History"
 )
 
 
@@ -52,7 +54,7 @@ class Reference:
     """For each sensor, what was measured against the training welds, with units in the names."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Card:
     """What a model was trained on, and all that its verdicts depend on."""
 
@@ -72,6 +74,15 @@ class Card:
     """The fingerprints of the welds that `tune` chose the design on."""
     blind_zones: BlindZones = field(default_factory=BlindZones)
     reference: Reference | None = None
+
+    def __repr__(self) -> str:
+        return f"<Card: {self.in_brief}>"
+
+    @property
+    def in_brief(self) -> str:
+        sensors = ", ".join(f"{name} ({card.net})" for name, card in self.sensors.items())
+        welds = counted(len(self.welds), "simulated weld" if self.simulated else "weld")
+        return f"{sensors or 'outlines'}; {', '.join(self.classes)}; from {welds}"
 
     @property
     def networks(self) -> list[str]:
@@ -111,6 +122,7 @@ class Card:
                 "validation_accuracy": card.validation and card.validation.accuracy,
                 "validation_left_out": card.validation and card.validation.left_out,
                 "limits_left_out": card.limits_left_out,
+                "learning": card.validation and asdict(card.validation),
                 "guess_accuracy": card.proof and card.proof.guess_accuracy,
             }
             for name, card in self.sensors.items()

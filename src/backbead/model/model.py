@@ -1,12 +1,12 @@
 """A trained model, as Python users meet it."""
 
 import hashlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from backbead.campaign.inputs import Inputs
 from backbead.campaign.log import Weld
@@ -14,10 +14,13 @@ from backbead.campaign.strays import welds_to_judge
 from backbead.core.errors import OnError, UsageError, about, each
 from backbead.core.results import Basis, Result
 from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.core.signal import Signal
+from backbead.core.views import Viewable
 from backbead.engine.network import Network
 from backbead.engine.pipeline import Pipeline
 from backbead.engine.tracking import LevelModel
 from backbead.files.atomic import write_atomically
+from backbead.files.held import Held, held_signals
 from backbead.model.card import SEGMENTER, Card, Identity
 from backbead.model.file import pack_model, read_model, require_model_path
 from backbead.model.stream import Rates, Stream
@@ -37,7 +40,7 @@ class _File(NamedTuple):
         return cls(data, Identity(name, hashlib.sha256(data).hexdigest()))
 
 
-class Model:
+class Model(Viewable):
     """A trained model. Get one from `train` or `load_model`.
 
     Attributes
@@ -66,6 +69,9 @@ class Model:
         self.basis: Basis = card.basis
         self.simulated, self.segmenter = card.simulated, networks.get(SEGMENTER)
         self.kinds = {name: sensor_kinds()[name] for name in card.sensors}
+
+    def __repr__(self) -> str:
+        return f"<Model: {self.card.in_brief}>"
 
     def save(self, path: str | Path) -> None:
         """Write the model's file, atomically and in the newest format.
@@ -115,7 +121,7 @@ class Model:
 
     def predict(
         self,
-        inputs: Inputs,
+        inputs: "Inputs | Held | Iterable[Held]",
         *,
         rig: RigLike = None,
         sensors: Sensors = None,
@@ -125,8 +131,8 @@ class Model:
 
         Parameters
         ----------
-        inputs : str, Path or a list of them
-            Recordings, folders of them, or campaigns.
+        inputs : str, Path, Campaign, Signal, DataFrame or a list of them
+            Recordings, folders of them, or campaigns. A DataFrame is read as a table file would be.
         rig : Rig, str or Path, optional
             By default, the rig.toml beside each input.
         sensors : str or list of str, optional
@@ -140,8 +146,17 @@ class Model:
         list of Result
             One for each weld, in order.
         """
-        judge = self.only(sensors).judge
-        return list(each(judge, welds_to_judge(inputs, rig, on_error)[0], on_error))
+        model = self.only(sensors)
+        if held := held_signals(inputs, rig):
+            return list(each(lambda one: model._judge_signal(*one, rig), held.items(), on_error))
+        return list(
+            each(model.judge, welds_to_judge(cast(Inputs, inputs), rig, on_error)[0], on_error)
+        )
+
+    def _judge_signal(self, name: str, signal: Signal, rig: RigLike) -> Result:
+        stream = self.stream(rate_hz=signal.rate_hz, rig=rig, weld=name, simulated=signal.simulated)
+        stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
+        return stream.finish(damage=signal.damage)
 
     def judge(self, weld: Weld) -> Result:
         """One weld of a campaign."""

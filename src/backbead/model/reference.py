@@ -1,5 +1,6 @@
 """Zeroing a model on welds that are known to be good."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -19,6 +20,8 @@ from backbead.sensors.windows import joined
 
 _SHORTEST_S = 1.0
 _LEAST_COMPLETE = 0.85
+
+log = logging.getLogger("backbead")
 
 
 def with_reference(model: Model, welds: Sequence[Weld]) -> Model:
@@ -43,6 +46,11 @@ def with_reference(model: Model, welds: Sequence[Weld]) -> Model:
     for weld in welds:
         with about(weld.recording):
             _require_complete(zeroed.judge(weld))
+            if (before := model.judge(weld)).result == "not_ok":
+                log.warning(
+                    f"Without the shift, '{weld.name}' reads as bad: {before.why[0]} If it is, "
+                    "this reference lets such welds pass."
+                )
     return zeroed
 
 

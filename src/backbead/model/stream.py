@@ -12,6 +12,8 @@ from backbead.core.sensor import Reading
 from backbead.engine.decision import decide
 from backbead.engine.pipeline import Now
 from backbead.engine.spans import unjudged_mm
+from backbead.engine.steps import step_table
+from backbead.engine.verdicts import Verdict
 from backbead.sensors.kind import Chunk
 from backbead.sensors.readings import ReadingMaker
 from backbead.sensors.registry import FRAMES, SIGNAL
@@ -52,6 +54,7 @@ class Stream:
         self._makers = {n: ReadingMaker(model.kinds[n], model.fitted(n)) for n in self._rates_hz}
         self._pipeline = model.pipeline(rig, list(self._rates_hz), is_live=self._is_live)
         self._refused: list[str] = []
+        self._verdicts: list[Verdict] = []
         self._result: Result | None = None
 
     def push_signal(
@@ -178,6 +181,7 @@ class Stream:
                 spans=spans,
                 rig=self._rig.source,
                 why=why,
+                step_table=step_table(self._verdicts, self._model.classes),
             )
         return self._result
 
@@ -210,4 +214,6 @@ class Stream:
             for name in sensors
             for reading in self._makers[name].settled(self._extractors[name].take(final=final))
         ]
-        return self._pipeline.push(provisional, settled, final=final).spans
+        update = self._pipeline.push(provisional, settled, final=final)
+        self._verdicts += [] if self._is_live else update.verdicts
+        return update.spans

@@ -40,7 +40,7 @@ class BatchPage:
         entry = Entry(
             weld=result.weld,
             result=result.result,
-            summary=summary(result.result, result.why),
+            summary=summary(result.result, result.why, result.spans),
             indications=len(lengths_mm),
             indicated_mm=None if result.unjudged_mm is None else round(sum(lengths_mm), 3),
             unjudged_mm=result.unjudged_mm,

@@ -12,6 +12,7 @@ from backbead.files.kinds import REPORT_MARK
 from backbead.model.model import Model
 from backbead.report.folder import Names, ReportFolder, report_folder
 from backbead.report.stamps import Stamp, input_key, read_record
+from backbead.report.steps_file import steps_path
 
 RESULT_SUFFIX = ".result.json"
 
@@ -24,13 +25,16 @@ class ResultFiles:
 
     results: Path | None
     reports: ReportFolder | None
+    steps: Path | None
 
     @classmethod
-    def of(cls, results: str | Path | None, report: str | Path | None) -> "ResultFiles":
+    def of(
+        cls, results: str | Path | None, report: str | Path | None, steps: str | Path | None = None
+    ) -> "ResultFiles":
         if results is not None:
             with about(results := Path(results)):
                 results.mkdir(parents=True, exist_ok=True)
-        return cls(results, report_folder(report))
+        return cls(results, report_folder(report), steps_path(steps))
 
     def of_weld(self, name: str) -> list[Path]:
         own = [self.results / f"{name}{RESULT_SUFFIX}"] if self.results else []

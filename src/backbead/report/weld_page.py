@@ -33,7 +33,7 @@ def weld_report(weld: Weld, result: Result, model: Model, truth: Sequence[Span] 
         "weld.html",
         weld=weld,
         result=result,
-        summary=summary(result.result, result.why),
+        summary=summary(result.result, result.why, result.spans),
         model=model,
         styles=styles,
         strip=strip_of(spans, truth),

@@ -1,21 +1,28 @@
 """All scores of a set of welds. Attribute names are the JSON keys."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from typing import Literal
+from dataclasses import InitVar, dataclass, field, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.results import Basis
 from backbead.core.states import in_one_weld
-from backbead.scoring import shop, steps
+from backbead.core.views import Viewable
+from backbead.core.words import percent, tested_on
+from backbead.learn.examples import Validation
+from backbead.scoring import shop
+from backbead.scoring import steps as by_step
 from backbead.scoring.predictions import Predictions
 from backbead.scoring.shares import Count, Interval, interval, share
 from backbead.sensors.kind import Perturbation
 
-Split = Literal["weld", "setting", "random"]
-Tested = Split | Literal["held_out"]
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+Split = str
+"""weld, setting, random, or a column of the trial log; in scores also held_out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,14 +39,14 @@ class DriftScores:
     weld_results: shop.WeldResults | None
 
 
-@dataclass(frozen=True)
-class Scores:
+@dataclass(frozen=True, repr=False)
+class Scores(Viewable):
     """Shares of labelled, settled steps, from 0 to 1. `undecided` counts as wrong.
 
     Intervals are 95%, from resampling whole welds.
     """
 
-    split: Tested
+    split: Split
     welds: int
     accuracy: float
     accuracy_before_guards: float
@@ -54,16 +61,16 @@ class Scores:
     defects_passed: float | None
     defects_passed_interval: Interval | None
     undecided: float
-    classes: dict[str, steps.ClassScores]
+    classes: dict[str, by_step.ClassScores]
     confusion: dict[str, dict[str, int]]
     weld_results: shop.WeldResults | None
     defect_spans: shop.DefectSpans
     false_alarms: shop.FalseAlarms
     delay: shop.Delay | None
     found_by_length: list[shop.LengthScores]
-    near_changes: steps.PartScores
-    steady: steps.PartScores
-    calibration: list[steps.ConfidenceBin]
+    near_changes: by_step.PartScores
+    steady: by_step.PartScores
+    calibration: list[by_step.ConfidenceBin]
     calibration_error: float | None
     worst_welds: list[shop.WeldScores]
     """All welds, the worst first."""
@@ -79,11 +86,30 @@ class Scores:
     advice: list[str] = field(default_factory=list)
     sensors: dict[str, "Scores"] = field(default_factory=dict)
     """With several sensors, each alone. The other figures are then those of all together."""
+    learning: dict[str, list[Validation]] = field(default_factory=dict)
+    """For each sensor, the curves of each model that was scored."""
+    step_frame: InitVar["DataFrame | None"] = None
+
+    def __post_init__(self, step_frame: "DataFrame | None") -> None:
+        object.__setattr__(self, "step_frame", step_frame)  # no field, so it is not in the JSON
+
+    @property
+    def steps(self) -> "DataFrame":
+        """A row for each scored step, with its probabilities, its `fold` and its `truth`."""
+        frame: DataFrame = self.__dict__["step_frame"]
+        return frame
+
+    def __repr__(self) -> str:
+        passed, data = (
+            percent(self.defects_passed),
+            tested_on(self.welds, self.simulated, self.split),
+        )
+        return f"<Scores: accuracy {self.accuracy:.1%}, defects passed {passed}; {data}>"
 
 
-def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis: Basis) -> Scores:
+def score(welds: Sequence[Predictions], *, split: Split, simulated: bool, basis: Basis) -> Scores:
     """Some weld needs a scored step."""
-    counts = steps.confusion(welds)
+    counts = by_step.confusion(welds)
     commonest = max(counts, key=lambda state: sum(counts[state].values()))
     guesses: list[Count] = [lambda weld: np.asarray(weld.truth == commonest)]
     if all(weld.by_settings is not None for weld in welds):
@@ -91,7 +117,7 @@ def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis
     chance, *by_settings = (_of_all(welds, guess) for guess in guesses)
     best_guess = max(guesses, key=lambda guess: _of_all(welds, guess))
     defects = [defect for weld in welds for defect in shop.defects_of(weld)]
-    bins = steps.calibration(welds)
+    bins = by_step.calibration(welds)
     scores = Scores(
         split=split,
         welds=len(welds),
@@ -105,17 +131,17 @@ def score(welds: Sequence[Predictions], *, split: Tested, simulated: bool, basis
         defects_passed=share(welds, _passed, _is_defect),
         defects_passed_interval=interval(welds, _passed, _is_defect),
         undecided=_of_all(welds, lambda weld: weld.undecided),
-        classes=steps.class_scores(welds, counts),
+        classes=by_step.class_scores(welds, counts),
         confusion=counts,
         weld_results=shop.weld_results(welds),
         defect_spans=shop.defect_spans(defects),
         false_alarms=shop.false_alarms(welds),
         delay=shop.delay(defects),
         found_by_length=shop.found_by_length(defects),
-        near_changes=steps.part_scores(welds, near_changes=True),
-        steady=steps.part_scores(welds, near_changes=False),
+        near_changes=by_step.part_scores(welds, near_changes=True),
+        steady=by_step.part_scores(welds, near_changes=False),
         calibration=bins,
-        calibration_error=steps.calibration_error(bins),
+        calibration_error=by_step.calibration_error(bins),
         worst_welds=shop.worst_first(welds),
         simulated=simulated,
         basis=basis,

@@ -10,6 +10,7 @@ from backbead.core.arrays import Array
 from backbead.core.results import Outcome
 from backbead.core.sensor import Step
 from backbead.core.states import COMPLETE, IGNORE, UNDECIDED
+from backbead.core.steps import StepTable
 
 Rule = tuple[str, float]
 RULES = [
@@ -54,6 +55,8 @@ class Predictions:
     has_defect_label: bool = False
     """Anywhere, also at steps that are not scored."""
     under_rules: Mapping[Rule, Outcome] = field(default_factory=dict)
+    table: StepTable | None = None
+    """Only for all sensors together, as recorded."""
 
     @property
     def is_bad(self) -> bool:

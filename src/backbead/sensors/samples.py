@@ -8,6 +8,7 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
+from backbead.core.signal import Signal
 from backbead.sensors.activity import BLIP_TICKS
 from backbead.sensors.kind import Activity, Chunk
 
@@ -23,6 +24,12 @@ class SampledRecording:
     rate_hz: float
     simulated: bool = False
     damage: str | None = None
+
+    @classmethod
+    def of(cls, signal: Signal) -> "SampledRecording":
+        rows = signal.current_a, signal.voltage_v, signal.position_mm
+        known = [row for row in rows if row is not None]
+        return cls(known, signal.rate_hz, signal.simulated, signal.damage)
 
     def chunks(self, duration_s: float | None = None) -> Iterator[Chunk]:
         size = round(duration_s * self.rate_hz) if duration_s else _CHUNK_SAMPLES

@@ -21,6 +21,12 @@ _MEAN_DEPTH = {
     1.0: {7: -0.75, 8: -0.45, 9: -0.2, 10: 0.0, 11: 0.55, 12: 1.05},
     2.0: {7: -0.25, 8: 0.0, 9: 0.15, 10: 0.5, 11: 0.85, 12: 1.2},
 }
+_PUBLISHED_DEPTH = {
+    1.0: {7: -0.75, 8: -0.6, 9: -0.5, 10: -0.4, 11: 0.5, 12: 1.5},
+    2.0: {7: -0.4, 8: -0.03, 9: 0.04, 10: 0.45, 11: 0.6, 12: 1.6},
+}
+_PUBLISHED_SCATTER = 0.3
+"""Figure 4 itself: the depth strays so little that only two settings mix states."""
 HELD_DEPTH = {INCOMPLETE: -0.5, COMPLETE: 0.5, BURN_THROUGH: 1.5}
 SETTINGS = [(feed, gap_mm) for gap_mm, depths in _MEAN_DEPTH.items() for feed in depths]
 """Wire feed in m/min and root gap in mm."""
@@ -49,6 +55,7 @@ def simulate_pool(
     held_depth: float | None,
     tacks: bool,
     restart_s: float | None,
+    as_published: bool = False,
 ) -> Pool:
     samples = round(duration_s * POOL_RATE_HZ)
     time_s = np.arange(samples) / POOL_RATE_HZ
@@ -58,6 +65,9 @@ def simulate_pool(
         + 0.27 * wander(rng, samples, scale_samples=2.2 * POOL_RATE_HZ)  # gap and root face
         + 0.15 * (time_s / duration_s - 0.5)  # the plate heats up
     )
+    if as_published:
+        strays = depth - _MEAN_DEPTH[root_gap_mm][wire_feed_m_min]
+        depth = _PUBLISHED_DEPTH[root_gap_mm][wire_feed_m_min] + _PUBLISHED_SCATTER * strays
     for ignition_s in (0.0, restart_s):
         if ignition_s is not None:  # a cold start
             depth -= 0.5 * np.exp(-np.abs(time_s - ignition_s) / 0.4) * (time_s >= ignition_s)

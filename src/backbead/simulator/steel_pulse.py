@@ -1,4 +1,4 @@
-"""The preset steel-pulse: the arc paper's root passes in 25 mm steel."""
+"""The presets steel-pulse and steel-published: the arc paper's root passes in 25 mm steel."""
 
 from dataclasses import dataclass
 
@@ -23,6 +23,7 @@ class Trial:
     """A state to keep along the whole seam, as a backing does for complete."""
     fps: float = 30.0
     frame_width_px: int = 400
+    as_published: bool = False
 
     @property
     def seam_length_mm(self) -> float:
@@ -50,6 +51,7 @@ def simulate_weld(number: int, trial: Trial, *, seed: int) -> SimulatedWeld:
         root_gap_mm=root_gap_mm,
         duration_s=trial.duration_s,
         held_depth=HELD_DEPTH[trial.hold] if trial.hold else None,
+        as_published=trial.as_published,
         tacks=trial.tacks,
         restart_s=restart_s,
     )

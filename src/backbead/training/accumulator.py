@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
 from backbead.core.results import Basis
+from backbead.learn.examples import Validation
 from backbead.model.model import Model
 from backbead.scoring.advice import advised
-from backbead.scoring.metrics import Scores, Tested, score, score_drift
+from backbead.scoring.metrics import Scores, Split, score, score_drift
 from backbead.scoring.predictions import Predictions, StepPredictions
 from backbead.scoring.shop import rule_scores
 from backbead.sensors.registry import sensor_kinds
@@ -24,23 +26,34 @@ OnModel = Callable[[Model, list[LabelledWeld]], None]
 class ScoreAccumulator:
     """Collects what models say of the welds that they have not seen."""
 
-    split: Tested
+    split: Split
     changes: Changes = field(default_factory=dict)
     on_model: OnModel | None = None
     _found: dict[tuple[object, str], dict[int, Predictions]] = field(
         default_factory=lambda: defaultdict(dict)
     )
     _simulated: bool = False
+    _frames: list[tuple[int, pd.DataFrame]] = field(default_factory=list)
+    _learning: dict[str, list[Validation]] = field(default_factory=lambda: defaultdict(list))
 
     def add(
-        self, model: Model | None, tested: dict[int, LabelledWeld], found: list[WeldPredictions]
+        self,
+        model: Model | None,
+        tested: dict[int, LabelledWeld],
+        found: list[WeldPredictions],
+        fold: int | None = None,
     ) -> None:
         self._simulated |= bool(model and model.simulated)
         for (number, weld), parts in zip(tested.items(), found, strict=True):
             self._simulated |= weld.recorded.simulated
+            if (own := parts[None, FUSED]).table:
+                frame = own.table.to_frame(own.weld).assign(fold=fold, truth=own.truth.astype(str))
+                self._frames.append((number, frame[own.scored]))
             for key, part in parts.items():
                 welds = self._found[key]
                 welds[number] = _joined(welds.get(number, part), part, self.split)
+        for name, card in model.card.sensors.items() if model else ():
+            self._learning[name] += filter(None, [card.validation])
         if model and self.on_model:
             self.on_model(model, list(tested.values()))
 
@@ -61,10 +74,19 @@ class ScoreAccumulator:
             return advised(replace(plain, drift=drift, rules=rules), advice)
 
         sensors = [name for name in sensor_kinds() if scored(None, name)]
-        return replace(of(FUSED), sensors={s: of(s) for s in sensors if len(sensors) > 1})
+        alone = {name: of(name) for name in sensors if len(sensors) > 1}
+        return replace(
+            of(FUSED), sensors=alone, learning=dict(self._learning), step_frame=self._steps()
+        )
+
+    def _steps(self) -> pd.DataFrame:
+        table = pd.concat([frame.assign(number=number) for number, frame in self._frames])
+        table = table.sort_values(["number", "time_s"], kind="stable", ignore_index=True)
+        columns = [name for name in table if name not in ("number", "fold", "truth")]
+        return table[[*columns, "fold", "truth"]].astype({"fold": "Int64"})
 
 
-def _joined(earlier: Predictions, part: Predictions, split: Tested) -> Predictions:
+def _joined(earlier: Predictions, part: Predictions, split: Split) -> Predictions:
     """Split at random, each fold scores its own steps of every weld."""
     if split != "random":
         return part

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from backbead.campaign.checks import Finding, Survey, check_campaign
 from backbead.campaign.copies import Fingerprints, origins
-from backbead.campaign.inputs import Inputs, as_paths
+from backbead.campaign.inputs import Inputs, as_list, listed_welds, path_of
 from backbead.campaign.log import Weld, read_campaign
 from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, OnError
@@ -44,8 +44,12 @@ def load_dataset(
     cache: ArrayCache | None = None,
 ) -> list[LabelledWeld]:
     """For a trained model's card, its own preprocessing. For options, what suits the recordings."""
-    paths, cache = as_paths(campaigns), cache or ArrayCache()
-    welds = [weld for path in paths for weld in read_campaign(path, rig=rig).welds]
+    given, cache, welds = as_list(campaigns), cache or ArrayCache(), list[Weld]()
+    for own in given:
+        welds += (
+            read_campaign(own, rig=rig).welds if isinstance(own, Path) else listed_welds(own, rig)
+        )
+    paths = [path_of(own) for own in given]
     has_truth = [weld for weld in welds if weld.has_truth]
     if not has_truth:
         raise InputError(

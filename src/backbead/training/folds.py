@@ -8,8 +8,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from backbead.campaign.copies import merged
+from backbead.campaign.log import Weld
 from backbead.core.arrays import Array
-from backbead.core.errors import InputError
+from backbead.core.errors import InputError, UsageError
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress, silent, track
 from backbead.core.states import COMPLETE, IGNORE
@@ -44,6 +45,8 @@ def assign_steps(
     groups = numbered([weld.origin for weld in welds])
     if split == "setting":
         groups = merged(groups.tolist(), [frozenset(w.weld.settings.items()) for w in welds])
+    elif split != "weld":
+        groups = merged(groups.tolist(), [_value(one.weld, split) for one in welds])
     count = groups.max() + 1
     if count < 2:
         hint = " Give wire_feed_m_min, root_gap_mm or set_* in the trial log."
@@ -56,6 +59,16 @@ def assign_steps(
     wanted = count if folds == "all" else min(folds, count)
     by_step = assign_folds(np.repeat(groups, lengths), labels, wanted, seed=seed)
     return [whole(w, fold) for w, fold in zip(welds, by_step[np.cumsum(lengths) - 1], strict=True)]
+
+
+def _value(weld: Weld, column: str) -> float | str:
+    if (value := weld.value_of(column)) is None:
+        raise UsageError(
+            f"the split is weld, setting, random or a column of the trial log, and weld "
+            f"'{weld.name}' has nothing under '{column}'. It has: "
+            f"{', '.join([*weld.settings, *weld.notes]) or 'no further columns'}."
+        )
+    return value.casefold() if isinstance(value, str) else value
 
 
 def whole(weld: LabelledWeld, fold: int) -> Folds:
@@ -123,7 +136,9 @@ def cross_validate(
         tracked = track(numbers, "Cross-validating", progress)
         for fold, (fitted, found) in zip(tracked, outcomes, strict=True):
             failures += [fitted] if isinstance(fitted, InputError) else []
-            accumulator.add(fitted if isinstance(fitted, Model) else None, tested[fold], found)
+            accumulator.add(
+                fitted if isinstance(fitted, Model) else None, tested[fold], found, fold + 1
+            )
     if len(failures) == len(numbers):
         raise failures[0]
     for failure in failures:

@@ -1,6 +1,7 @@
 """What a model says of a labelled weld, through the same pipeline as `predict`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,9 +12,11 @@ from backbead.core.results import Outcome
 from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Doubts, Reading
 from backbead.core.states import UNDECIDED
+from backbead.core.steps import StepTable
 from backbead.engine.decision import Decision, Evidence, decide
 from backbead.engine.posteriors import smoothed
 from backbead.engine.smoothing import weighted
+from backbead.engine.steps import middles, step_table
 from backbead.learn.guessing import Counts, Settings, guess_from_settings
 from backbead.model.model import Model
 from backbead.scoring.predictions import RULES, Predictions, Rule, StepPredictions
@@ -38,6 +41,7 @@ class _Judged(NamedTuple):
     predicted: StepPredictions
     decision: Decision
     under_rules: dict[Rule, Outcome]
+    table: StepTable
 
 
 def predict_weld(
@@ -57,8 +61,15 @@ def predict_weld(
     for change in (None, *changes):
         for view, track in {FUSED: weld.lead, **weld.tracks}.items():
             nothing = StepPredictions.nothing(len(track.steps))
-            no_model = _Judged(nothing, Decision("undecided", ["No model could judge it."]), {})
-            predicted, (result, why), under_rules = judged.get(change, {}).get(view, no_model)
+            blank = StepTable(
+                *middles(track.steps), nothing.state, np.full(len(track.steps), None), {}
+            )
+            no_model = _Judged(
+                nothing, Decision("undecided", ["No model could judge it."]), {}, blank
+            )
+            predicted, (result, why), under_rules, table = judged.get(change, {}).get(
+                view, no_model
+            )
             found[change, view] = Predictions(
                 weld.weld.name,
                 weld.origin,
@@ -70,6 +81,7 @@ def predict_weld(
                 why=tuple(why),
                 has_defect_label=weld.is_bad,
                 under_rules=under_rules,
+                table=table if (change, view) == (None, FUSED) else None,
             )
     return found
 
@@ -140,7 +152,10 @@ def _judge(model: Model, weld: LabelledWeld, sensed: dict[str, _Sensed], track: 
     )
     # A campaign is its own reference, and these scores are the proof.
     evidence = pipeline.finish(doubts, "; ".join(weld.recorded.damage))
-    return _Judged(predicted, decide(evidence, rig), _under_rules(evidence, rig))
+    time_s, position_mm = middles(track.steps)
+    table = step_table([verdicts[n] for n in places], model.classes)
+    table = replace(table, time_s=time_s, position_mm=position_mm)
+    return _Judged(predicted, decide(evidence, rig), _under_rules(evidence, rig), table)
 
 
 def _under_rules(evidence: Evidence, rig: Rig) -> dict[Rule, Outcome]:

@@ -1,7 +1,7 @@
 """What `tune` writes: the best design for `train`, and every trial, to go on from."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
@@ -9,8 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 from backbead.core.errors import InputError, about
 from backbead.files.atomic import write_atomically
 from backbead.sensors.arc.design import ArcDesign
+from backbead.sensors.arc.search_space import SPACES
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def read_tuning(path: Path) -> Tuning:
             stored = json.loads(path.read_bytes())
             if stored["format_version"] > FORMAT_VERSION:
                 raise InputError("a newer backbead wrote it. Upgrade backbead.")
-            return TypeAdapter(Tuning).validate_python(stored)
+            tuning = TypeAdapter(Tuning).validate_python(stored)
+            return tuning if stored["format_version"] > 1 else _upgraded(tuning)
         except InputError:
             raise
         except ValidationError as error:
@@ -44,6 +46,16 @@ def read_tuning(path: Path) -> Tuning:
             raise InputError(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}.") from None
         except (KeyError, TypeError, ValueError):
             raise InputError("it is not a file that `tune` wrote. Name another.") from None
+
+
+def _upgraded(tuning: Tuning) -> Tuning:
+    """Format 1 had no floor and one way of colouring, and gave `compact` an STFT."""
+    trials = []
+    for trial in tuning.trials:
+        every = {"floor_share": 0.0, "row_colours": 0} | trial.choices
+        kept = {key: value for key, value in every.items() if key in SPACES[tuning.design.net]}
+        trials.append(replace(trial, choices=kept))
+    return replace(tuning, trials=trials)
 
 
 def write_tuning(path: Path, tuning: Tuning) -> None:

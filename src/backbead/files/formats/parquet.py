@@ -23,10 +23,19 @@ def read(path: Path) -> ChannelFile:
         rows, columns = stored.metadata.num_rows, stored.metadata.num_columns
         require_columns(columns)
         require_samples(rows, rows * columns)
-        table = stored.read(use_threads=False)
-        rate_hz = noted_rate_hz(_notes(table.schema.metadata))
-        found = (_channel(field, cells) for field, cells in zip(table.schema, table, strict=True))
-        return ChannelFile([replace(one, rate_hz=rate_hz) for one in found if one], in_columns=True)
+        return _channels(stored.read(use_threads=False))
+
+
+def frame_channels(frame: Any) -> ChannelFile:
+    """Those of a DataFrame, as if it had been saved."""
+    with parsing("a table of numbers"):
+        return _channels(pa.Table.from_pandas(frame))
+
+
+def _channels(table: Any) -> ChannelFile:
+    rate_hz = noted_rate_hz(_notes(table.schema.metadata))
+    found = (_channel(field, cells) for field, cells in zip(table.schema, table, strict=True))
+    return ChannelFile([replace(one, rate_hz=rate_hz) for one in found if one], in_columns=True)
 
 
 def _notes(metadata: dict[bytes, bytes] | None) -> Notes:

@@ -20,6 +20,8 @@ class Layers:
     """Of each convolution before them."""
     kernel: Annotated[int, Field(ge=1, le=7)] = 3
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.0
+    colours: Literal["viridis", "rows"] = "viridis"
+    """How a picture's levels become three channels."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class ArcDesign:
 
 DESIGNS: dict[str, ArcDesign] = {
     "compact": ArcDesign("compact", Layers(24, 2), Stft()),
-    # At 10 kHz, frames of 26 ms give exactly the picture's 131 frequencies.
-    "stft-cnn": ArcDesign("stft-cnn", Layers(128, 1, (32, 64, 128), dropout=0.3), Stft(0.026)),
+    "stft-cnn": ArcDesign(
+        "stft-cnn",
+        Layers(128, 1, (32, 64, 128), dropout=0.3, colours="rows"),
+        Stft(0.0065, -60.0, 55.0, floor_share=0.6, is_padded=True),
+    ),
 }

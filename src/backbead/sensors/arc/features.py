@@ -3,6 +3,8 @@
 Nothing here is scaled to its own window: sizes are a cue.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from backbead.core.arrays import Array, equal_runs, framed
@@ -19,7 +21,7 @@ _TAILS = np.array([0.0, 0.002, 0.01, 0.05, 0.95, 0.99, 0.998, 1.0])
 _NOISE = np.array([0.16, 0.84])
 _SPIKES_V, _DIPS_V = (0.5, 1.0, 2.0, 4.0, 8.0), (1.0, 3.0)
 _PARTS = 8
-_LEVELS = ("voltage", "power_w", "arc_v", "base_v", "top_v", "slope", "resistance", "level")
+_LEVELS = ("voltage", "power_w", "arc_v", "base_v", "top_v", "slope", "level")
 
 
 def describe(
@@ -37,7 +39,9 @@ def describe(
     bound_v = 1.5 * 10 ** (features["noise_db"][:, None] / 20)
     np.minimum(np.maximum(residual, -bound_v, out=residual), bound_v, out=residual)
     features |= spectra({"residual": residual, "current": ripple_a}, rate_hz)
-    return features | resistance_stft(resistance_ohm(current_a, voltage_v), starts, preprocessing)
+    if preprocessing.with_levels:
+        features |= resistance_stft(resistance_ohm(current_a, voltage_v), starts, preprocessing)
+    return features
 
 
 def network_features(features: Features, preprocessing: ArcPreprocessing) -> Features:
@@ -47,7 +51,15 @@ def network_features(features: Features, preprocessing: ArcPreprocessing) -> Fea
     return {name: values for name, values in features.items() if not name.startswith(_LEVELS)}
 
 
-def as_matrix(features: Features) -> Array:
+def column_names(features: Mapping[str, Array]) -> list[str]:
+    return [
+        name if values.ndim == 1 else f"{name}[{n}]"
+        for name, values in features.items()
+        for n in range(values[0].size)
+    ]
+
+
+def as_matrix(features: Mapping[str, Array]) -> Array:
     """The compact network's input. Its first column is the mean current."""
     columns = [values if values.ndim > 1 else values[:, None] for values in features.values()]
     return np.concatenate(columns, axis=1, dtype=np.float32)

@@ -11,7 +11,7 @@ from backbead.core.progress import Progress
 from backbead.core.states import COMPLETE, PENETRATION_STATES
 from backbead.engine.constants import DecisionConstants
 from backbead.engine.tracking import LevelModel, Tracker
-from backbead.learn.channels import ChannelFit, fit_channels
+from backbead.learn.channels import ChannelFit, centred, fit_channels
 from backbead.learn.discriminant import fit_discriminant
 from backbead.learn.examples import NEVER_LEFT_OUT, guard_groups, validation_folds
 from backbead.sensors.arc import level
@@ -112,9 +112,14 @@ def _with_level(
     may_shift = has_cues and set(PENETRATION_STATES) <= set(examples.class_names)
     model = level.level_model(fit, baseline, complete, reach, may_shift=may_shift)
     left_out = np.full(len(examples.labels), -1)
-    left_out[rows] = _tracked(
-        model, channels - fit.effects.usual(current_a) - means[complete], welds, steps
-    )
+    channels = channels - fit.effects.usual(current_a)
+    if len(fit.effects.offsets) == len(
+        names := np.unique(welds)
+    ):  # of many, one weld moves nothing
+        # Each weld as far off as it lies from a fit to the others.
+        left_off = fit.effects.offsets[np.searchsorted(names, welds)]
+        channels = means[labels] + centred(channels - means[labels], welds) + left_off
+    left_out[rows] = _tracked(model, channels - means[complete], welds, steps)
     accuracy = float(np.mean(left_out[rows] == labels))
     card = replace(card, baseline=baseline, level_model=model, needs_reference=not has_cues)
     card = replace(card, validation=replace(card.validation, accuracy=accuracy))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from backbead.core.options import TrainingOptions
 from backbead.learn.architectures import Architecture, BuildContext, PaperRecipe, Schedule
 from backbead.sensors.arc.design import DESIGNS, ArcDesign
@@ -24,7 +26,9 @@ def _compact(context: BuildContext) -> Any:
 def _stft_cnn(context: BuildContext) -> Any:
     from backbead.sensors.arc.stft_cnn import StftCnn
 
-    return StftCnn(context.examples.classes, chosen_design(context.options).layers)
+    examples, count = context.examples, len(context.examples.labels)
+    some = examples.inputs[np.arange(0, count, count // 500 + 1)]
+    return StftCnn(examples.classes, chosen_design(context.options).layers, some)
 
 
 NETWORKS = [
@@ -40,7 +44,7 @@ NETWORKS = [
         "arc",
         "picture",
         _stft_cnn,
-        Schedule(50, 32, 3e-4, epoch_windows=1200, decay=0.95, patience=8, validation_windows=400),
+        Schedule(12, 32, 3e-4, epoch_windows=1200, decay=0.82, patience=6, validation_windows=300),
         PaperRecipe(Schedule(50, 32, 1e-3), shares=(60, 20, 20), most_windows=2000),
     ),
 ]

@@ -19,7 +19,10 @@ def stft_pictures(
     frame = preprocessing.frame_samples
     offsets = np.round(np.linspace(0, preprocessing.window_samples - frame, COLUMNS)).astype(int)
     power, rows = shared_stft(
-        resistance_ohm(current_a, voltage_v), np.array(starts)[:, None] + offsets, frame
+        resistance_ohm(current_a, voltage_v, preprocessing.floor_a),
+        np.array(starts)[:, None] + offsets,
+        frame,
+        max(frame, 2 * (ROWS - 1)) if preprocessing.stft.is_padded else None,
     )
     level = (
         decibels(power, floor_db=-200) - preprocessing.stft.threshold_db

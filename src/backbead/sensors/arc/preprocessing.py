@@ -8,6 +8,7 @@ from pydantic import Field
 
 from backbead.core.arrays import Array
 from backbead.core.rig import Rig
+from backbead.sensors.arc.spectra import MIN_CURRENT_A
 from backbead.sensors.windows import Windowing
 
 MAX_RATE_HZ = 10_000.0
@@ -23,6 +24,10 @@ class Stft:
     threshold_db: Annotated[float, Field(ge=-200, le=0)] = -55.0
     range_db: Annotated[float, Field(ge=1, le=200)] = 50.0
     """A picture's colours span this much above the threshold, which is relative to 1 ohm."""
+    floor_share: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Of the mean current: lower currents count as this, or their noise would be all that shows."""
+    is_padded: bool = False
+    """Whether a short frame is padded, so that each of the picture's rows has its own frequency."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class ArcPreprocessing(Windowing):
     input: Literal["features", "picture"]
     short_v: float
     weave_hz: float | None = None
+    floor_a: float = MIN_CURRENT_A
     window_s: float = WINDOW_S
     stft: Stft = field(default_factory=Stft)
     correction: Correction = field(default_factory=Correction)

@@ -11,15 +11,16 @@ _WINDOWS_S = (0.2, 0.3, 0.4, 0.6, 0.8)
 SPACES: dict[str, dict[str, tuple[float | int, ...]]] = {
     "compact": {
         "window_s": _WINDOWS_S,
-        "stft_frame_s": (0.025, 0.05, 0.1),
         "width": (12, 24, 48, 96),
         "depth": (1, 2, 3),
     },
     "stft-cnn": {
         "window_s": _WINDOWS_S,
-        "stft_frame_s": (0.013, 0.026, 0.052),
-        "stft_threshold_db": (-80.0, -70.0, -66.0, -55.0, -40.0, -30.0),
-        "stft_range_db": (16.0, 25.0, 50.0, 70.0),
+        "stft_frame_s": (0.0065, 0.013, 0.026, 0.052),
+        "stft_threshold_db": (-80.0, -70.0, -66.0, -60.0, -55.0, -40.0, -30.0),
+        "stft_range_db": (16.0, 25.0, 50.0, 55.0, 70.0),
+        "floor_share": (0.0, 0.4, 0.6, 0.8),
+        "row_colours": (0, 1),
         "convolutions": (2, 3, 4),
         "first_filters": (8, 16, 32),
         "kernel": (3, 5),
@@ -38,6 +39,8 @@ def default_choices(net: str) -> Choices:
         "stft_frame_s": stft.frame_s,
         "stft_threshold_db": stft.threshold_db,
         "stft_range_db": stft.range_db,
+        "floor_share": stft.floor_share,
+        "row_colours": int(layers.colours == "rows"),
         "convolutions": len(layers.filters),
         "first_filters": next(iter(layers.filters), 0),
         "kernel": layers.kernel,
@@ -50,10 +53,13 @@ def default_choices(net: str) -> Choices:
 
 def design_of(net: str, choices: Choices) -> ArcDesign:
     design = DESIGNS[net]
-    stft = replace(design.stft, frame_s=choices["stft_frame_s"])
+    stft = design.stft
     layers = replace(design.layers, width=int(choices["width"]), depth=int(choices["depth"]))
     if net == "stft-cnn":
-        stft = Stft(stft.frame_s, choices["stft_threshold_db"], choices["stft_range_db"])
+        keys = "stft_frame_s", "stft_threshold_db", "stft_range_db", "floor_share"
+        frame_s, threshold_db, range_db, floor_share = (choices[key] for key in keys)
+        stft = Stft(frame_s, threshold_db, range_db, floor_share, is_padded=bool(floor_share))
+        layers = replace(layers, colours="rows" if choices["row_colours"] else "viridis")
         first, count = int(choices["first_filters"]), int(choices["convolutions"])
         filters = tuple(first * 2**n for n in range(count))
         kernel, dropout = int(choices["kernel"]), choices["dropout"]

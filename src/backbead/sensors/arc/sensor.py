@@ -24,13 +24,14 @@ from backbead.sensors.activity import tick_edges
 from backbead.sensors.arc.activity import arc_on_spans, burning_samples, burns
 from backbead.sensors.arc.card import HEALTH_GUARDS, ArcCard
 from backbead.sensors.arc.extractor import ArcExtractor, example_features
-from backbead.sensors.arc.features import network_features
+from backbead.sensors.arc.features import column_names, network_features
 from backbead.sensors.arc.fitting import fit_arc
 from backbead.sensors.arc.measures import short_threshold_v
 from backbead.sensors.arc.networks import NETWORKS, chosen_design
 from backbead.sensors.arc.preprocessing import MAX_RATE_HZ, ArcPreprocessing
 from backbead.sensors.arc.quantities import EACH_WINDOW, SUSTAINED
 from backbead.sensors.arc.reader import ArcReader
+from backbead.sensors.arc.spectra import MIN_CURRENT_A
 from backbead.sensors.arc.zeroing import zeroed
 from backbead.sensors.kind import (
     Activity,
@@ -68,11 +69,7 @@ class ArcSensor(SensorKind):
     )
 
     def open(self, path: Path, rig: Rig) -> SampledRecording:
-        signal = read_signal(path, rig=rig)
-        rows = [
-            r for r in (signal.current_a, signal.voltage_v, signal.position_mm) if r is not None
-        ]
-        return SampledRecording(rows, signal.rate_hz, signal.simulated, signal.damage)
+        return SampledRecording.of(read_signal(path, rig=rig))
 
     def prepare(self, data: object, rig: Rig) -> Array:
         return as_samples(data, [2, 3])
@@ -113,24 +110,25 @@ class ArcSensor(SensorKind):
         self, summaries: Sequence[Summary], options: TrainingOptions
     ) -> ArcPreprocessing:
         design = chosen_design(options)
+        # Coarsely, so that folds seldom differ and can share their pictures.
+        current_a = 1.25 ** round(
+            np.log(np.median([s.levels["current_a"] for s in summaries])) / np.log(1.25)
+        )
         return ArcPreprocessing(
             input=options.architectures[self.name].input,
             rate_hz=min(MAX_RATE_HZ, *(one.rate_hz or 0.0 for one in summaries)),
             short_v=float(np.median([one.levels["short_v"] for one in summaries])),
             weave_hz=Counter(s.levels["weave_hz"] for s in summaries).most_common()[0][0] or None,
             window_s=design.window_s,
+            floor_a=max(float(round(design.stft.floor_share * current_a)), MIN_CURRENT_A),
             stft=design.stft,
         )
 
     def feature_set(self, preprocessing: ArcPreprocessing) -> FeatureSet:
-        every = example_features(preprocessing)
-        columns = [
-            name if values.ndim == 1 else f"{name}[{n}]"
-            for name, values in network_features(every, preprocessing).items()
-            for n in range(values.size)
-        ]
-        is_first = preprocessing.with_levels or preprocessing.input == "picture"
-        return FeatureSet(f"arc-{preprocessing.input}", 1 if is_first else 2, columns)
+        columns = column_names(network_features(example_features(preprocessing), preprocessing))
+        return FeatureSet(
+            f"arc-{preprocessing.input}", 1 if preprocessing.with_levels else 2, columns
+        )
 
     def extractor(
         self, preprocessing: ArcPreprocessing, rig: Rig, rate_hz: float | None

@@ -10,9 +10,9 @@ from backbead.core.arrays import Array, framed
 MIN_CURRENT_A = 10.0
 
 
-def resistance_ohm(current_a: Array, voltage_v: Array) -> Array:
-    """Voltage over current. Currents below 10 A count as 10 A, so it stays finite."""
-    return np.asarray(voltage_v / np.maximum(current_a, MIN_CURRENT_A))
+def resistance_ohm(current_a: Array, voltage_v: Array, floor_a: float = MIN_CURRENT_A) -> Array:
+    """Voltage over current. Lower currents count as `floor_a`, so it stays finite."""
+    return np.asarray(voltage_v / np.maximum(current_a, floor_a))
 
 
 @cache
@@ -29,10 +29,14 @@ def power_spectrum(frames: Array, *, size: int | None = None, bins: int | None =
     return np.asarray(squares[..., ::2] + squares[..., 1::2])
 
 
-def shared_stft(values: Array, frame_starts: Array, length: int) -> tuple[Array, Array]:
+def shared_stft(
+    values: Array, frame_starts: Array, length: int, size: int | None = None
+) -> tuple[Array, Array]:
     """The power of each distinct frame, and for each entry of `frame_starts` its row there."""
     distinct, rows = np.unique(frame_starts, return_inverse=True)
-    power = power_spectrum(framed(values, range(len(values) - length + 1), length)[distinct])
+    power = power_spectrum(
+        framed(values, range(len(values) - length + 1), length)[distinct], size=size
+    )
     return power, rows.reshape(frame_starts.shape)
 
 

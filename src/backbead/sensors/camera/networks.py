@@ -8,7 +8,9 @@ from backbead.learn.architectures import Architecture, BuildContext, PaperRecipe
 _FINE_TUNING = Schedule(12, 32, 2e-4, 480, decay=0.85, patience=4, validation_windows=300)
 _FROM_SCRATCH = Schedule(30, 32, 5e-4, 640, decay=0.92, patience=8, validation_windows=300)
 _PAPER = PaperRecipe(
-    Schedule(10, 32, 1e-3, patience=10, sgd_weight_decay=0.005, validation_windows=1490),
+    Schedule(
+        10, 32, 1e-3, patience=10, sgd_weight_decay=0.005, validation_windows=1490, least_steps=300
+    ),
     shares=(5810, 1490, 1002),
 )
 

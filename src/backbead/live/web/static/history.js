@@ -22,9 +22,10 @@ const chosen = new Set(); // outlasts a visit to a weld
 
 // A date is a day in the browser's own time zone.
 function midnight(date, days) {
-  const day = date && new Date(`${date}T00:00`);
-  day?.setDate(day.getDate() + days);
-  return day?.toISOString();
+  if (!date) return undefined;
+  const day = new Date(`${date}T00:00`);
+  day.setDate(day.getDate() + days);
+  return day.toISOString();
 }
 
 export async function historyView(given) {

@@ -1,0 +1,34 @@
+"""From verdicts to a table of steps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from backbead.core.arrays import Array
+from backbead.core.sensor import Step
+from backbead.core.steps import StepTable
+from backbead.engine.verdicts import Verdict
+
+
+def middles(steps: Sequence[Step]) -> tuple[Array, Array]:
+    """In seconds and in millimetres."""
+    edges = [
+        (s.start_s, s.end_s, s.start_mm, s.end_mm) if s.still is None else 4 * (None,)
+        for s in steps
+    ]
+    time_s, position_mm = np.array(edges, float).reshape(-1, 2, 2).mean(axis=2).T
+    return time_s, position_mm
+
+
+def step_table(verdicts: Sequence[Verdict], classes: Sequence[str]) -> StepTable:
+    """A step under a guard has no probabilities: they would only be its neighbours'."""
+    rows = np.full((len(verdicts), len(classes)), np.nan, np.float32)
+    for row, verdict in zip(rows, verdicts, strict=True):
+        if verdict.step.reason in (None, "unsure"):
+            row[:] = verdict.probabilities
+    return StepTable(
+        *middles([verdict.step for verdict in verdicts]),
+        state=np.array([verdict.state for verdict in verdicts], object),
+        reason=np.array([verdict.step.reason for verdict in verdicts], object),
+        probabilities=dict(zip(classes, rows.T, strict=True)),
+    )
