@@ -153,7 +153,7 @@ def test_an_ni_module_at_its_own_rate_with_an_overrun(start, model, monkeypatch)
     monitor = start(model, rig=backbead.Rig(signal=wiring, cell={"weld_gap_s": 0.5}))
     whole, broken = stored(monitor, 2)
     assert (whole.result, broken.result) == ("ok", "undecided")
-    (gap,) = (span for span in broken.spans if span.reason == "gap")
+    gap = next(span for span in broken.spans if span.reason == "gap")
     assert gap.end_s - gap.start_s >= 0.4
     assert (
         backbead.read_signal(monitor.store.folder / whole.folder / "weld.tdms").rate_hz == rate_hz

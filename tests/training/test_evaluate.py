@@ -42,14 +42,17 @@ def test_labels_without_signal_flatter_at_random_and_fail_by_weld(cli, no_signal
     assert "Do not use this model" in (tmp_path / "model.report.html").read_text(encoding="utf-8")
 
 
-def test_drift_equals_scoring_recordings_that_have_drifted(few_trials, tmp_path):
-    model = backbead.train(few_trials)  # too few welds to learn any cue but the level
+def test_drift_equals_scoring_recordings_that_have_drifted(model, tmp_path):
+    arc = model.card.sensors["arc"]
+    noise = np.add(arc.level_model.noise, np.diag([0, 0, 1e6, 1e6])).tolist()
+    by_level = replace(arc, level_model=replace(arc.level_model, noise=noise))
+    model = model.with_card(replace(model.card, sensors={"arc": by_level}))
     campaign = backbead.simulate(tmp_path / "a", welds=6, duration_s=5, seed=8)
     scores = backbead.evaluate(campaign.folder, model=model)
     assert [one.offset_v for one in scores.drift] == [-1, -0.5, 0.5, 1]
     rig = backbead.Rig(signal={"voltage": {"offset": 1.0}})
     shifted = backbead.evaluate(campaign.folder, model=model, rig=rig, drift=False)
-    assert scores.drift[-1].defects_passed == shifted.defects_passed > scores.defects_passed + 0.2
+    assert scores.drift[-1].accuracy == shifted.accuracy < scores.accuracy - 0.2
     assert scores.drift[-1].weld_results == shifted.weld_results
     assert any("With +1 V" in sentence for sentence in scores.advice)
     results = {result.weld: result.result for result in model.predict(campaign.folder)}

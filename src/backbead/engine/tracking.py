@@ -17,8 +17,6 @@ import numpy as np
 from backbead.core.arrays import Array
 
 Matrix = list[list[float]]
-_AGES = 7
-"""For this many steps after a change, each time at which it may have come is followed."""
 _TAILS = 8.0
 """The degrees of freedom of the noise, so that one odd window decides nothing."""
 _STEADY_STEPS = 1200
@@ -137,14 +135,15 @@ class _Gains:
 class _Lattice:
     """The hypotheses, and the moves between them: none, or to each state at each speed."""
 
-    def __init__(self, classes: int) -> None:
-        nodes = [(state, _AGES, 0) for state in range(classes)]
-        nodes += product(range(classes), range(_AGES), range(2))
+    def __init__(self, classes: int, ages: int) -> None:
+        """For `ages` steps after a change, each time at which it may have come is followed."""
+        nodes = [(state, ages, 0) for state in range(classes)]
+        nodes += product(range(classes), range(ages), range(2))
         self.states, self.ages, self.speeds = np.array(nodes).T
         moves = list(product(range(classes), range(2)))
         self.targets = np.array(
             [
-                [nodes.index((state, age + 1, speed)) if age + 1 < _AGES else state]
+                [nodes.index((state, age + 1, speed)) if age + 1 < ages else state]
                 + [nodes.index((following, 0, pace)) for following, pace in moves]
                 for state, age, speed in nodes
             ]
@@ -170,7 +169,7 @@ class Tracker:
     def __init__(self, model: LevelModel, change_per_step: float) -> None:
         self._gains, self._lead, self._means = model.gains, model.lead_steps, np.array(model.means)
         classes, self._size = self._means.shape
-        self._lattice = lattice = _lattice(classes)
+        self._lattice = lattice = _lattice(classes, ages := max(2 * self._lead - 1, 7))
         rank = self._means[:, 0].argsort().argsort()
         skips = np.abs(rank[lattice.next_states] - rank[lattice.states, None]) > 1
         self._chances = [
@@ -186,10 +185,12 @@ class Tracker:
         sizes = self._means[lattice.states, None] - self._next_means
         self._transients = sizes[:, :, None] * lacking[lattice.next_speeds]
         # A cold start often changes the state just before the first window.
-        is_steady = lattice.ages == _AGES
+        is_steady = lattice.ages == ages
         self._weights = np.where(is_steady, 1.0, _EARLY_CHANGE / 2)
         self._before = (lattice.states + ~is_steady * (2 * lattice.speeds - 1)) % classes
-        since = np.minimum(lags.T + 1 + lattice.ages[:, None] * len(lags) // 9, len(lags) - 1)
+        since = np.minimum(
+            lags.T + 1 + lattice.ages[:, None] * len(lags) // (ages + 2), len(lags) - 1
+        )
         sizes = self._means[self._before] - self._means[lattice.states]
         self._pending = sizes[:, None] * lacking[0, since]
         self._offsets = np.zeros((len(self._nodes), 3 * self._size))
