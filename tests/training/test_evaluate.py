@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import backbead
+from backbead.scoring.advice import advised
 from backbead.training.fitting import fit_model
 from helpers import relog, write_signal
 from processes import STATES, make_weld
@@ -54,7 +55,8 @@ def test_drift_equals_scoring_recordings_that_have_drifted(model, tmp_path):
     shifted = backbead.evaluate(campaign.folder, model=model, rig=rig, drift=False)
     assert scores.drift[-1].accuracy == shifted.accuracy < scores.accuracy - 0.2
     assert scores.drift[-1].weld_results == shifted.weld_results
-    assert any("With +1 V" in sentence for sentence in scores.advice)
+    passing = replace(scores, drift=[replace(scores.drift[-1], defects_passed=0.5)])
+    assert any("With +1 V" in sentence for sentence in advised(passing, ["Zero it."]).advice)
     results = {result.weld: result.result for result in model.predict(campaign.folder)}
     assert {one.weld: one.result for one in scores.worst_welds} == results
     assert scores.settings_only_accuracy is not None
