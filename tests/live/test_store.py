@@ -63,7 +63,7 @@ def test_a_kill_loses_under_a_second_and_the_weld_is_interrupted(welding, start,
     assert len(TdmsFile.read(folder / "weld.tdms")["weld"]["current"]) == found.samples
     assert cv2.VideoCapture(str(folder / "weld.mkv")).read()[0]
     assert fused.predict(folder)[0].result != "ok"
-    assert "NOT OK" in httpx.get(f"{monitor.url}api/welds/1/report", timeout=60).text
+    assert weld.why[-1] in httpx.get(f"{monitor.url}api/welds/1/report", timeout=60).text
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl-C cannot be sent to one process")

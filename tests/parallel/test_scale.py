@@ -157,7 +157,7 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(
     how = {"folds": 2, "epochs": 1, "drift": False}
     assert backbead.evaluate(small, cluster=address, **how) == backbead.evaluate(small, **how)
 
-    coming = predictions(model, None, archive, None, ResultFiles(None, None), spread, print)
+    coming = predictions(model, None, archive, None, ResultFiles.of(None, None), spread, print)
     next(coming)
     scheduler.kill()
     with pytest.raises(backbead.BackbeadError, match="went away"):
