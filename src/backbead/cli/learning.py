@@ -142,6 +142,5 @@ def reference(
     with session(json) as run:
         card = backbead.reference(model, inputs, output, rig=rig, sensors=sensors).card
         assert card.reference
-        found = {key: value for own in card.reference.shifts.values() for key, value in own.items()}
         record = {"model": str(output), "simulated": card.simulated, "welds": card.reference.welds}
-        run.show(record | dict.fromkeys(SHIFT_KEYS) | found, text.show_reference)
+        run.show(record | dict.fromkeys(SHIFT_KEYS) | card.reference.measured, text.show_reference)

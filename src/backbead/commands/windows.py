@@ -21,7 +21,7 @@ from backbead.sensors.arc.picture import COLUMNS, ROWS
 from backbead.sensors.arc.sensor import ARC
 from backbead.sensors.recordings import WeldRecordings, require_recording
 from backbead.sensors.samples import SampledRecording
-from backbead.sensors.windows import joined
+from backbead.sensors.windows import joined, run_through
 from backbead.training.options import training_options
 from backbead.training.proof import SHORT_ZONES
 
@@ -99,19 +99,16 @@ def read_windows(
     tables, matrices = list[pd.DataFrame](), list[pd.DataFrame]()
     drawn = [np.zeros((0, COLUMNS, ROWS), np.uint8)]
     for number, (name, own, weld) in enumerate(sources):
-        recording, batches = opened(number), []
+        recording = opened(number)
         extractor = ARC.extractor(
             preprocessing, own.with_blind_zones(SHORT_ZONES), recording.rate_hz
         )
-        for chunk in recording.chunks():
-            extractor.push(chunk)
-            batches.append(extractor.provisional(final=False)[1])
-        batch = joined([*batches, extractor.provisional(final=True)[1]])
+        batch = joined([one for _, one in run_through(extractor, recording.chunks())])
         steps = extractor.take(final=True)
         truth = true_states(weld, steps) if weld else np.full(len(steps), IGNORE, object)
         kept = [n for n, step in enumerate(steps) if step.settled and not step.reason]
         rows, (time_s, position_mm) = [steps[n].row or 0 for n in kept], middles(steps)
-        where = {"time_s": time_s.round(6), "position_mm": position_mm.round(4)}
+        where = {"time_s": time_s, "position_mm": position_mm}
         labels = pd.Series(truth, dtype="str").mask(truth == IGNORE)
         tables.append(pd.DataFrame({"weld": name, **where, "truth": labels}).iloc[kept])
         if rows:

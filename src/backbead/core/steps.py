@@ -26,7 +26,7 @@ class StepTable:
     def to_frame(self, weld: str) -> "DataFrame":
         import pandas as pd
 
-        where = {"time_s": self.time_s.round(6), "position_mm": self.position_mm.round(4)}
+        where = {"time_s": self.time_s, "position_mm": self.position_mm}
         texts = {key: pd.array(getattr(self, key), dtype="str") for key in ("state", "reason")}
         shares = {
             f"p_{name}": np.round(p.astype(float), 6) for name, p in self.probabilities.items()

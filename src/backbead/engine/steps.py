@@ -11,13 +11,13 @@ from backbead.engine.verdicts import Verdict
 
 
 def middles(steps: Sequence[Step]) -> tuple[Array, Array]:
-    """In seconds and in millimetres."""
+    """In seconds and in millimetres. Rounded, since users join steps and windows on them."""
     edges = [
         (s.start_s, s.end_s, s.start_mm, s.end_mm) if s.still is None else 4 * (None,)
         for s in steps
     ]
     time_s, position_mm = np.array(edges, float).reshape(-1, 2, 2).mean(axis=2).T
-    return time_s, position_mm
+    return time_s.round(6), position_mm.round(4)
 
 
 def step_table(verdicts: Sequence[Verdict], classes: Sequence[str]) -> StepTable:

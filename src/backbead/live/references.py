@@ -90,8 +90,7 @@ class References:
         weld = recorded_weld(self._store, stored)
         zeroed = with_reference(self._in_force[base], [weld])
         assert zeroed.card.reference
-        shifts = zeroed.card.reference.shifts.values()
-        found = shift_in_words({key: value for own in shifts for key, value in own.items()})
+        found = shift_in_words(zeroed.card.reference.measured)
         if not (path := self._store.model_path(zeroed.identity.sha256)).exists():
             write_atomically(path, zeroed.file_bytes)
         with self._lock:

@@ -53,6 +53,11 @@ class Reference:
     shifts: dict[str, dict[str, float]]
     """For each sensor, what was measured against the training welds, with units in the names."""
 
+    @property
+    def measured(self) -> dict[str, float]:
+        """All sensors' shifts together."""
+        return {key: value for own in self.shifts.values() for key, value in own.items()}
+
 
 @dataclass(frozen=True, repr=False)
 class Card:

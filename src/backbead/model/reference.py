@@ -16,7 +16,7 @@ from backbead.model.card import Reference
 from backbead.model.model import Model
 from backbead.sensors.kind import Batch
 from backbead.sensors.recordings import WeldRecordings, require_recording
-from backbead.sensors.windows import joined
+from backbead.sensors.windows import joined, run_through
 
 _SHORTEST_S = 1.0
 _LEAST_COMPLETE = 0.85
@@ -60,11 +60,8 @@ def _settled_inputs(
     kind, found = model.kinds[sensor], []
     for weld in welds:
         files, rig = WeldRecordings(weld, {sensor: kind}), model.on_rig(weld.rig)
-        extractor, batches = kind.extractor(preprocessing, rig, files.rates_hz[sensor]), []
-        for chunk in files.chunks(sensor):
-            extractor.push(chunk._replace(data=kind.prepare(chunk.data, rig)))
-            batches.append(extractor.provisional(final=False)[1])
-        inputs, features = joined([*batches, extractor.provisional(final=True)[1]])
+        extractor = kind.extractor(preprocessing, rig, files.rates_hz[sensor])
+        inputs, features = joined([b for _, b in run_through(extractor, files.prepared(sensor))])
         steps = [s for s in extractor.take(final=True) if s.settled and not s.reason]
         if not steps or (
             steps[0].still is None and sum(s.end_s - s.start_s for s in steps) < _SHORTEST_S

@@ -54,6 +54,13 @@ class WeldRecordings:
             chunks = (one._replace(data=change.apply(one.data, self._weld.rig)) for one in chunks)
         return on_the_clock(chunks, self._weld, self._kinds[name], recording.rate_hz)
 
+    def prepared(
+        self, name: str, duration_s: float | None = None, change: Perturbation | None = None
+    ) -> Iterator[Chunk]:
+        """As `chunks`, and as the sensor's extractor takes them."""
+        for chunk in self.chunks(name, duration_s, change):
+            yield chunk._replace(data=self._kinds[name].prepare(chunk.data, self._weld.rig))
+
 
 def on_the_clock(
     chunks: Iterator[Chunk], weld: Weld, kind: SensorKind, rate_hz: float | None

@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 from itertools import groupby
 
@@ -21,7 +22,7 @@ from backbead.sensors.health import (
     RepeatFinder,
     block_faults,
 )
-from backbead.sensors.kind import Batch, Chunk
+from backbead.sensors.kind import Batch, Chunk, Extractor
 from backbead.sensors.resample import HALF_TAPS, Resampler
 from backbead.sensors.seam import SeamPosition
 
@@ -72,6 +73,16 @@ class Windowing:
 def require_same_channels(samples: Array, before: int) -> None:
     if before not in (0, len(samples)):
         raise InputError("give the position with every chunk, or with none.")
+
+
+def run_through(
+    extractor: Extractor, chunks: Iterable[Chunk]
+) -> Iterator[tuple[list[Step], Batch]]:
+    """The provisional steps and the inputs of each prepared chunk, and then those of the end."""
+    for chunk in chunks:
+        extractor.push(chunk)
+        yield extractor.provisional(final=False)
+    yield extractor.provisional(final=True)
 
 
 def joined(batches: list[Batch]) -> Batch:

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from dataclasses import astuple, replace
-from itertools import chain
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,6 +22,7 @@ from backbead.model.model import Model
 from backbead.sensors.kind import Fitted, SensorExamples
 from backbead.sensors.recordings import WeldRecordings
 from backbead.sensors.registry import sensor_kinds
+from backbead.sensors.windows import run_through
 from backbead.training.labelled import LabelledWeld, recut
 from backbead.training.proof import proof_of, supported_zones
 from backbead.training.recordings import suited
@@ -124,10 +124,7 @@ def _check_from_raw_samples(fitted: Fitted, weld: LabelledWeld, sensor: str) -> 
     files = WeldRecordings(weld.weld, {sensor: kind})
     extractor = kind.extractor(fitted.card.preprocessing, rig, files.rates_hz[sensor])
     network, found = fitted.networks["network"], list[Array]()
-    for chunk in chain(files.chunks(sensor, 1.0), [None]):
-        if chunk:
-            extractor.push(chunk._replace(data=kind.prepare(chunk.data, rig)))
-        batch = extractor.provisional(final=chunk is None)[1]
+    for _, batch in run_through(extractor, files.prepared(sensor, 1.0)):
         found += [network.run(row)[0] for row in batch.inputs]
         if len(found) >= _CHECKED_INPUTS:
             break

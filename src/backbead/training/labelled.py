@@ -18,7 +18,7 @@ from backbead.core.rig import BlindZones, Rig
 from backbead.core.sensor import Doubts, Step
 from backbead.core.states import IGNORE
 from backbead.sensors.kind import Batch, Extractor, Perturbation
-from backbead.sensors.windows import joined
+from backbead.sensors.windows import joined, run_through
 from backbead.training.recordings import Recorded
 
 
@@ -103,10 +103,7 @@ def extraction(
 
     def run() -> Iterator[tuple[list[Step], Batch]]:
         with about(path):
-            for chunk in chunks:
-                extractor.push(chunk)
-                yield extractor.provisional(final=False)
-        yield extractor.provisional(final=True)
+            yield from run_through(extractor, chunks)
 
     return extractor, run()
 

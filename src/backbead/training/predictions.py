@@ -60,16 +60,8 @@ def predict_weld(
     found: WeldPredictions = {}
     for change in (None, *changes):
         for view, track in {FUSED: weld.lead, **weld.tracks}.items():
-            nothing = StepPredictions.nothing(len(track.steps))
-            blank = StepTable(
-                *middles(track.steps), nothing.state, np.full(len(track.steps), None), {}
-            )
-            no_model = _Judged(
-                nothing, Decision("undecided", ["No model could judge it."]), {}, blank
-            )
-            predicted, (result, why), under_rules, table = judged.get(change, {}).get(
-                view, no_model
-            )
+            own_view = judged.get(change, {}).get(view) or _without_a_model(track)
+            predicted, (result, why), under_rules, table = own_view
             found[change, view] = Predictions(
                 weld.weld.name,
                 weld.origin,
@@ -84,6 +76,12 @@ def predict_weld(
                 table=table if (change, view) == (None, FUSED) else None,
             )
     return found
+
+
+def _without_a_model(track: Track) -> _Judged:
+    nothing = StepPredictions.nothing(len(track.steps))
+    blank = StepTable(*middles(track.steps), nothing.state, np.full(len(track.steps), None), {})
+    return _Judged(nothing, Decision("undecided", ["No model could judge it."]), {}, blank)
 
 
 def _under_changes(

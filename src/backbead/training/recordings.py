@@ -41,10 +41,7 @@ class Recorded:
             rate_hz = self.summaries[sensor].rate_hz
             return rate_hz, on_the_clock(iter(kept), weld, kind, rate_hz)
         files = WeldRecordings(weld, {sensor: kind})
-        chunks = files.chunks(sensor, change=change)
-        return files.rates_hz[sensor], (
-            c._replace(data=kind.prepare(c.data, weld.rig)) for c in chunks
-        )
+        return files.rates_hz[sensor], files.prepared(sensor, change=change)
 
 
 def read_weld(weld: Weld, kinds: Mapping[str, SensorKind], cache: ArrayCache) -> Recorded:
