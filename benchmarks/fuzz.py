@@ -14,9 +14,10 @@ import atheris
 
 with atheris.instrument_imports(include=["backbead"]):
     import backbead
+    from backbead.campaign.labels import labels_of
+    from backbead.campaign.log import Weld
     from backbead.campaign.log_rows import read_log
     from backbead.campaign.scan import read_scan
-    from backbead.campaign.truth import read_labels
     from backbead.files.formats import columns, lvm, wav  # noqa: F401
     from backbead.files.pictures import read_pages
 
@@ -48,7 +49,10 @@ TARGETS = {
         lambda path: read_log(path, None),
         'weld,signal,set_a,Travel speed\n,,,in/min\n007,a.csv,"1,5",12\n',
     ),
-    "labels.csv": (lambda path: read_labels(path, RIG), "start_s;end_s;state\n0;1,5;ok\n2;3;BT\n"),
+    "labels.csv": (
+        lambda path: labels_of(Weld("", RIG, labels=path)),
+        "start_s;end_s;state\n0;1,5;ok\n2;3;BT\n",
+    ),
     "scan.csv": (
         lambda path: read_scan(path, RIG),
         "position_mm,height_mm\n" + rows("{n},{0}"),

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from backbead.commands.check_cell import check_cell as check_cell
     from backbead.commands.check_sensor import check_sensor as check_sensor
     from backbead.commands.demo import demo as demo
+    from backbead.commands.draft_limits import draft_limits as draft_limits
     from backbead.commands.evaluate import evaluate as evaluate
     from backbead.commands.init import init as init
     from backbead.commands.inspect import inspect as inspect
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from backbead.core.results import Result as Result
     from backbead.core.results import Span as Span
     from backbead.core.rig import Rig as Rig
-    from backbead.core.rig import read_rig as read_rig
+    from backbead.core.rig_file import read_rig as read_rig
     from backbead.core.signal import Signal as Signal
     from backbead.files.frames import read_frames as read_frames
     from backbead.files.signal import read_signal as read_signal
@@ -48,7 +49,8 @@ _NAMES_BY_MODULE = {
     "campaign.log": ["read_campaign"],
     "core.errors": ["BackbeadError", "InputError", "UsageError"],
     "core.results": ["Result", "Span"],
-    "core.rig": ["Rig", "read_rig"],
+    "core.rig": ["Rig"],
+    "core.rig_file": ["read_rig"],
     "core.signal": ["Signal"],
     "commands.check_sensor": ["check_sensor"],
     "learn.architectures": ["Architecture", "Schedule", "register_network"],
@@ -60,6 +62,7 @@ _NAMES_BY_MODULE = {
     "model.model": ["Model", "load_model"],
     "commands.check_cell": ["check_cell"],
     "commands.demo": ["demo"],
+    "commands.draft_limits": ["draft_limits"],
     "commands.evaluate": ["evaluate"],
     "commands.init": ["init"],
     "commands.inspect": ["inspect"],

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from io import BytesIO
 
 import numpy as np
 import pandas as pd
@@ -107,3 +108,33 @@ def stored(monitor, count):
         return len(welds) >= count and is_done and welds
 
     return [history.get_weld(monitor.store, one.id) for one in reversed(until(ended))]
+
+
+def one_after_another(*signals, pause_s=1.0):
+    """As one recording, with the logger's noise between them."""
+    rate_hz, rng, parts = signals[0].rate_hz, np.random.default_rng(0), []
+    for one in signals:
+        parts.append([one.current_a, one.voltage_v])
+        parts.append(rng.normal(0, [[2], [0.2]], (2, round(pause_s * rate_hz))))
+    current_a, voltage_v = np.hstack(parts)
+    return replace(signals[0], current_a=current_a, voltage_v=voltage_v)
+
+
+def with_more_current(signal, start_s, end_s, factor=1.2):
+    """The times count from the ignition."""
+    ignition_s, current_a = (
+        np.argmax(signal.current_a > 30) / signal.rate_hz,
+        signal.current_a.copy(),
+    )
+    current_a[during(signal, ignition_s + start_s, ignition_s + end_s)] *= factor
+    return replace(signal, current_a=current_a)
+
+
+def printed_pages(page, url):
+    """The text on each page that a browser prints."""
+    from pypdf import PdfReader
+
+    page.goto(url)
+    return [
+        one.extract_text() for one in PdfReader(BytesIO(page.pdf(prefer_css_page_size=True))).pages
+    ]

@@ -11,6 +11,7 @@ import numpy as np
 import backbead
 from backbead.commands.monitor import live_plan
 from backbead.live.monitor import Monitor
+from backbead.model.model import JobModels
 from helpers import held_weld
 from peers import free_port, until
 
@@ -33,7 +34,7 @@ class VirtualCell:
         self._is_cyclic, self._rng = is_cyclic, np.random.default_rng(0)
         self._now_s, self._ticks, self._queue = 1000.0, 0, deque()
         self.sender, self.inputs, self.monitor = "normal", {"seam_active": False}, None
-        self._store = next(self._stores)
+        self._store, self.position = next(self._stores), lambda time_s: 0 * time_s
         self.start()
 
     def monotonic(self):
@@ -41,9 +42,10 @@ class VirtualCell:
 
     def start(self):
         signal = {"source": f"tcp://:{free_port()}", "rate_hz": 10_000}
-        rig = backbead.Rig(signal=signal, **self.rig)
+        rig = backbead.Rig(**self.rig | {"signal": signal | self.rig.get("signal", {})})
         plan = replace(
-            live_plan(self._model, rig, None, None, simulated=False), clock=self.monotonic
+            live_plan(JobModels(self._model, None), rig, None, simulated=False),
+            clock=self.monotonic,
         )
         self.monitor, self.is_connected = Monitor(plan, self._store), False
         self._queue.clear()
@@ -112,6 +114,9 @@ class VirtualCell:
     def _settle(self):
         segmenter, judge = self.monitor.intake.segmenter, self.monitor.judge
         until(lambda: judge.inbox.is_empty)
+        if segmenter.is_open:  # what it has taken, it may not have looked at yet
+            rounds = judge.heartbeat
+            until(lambda: judge.heartbeat > rounds + 1)
         if segmenter.latest and not segmenter.is_open:
             until(lambda: judge.last and judge.last.weld is segmenter.latest)
         self.monitor._writer.remember(segmenter.memory)
@@ -124,6 +129,8 @@ class VirtualCell:
         is_lost = sender == "losing" or (sender == "dropping" and self._ticks % 3 == 0)
         if self.monitor is None:
             return True
+        if "signal" in self.rig:
+            block = np.array([*block, self.position(self._now_s + np.arange(TICK) / 1e4)])
         self._queue += [] if is_lost else [block.copy()]
         sent = {"hurrying": 20, "slow": self._ticks % 2, "holding": 0}.get(sender, not is_lost)
         for _ in range(min(sent, len(self._queue))):

@@ -4,22 +4,31 @@ import difflib
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.stats import siegelslopes
 
+from backbead.campaign.labels import labels_of
 from backbead.campaign.log import Weld
 from backbead.campaign.scan import Label, read_scan
-from backbead.campaign.truth import read_labels
 from backbead.core.arrays import Array
 from backbead.core.sensor import Step
-from backbead.core.states import IGNORE, PENETRATION_STATES, STATE_BY_WORD, in_order, parse_state
+from backbead.core.states import (
+    COMPLETE,
+    IGNORE,
+    PENETRATION_STATES,
+    REJECT,
+    STATE_BY_WORD,
+    in_order,
+    parse_state,
+)
 
 Check = Literal[
     "unusable",
+    "untrainable",
     "copy",
     "few_welds",
     "absent_state",
@@ -32,6 +41,7 @@ Check = Literal[
 
 _ENOUGH_WELDS, _NEARLY_ALL = 3, 0.9
 _OVERRUN_S, _OVERRUN_MM, _OVERRUN_SHARE = 0.5, 5.0, 0.05
+_FEWEST_STEPS = 20
 _FAR = 4.0
 """In units of the welds' scatter."""
 
@@ -56,6 +66,9 @@ class Survey:
     truth: Array
     levels: Levels
     simulated: bool
+    learnable: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each sensor, how many steps of each state it could learn from."""
+    fewest_complete: dict[str, int] = field(default_factory=dict)
 
     @property
     def states(self) -> set[str]:
@@ -75,12 +88,56 @@ def check_campaign(surveys: Sequence[Survey]) -> list[Finding]:
     typos = dict(_typos(surveys))
     return [
         *typos.values(),
+        *_untrainable(surveys),
         *_copies(surveys),
         *_few_welds(surveys, but=set(typos)),
         *_coverage(surveys),
         *(finding for survey in surveys for finding in _labels(survey)),
         *_far_levels(surveys),
     ]
+
+
+def has_named(states: Collection[str]) -> bool:
+    """Whether a defect among them has a name."""
+    return bool({*states} - {COMPLETE, IGNORE, REJECT})
+
+
+def training_fault(counts: Mapping[str, Counter[str]], fewest: Mapping[str, int]) -> str | None:
+    """Why no model can be made of that many steps of each state, by the sensor."""
+    classes = in_order(state for states in counts.values() for state in states)
+    if not classes:
+        return (
+            "no weld has a label within its settled arc. Fill in `state`, `labels` or `scan` in "
+            "the trial log; `complete` for every weld is enough to start."
+        )
+    if not any(states[COMPLETE] >= fewest[name] for name, states in counts.items()):
+        return (
+            "too little settled arc is labelled complete for a model to know a good weld. "
+            f"States found: {', '.join(classes)}. If your word for good is among "
+            "them, name it under [states] in rig.toml."
+        )
+    if not any(set(states) == set(classes) for states in counts.values()):
+        return "no sensor has recorded every state. Train them one at a time."
+    return None
+
+
+def _untrainable(surveys: Sequence[Survey]) -> Iterator[Finding]:
+    counts = defaultdict[str, Counter[str]](Counter)
+    for survey in surveys:
+        for name, states in survey.learnable.items():
+            counts[name] += states
+    fewest = {name: n for survey in surveys for name, n in survey.fewest_complete.items()}
+    if surveys and (fault := training_fault(counts, fewest)):
+        yield Finding("untrainable", _names(surveys), f"No model can be trained: {fault}", True)
+    total = sum(counts.values(), Counter[str]())
+    for state in (state for state in in_order(total) if total[state] < _FEWEST_STEPS):
+        holders = [survey for survey in surveys if state in survey.states]
+        if any(step.still is None for survey in holders for step in survey.steps[:1]):
+            yield Finding(
+                "few_welds",
+                _names(holders),
+                f"Very little {state} is labelled, in {_quoted(holders)}. Label more of it.",
+            )
 
 
 def _names(surveys: Sequence[Survey]) -> list[str]:
@@ -109,6 +166,7 @@ def _copies(surveys: Sequence[Survey]) -> Iterator[Finding]:
 
 
 def _few_welds(surveys: Sequence[Survey], *, but: set[str]) -> Iterator[Finding]:
+    but |= {REJECT} if any(has_named(survey.states) for survey in surveys) else set()
     for state in in_order(state for survey in surveys for state in survey.states - but):
         holders = [survey for survey in surveys if state in survey.states]
         count = len({survey.origin for survey in holders})
@@ -125,6 +183,7 @@ def _few_welds(surveys: Sequence[Survey], *, but: set[str]) -> Iterator[Finding]
 def _coverage(surveys: Sequence[Survey]) -> Iterator[Finding]:
     """Good welds alone make a model of their own kind, which says so."""
     states = {state for survey in surveys for state in survey.states}
+    states -= {REJECT} if has_named(states) else set()
     for state in PENETRATION_STATES if len(states) > 1 else ():
         if state not in states:
             yield Finding(
@@ -157,7 +216,7 @@ def _coverage(surveys: Sequence[Survey]) -> Iterator[Finding]:
 def _labels(survey: Survey) -> Iterator[Finding]:
     weld = survey.weld
     if weld.labels:
-        yield from _overrun(survey, "labels run", *read_labels(weld.labels, weld.rig), 0.0)
+        yield from _overrun(survey, "labels run", *labels_of(weld)[:2], 0.0)
     if weld.scan:
         scan = read_scan(weld.scan, weld.rig)
         yield from _overrun(survey, "scan runs", scan.labels, "mm", weld.scan_offset_mm)

@@ -1,5 +1,6 @@
 """What the paths on a command line stand for: recordings, batches of them and campaigns."""
 
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,10 +9,11 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from backbead.campaign.log import Campaign, Weld, find_logs, read_campaign
+from backbead.campaign.log import Campaign, Weld, find_logs, read_campaign, unrecorded_note
 from backbead.core.errors import InputError, OnError, UsageError, about, each
 from backbead.core.plugins import plugin_columns
-from backbead.core.rig import Rig, RigLike, find_rig, rig_folder
+from backbead.core.rig import Rig
+from backbead.core.rig_file import RigLike, find_rig, rig_folder
 from backbead.files.kinds import (
     PICTURE_SUFFIXES,
     RECORDING_SUFFIXES,
@@ -27,6 +29,8 @@ Input = str | Path | Campaign | Weld
 Inputs = Input | Iterable[Input]
 _LOG_LEVELS = 3
 """A recording's trial log lies in its own folder, or in one of the next two above."""
+
+log = logging.getLogger("backbead")
 
 
 def as_list(inputs: Inputs) -> list[Path | Campaign | Weld]:
@@ -50,14 +54,24 @@ def listed_welds(one: Campaign | Weld, rig: RigLike) -> list[Weld]:
     if isinstance(one, Campaign):
         names = {weld.name for weld in welds}
         return [weld for weld in read_campaign(one.folder, rig=rig).welds if weld.name in names]
-    own = one.rig.process
-    return [replace(one, rig=find_rig(rig).for_seam(own.speed_mm_s, own.seam_length_mm))]
+    return [_moved(one, find_rig(rig))]
 
 
-def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
+def _moved(weld: Weld, rig: Rig) -> Weld:
+    """On another rig, with the speed and the length that it had."""
+    moved, own = weld.on_rig(rig), weld.rig.process
+    if moved.job in rig.jobs:
+        return moved
+    return replace(moved, rig=moved.rig.for_seam(own.speed_mm_s, own.seam_length_mm))
+
+
+def find_welds(
+    inputs: Inputs, rig: RigLike, on_error: OnError, unrecorded: list[Weld] | None = None
+) -> list[Weld]:
     """The welds of all inputs, in order. Without `rig`, each uses the rig.toml beside it.
 
-    A recording that is named alone still gets what a trial log says about it.
+    A recording that is named alone still gets what a trial log says about it. Rows without a
+    recording are added to `unrecorded`.
     """
     finder = _Finder(None if rig is None else find_rig(rig))
     welds: list[Weld] = []
@@ -80,6 +94,11 @@ def find_welds(inputs: Inputs, rig: RigLike, on_error: OnError) -> list[Weld]:
                 welds[place] = replace(listed, recordings=other.recordings | weld.recordings)
                 continue
         welds.append(weld)
+    if unrecorded is None:
+        for weld in finder.unrecorded:
+            log.warning(unrecorded_note(weld))
+    else:
+        unrecorded += finder.unrecorded
     return welds
 
 
@@ -111,19 +130,22 @@ class _Finder:
     """Reads each folder's rig and trial log once."""
 
     def __init__(self, rig: Rig | None) -> None:
-        self._rig = rig
+        self._rig, self.unrecorded = rig, list[Weld]()
         self._rig_in = cache(lambda folder: find_rig(rig, folder))
         self._rows_in = cache(self._read_rows)
 
     def welds_at(self, path: Path | Campaign | Weld) -> list[Weld]:
         if not isinstance(path, Path):
+            self.unrecorded += path.unrecorded if isinstance(path, Campaign) else []
             return listed_welds(path, self._rig)
         with about(path):
-            if not find_logs(path):
+            if not find_logs(path, self._rig):
                 return [
                     self._weld(one) for one in (_recordings_in(path) if path.is_dir() else [path])
                 ]
-        return read_campaign(path, rig=self._rig).welds
+        campaign = read_campaign(path, rig=self._rig)
+        self.unrecorded += campaign.unrecorded
+        return campaign.welds
 
     def row_of(self, path: Path) -> Weld | InputError | None:
         """The recording's row in the nearest trial log that lists it, or why that is not known."""
@@ -139,7 +161,9 @@ class _Finder:
 
     def _read_rows(self, folder: Path) -> dict[Path, Weld] | InputError:
         try:
-            welds = read_campaign(folder, rig=self._rig).welds if find_logs(folder) else []
+            welds = (
+                read_campaign(folder, rig=self._rig).welds if find_logs(folder, self._rig) else []
+            )
         except OSError:
             return {}
         except InputError as error:
@@ -162,11 +186,8 @@ class _Finder:
             return replace(weld, broke_off=f"a trial log that may list it cannot be read: {row}")
         if row is None:
             return weld
-        if column or not rig.source:
-            rig = row.rig
-        else:
-            rig = rig.for_seam(row.rig.process.speed_mm_s, row.rig.process.seam_length_mm)
-        return replace(row, name=weld.name, rig=rig, recordings=recordings, campaign=None)
+        row = row if column or not rig.source else _moved(row, rig)
+        return replace(row, name=weld.name, recordings=recordings, campaign=None)
 
 
 def _recordings_in(folder: Path) -> list[Path]:

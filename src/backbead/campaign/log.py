@@ -1,16 +1,20 @@
 """A campaign: a folder with a trial log, a row a weld."""
 
 import re
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import cache
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
 from pathlib import Path
 
 from backbead.campaign.log_rows import NO, TRUTH_FILES, LogRow, read_log, recording_columns
 from backbead.core.errors import InputError, about
-from backbead.core.rig import Rig, RigLike, find_rig, read_rig, rig_in
+from backbead.core.rig import Rig
+from backbead.core.rig_file import RigLike, find_rig, read_rig, rig_in
 from backbead.core.states import parse_state
-from backbead.core.text import squeezed
+from backbead.core.text import folded, squeezed
+from backbead.files.kinds import RECORDING_SUFFIXES, SIGNAL_SUFFIXES, files_in
 from backbead.files.paths import typed_path
 from backbead.files.recording import SIMULATED_COLUMN
 
@@ -25,7 +29,7 @@ class Weld:
 
     name: str
     rig: Rig
-    """With this weld's own travel speed and seam length, where the log gives them."""
+    """With this weld's own job, pass, travel speed and seam length, where the log gives them."""
     recordings: dict[str, Path] = field(default_factory=dict)
     """By the trial log's column."""
     state: str | None = None
@@ -43,6 +47,46 @@ class Weld:
     """Why its recordings don't hold the whole weld. It is then never ok."""
     campaign: Path | None = None
     """The folder of the trial log that lists it."""
+    job: int | None = None
+    logged: tuple[float | None, float | None] = (None, None)
+    """The travel speed and the seam's length that its row gives."""
+    labels_sheet: str | None = None
+    listed: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
+    """The names in its log, if its labels are among those of that log's other welds."""
+    until_s: float | None = None
+    """Only this much of its recordings is used."""
+
+    @property
+    def part(self) -> str | None:
+        return self.notes.get("part")
+
+    @property
+    def seam(self) -> str | None:
+        return self.notes.get("seam")
+
+    @property
+    def objections(self) -> list[str]:
+        if self.job is None or self.job in (self.rig.jobs or {0}):
+            return []
+        return [f"job {self.job} is not in the rig. Add [jobs.{self.job}] to it"]
+
+    def on_rig(self, rig: Rig) -> "Weld":
+        """With that rig's entry for its job and its pass, and what its row says over those."""
+        job, text = None, self.notes.get("job")
+        if text and (number := re.fullmatch(r"(?i)(?:job)? *(\d{1,5})(?:[.,]0)?", text)):
+            job = int(number[1])
+        elif text and rig.jobs:
+            raise InputError(f"the job '{text}' is no number. Write that of its [jobs.N].")
+        if job in rig.jobs:
+            rig = rig.for_job(rig.jobs[job])
+        if name := self.notes.get("pass"):
+            own, rig = rig.process, rig.for_pass(name)
+            if own.pass_name and own.has_root != rig.process.has_root:
+                raise InputError(f"its pass is '{name}', and by the rig '{own.pass_name}'.")
+        rig, settings = rig.for_seam(*self.logged), dict(self.settings)
+        if speed_mm_s := rig.pass_rigs[0].process.speed_mm_s:
+            settings["travel_speed_mm_s"] = round(speed_mm_s, 6)
+        return replace(self, rig=rig, job=job, settings=settings)
 
     @property
     def signal(self) -> Path | None:
@@ -80,6 +124,8 @@ class Campaign:
     folder: Path
     rig: Rig
     welds: list[Weld]
+    unrecorded: list[Weld] = field(default_factory=list)
+    """The rows that name no recording."""
 
     def __repr__(self) -> str:
         data = "simulated " * self.simulated
@@ -90,11 +136,28 @@ class Campaign:
         return any(weld.simulated for weld in self.welds)
 
 
-def find_logs(path: Path) -> list[Path]:
-    """The trial logs in a folder, or the path itself if it is one."""
+def find_logs(path: Path, rig: Rig | None = None) -> list[Path]:
+    """The trial logs in a folder, or the path itself if it is one. A rig may name its own."""
+    folder = path if path.is_dir() else path.parent
+    if (own := _named_log(folder, rig)) and (path.is_dir() or own.name == path.name):
+        return [own]
     paths = sorted(path.iterdir()) if path.is_dir() else [path]
     logs = [found for found in paths if found.name.casefold() in LOG_NAMES]
     return logs or [found for found in paths if _NEAR_LOG_NAME.fullmatch(found.name.casefold())]
+
+
+def _named_log(folder: Path, rig: Rig | None) -> Path | None:
+    if rig and rig.log.file and (path := typed_path(folder, rig.log.file)).is_file():
+        return path
+    with suppress(InputError, OSError):  # whoever uses that rig reports it
+        if (beside := rig_in(folder)) and (name := _log_name(beside, beside.read_bytes())):
+            return typed_path(folder, name)
+    return None
+
+
+@lru_cache(64)
+def _log_name(rig: Path, content: bytes) -> str | None:
+    return read_rig(rig).log.file
 
 
 def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
@@ -103,7 +166,7 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
     Parameters
     ----------
     path : str or Path
-        The campaign's folder, or its welds.csv or welds.xlsx.
+        The campaign's folder, or its trial log.
     rig : Rig, str or Path, optional
         By default the folder's rig.toml.
 
@@ -112,26 +175,57 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
     Campaign
         Each of its `welds` has a `name`, and its `recordings` by column.
     """
+    named = None if rig is None else find_rig(rig)
     with about(path):
-        logs = find_logs(Path(path))
+        logs = find_logs(Path(path), named)
         if not logs:
+            find_rig(named, Path(path) if Path(path).is_dir() else None)  # it may name the log
             cause = "it is no campaign" if Path(path).exists() else "there is no such folder"
-            raise InputError(f"{cause}. A campaign is a folder with {' or '.join(LOG_NAMES)}.")
+            raise InputError(
+                f"{cause}. A campaign is a folder with {' or '.join(LOG_NAMES)}, or with a log "
+                "of your own that `backbead init` has entered in the rig."
+            )
         if len(logs) > 1:
             raise InputError(f"it has both {logs[0].name} and {logs[1].name}. Keep one.")
-    log = logs[0]
-    found_rig = find_rig(rig, log.parent)
-    rig_beside = cache(lambda path: found_rig if rig else _nearest_rig(found_rig, log.parent, path))
-    with about(log):
-        if log.name.casefold() not in LOG_NAMES:
+    file, folder = logs[0], logs[0].parent
+    found_rig, is_own = find_rig(named, folder), file == _named_log(folder, named)
+    rig_beside = cache(lambda path: found_rig if rig else _nearest_rig(found_rig, folder, path))
+    with about(file):
+        if not is_own and file.name.casefold() not in LOG_NAMES:
             raise InputError(f"it would not be used. Save it as {' or '.join(LOG_NAMES)}.")
-        rows = [row for row in read_log(log, found_rig.signal.encoding) if not _is_total(row)]
-        welds = [_weld(row, log.parent, rig_beside) for row in rows]
-        lines: dict[str, int] = {}
-        for row, weld in zip(rows, welds, strict=True):
-            if (line := lines.setdefault(weld.name, row.line)) != row.line:
-                raise InputError(f"rows {line} and {row.line} are both '{weld.name}'. Rename one.")
-    return Campaign(log.parent, found_rig, welds)
+        rows = [row for row in read_log(file, found_rig) if not _is_total(row)]
+        home = typed_path(folder, found_rig.log.recordings if is_own else ".")
+        welds, unrecorded, lines = [], [], dict[str, int]()
+        for row in rows:
+            with about(f"row {row.line}"):
+                weld = _weld(row, folder, home, rig_beside)
+            if weld.recordings:
+                welds.append(weld)
+                if (line := lines.setdefault(weld.name, row.line)) != row.line:
+                    raise InputError(
+                        f"rows {line} and {row.line} are both '{weld.name}'. Rename one."
+                    )
+            elif not (is_own or (weld.part and weld.seam)):
+                raise InputError(
+                    f"row {row.line} names no recording. Fill in its `signal` or `camera` cell."
+                )
+            elif len(row.notes) > 1:  # else it is a heading or a remark
+                unrecorded.append(weld)
+        if not welds:
+            raise InputError("no row names a recording.")
+    return Campaign(folder, found_rig, _with_marks(welds, unrecorded, file, found_rig), unrecorded)
+
+
+def _with_marks(welds: list[Weld], unrecorded: list[Weld], file: Path, rig: Rig) -> list[Weld]:
+    marks = typed_path(file.parent, rig.marks.file) if rig.marks.file else None
+    if marks := marks or (file if rig.marks.sheet else None):
+        own = {"labels": marks, "labels_sheet": rig.marks.sheet}
+        welds = [weld if weld.labels else replace(weld, **own) for weld in welds]  # type: ignore[arg-type]
+    shared = {path for path, n in Counter(weld.labels for weld in welds).items() if n > 1}
+    # A table outside the folder may serve several campaigns.
+    inside = {p for p in shared if p and file.parent.resolve() in p.resolve().parents}
+    names = frozenset(weld.name for weld in (*welds, *unrecorded))
+    return [replace(weld, listed=names) if weld.labels in inside else weld for weld in welds]
 
 
 def _nearest_rig(outer: Rig, campaign: Path, folder: Path) -> Rig:
@@ -160,24 +254,31 @@ def _broke_off(text: str) -> str | None:
     return text if len(text.split()) > 2 else f"the trial log says that it broke off ({text})"
 
 
-def _weld(row: LogRow, folder: Path, rig_beside: Callable[[Path], Rig]) -> Weld:
+def _recording(home: Path, column: str, text: str) -> Path:
+    """People often leave out a file's ending."""
+    path = typed_path(home, text)
+    if path.exists() or path.suffix.casefold() in RECORDING_SUFFIXES or not path.parent.is_dir():
+        return path
+    alike = [
+        one
+        for one in files_in(path.parent, RECORDING_SUFFIXES)
+        if folded(one.stem) == folded(path.name)
+        and (one.suffix.casefold() in SIGNAL_SUFFIXES) == (column != "camera")
+    ]
+    if len(alike) > 1:
+        raise InputError(f"'{text}' could be {alike[0].name} or {alike[1].name}. Add the ending.")
+    return next(iter(alike), path)
+
+
+def _weld(row: LogRow, folder: Path, home: Path, rig_beside: Callable[[Path], Rig]) -> Weld:
     texts, numbers = row.texts, row.numbers
-    recordings, truth = (
-        {name: typed_path(folder, texts[name]) for name in columns if name in texts}
-        for columns in (recording_columns(), TRUTH_FILES)
-    )
-    recording = next(iter(recordings.values()), None)
-    if recording is None:
-        raise InputError(
-            f"row {row.line} names no recording. Fill in its `signal` or `camera` cell."
-        )
+    recordings = {n: _recording(home, n, texts[n]) for n in recording_columns() if n in texts}
+    truth = {name: typed_path(folder, texts[name]) for name in TRUTH_FILES if name in texts}
+    if (recording := next(iter(recordings.values()), None)) is None:
+        weld = Weld(texts.get("weld", f"row {row.line}"), rig_beside(folder), notes=row.notes)
+        return replace(weld.on_rig(weld.rig) if weld.part else weld, campaign=folder)
     rig = rig_beside(recording if recording.is_dir() else recording.parent)
-    with about(f"row {row.line}"):
-        state = parse_state(texts["state"], rig.states) if "state" in texts else None
-    rig = rig.for_seam(numbers.get("travel_speed"), numbers.get("seam_length"))
-    settings = dict(row.settings)
-    if rig.process.speed_mm_s:
-        settings["travel_speed_mm_s"] = round(rig.process.speed_mm_s, 6)
+    state = parse_state(texts["state"], rig.states) if "state" in texts else None
     return Weld(
         name=texts.get("weld") or (recording.name if recording.is_dir() else recording.stem),
         rig=rig,
@@ -191,8 +292,13 @@ def _weld(row: LogRow, folder: Path, rig_beside: Callable[[Path], Rig]) -> Weld:
         },
         scan_offset_mm=numbers.get("scan_offset", 0.0),
         simulated=texts.get(SIMULATED_COLUMN, "no").casefold() not in NO,
-        settings=settings,
+        settings=row.settings,
         notes=row.notes,
         broke_off=_broke_off(texts.get("broke_off", "no")),
         campaign=folder,
-    )
+        logged=(numbers.get("travel_speed"), numbers.get("seam_length")),
+    ).on_rig(rig)
+
+
+def unrecorded_note(weld: Weld) -> str:
+    return f"{weld.campaign}: '{weld.name}' names no recording in the trial log, and is left out."

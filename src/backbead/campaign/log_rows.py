@@ -10,16 +10,21 @@ from pathlib import Path
 
 import numpy as np
 
+from backbead.campaign.headers import header_keys, renamed
 from backbead.core.errors import InputError
 from backbead.core.plugins import plugin_columns
+from backbead.core.rig import Rig
 from backbead.core.text import squeezed
 from backbead.files.recording import SIMULATED_COLUMN
+from backbead.files.tables.layout import NoTableError
 from backbead.files.tables.measures import measures
 from backbead.files.tables.table import Column, Table, read_table
 from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, Units, split_unit
 
 TRUTH_FILES = ("labels", "scan")
 NO = ("no", "no.", "n", "false", "0", "0.0", "0,0", "falsch", "nein", "-", "–", "none", "n/a")
+IDS = ("job", "part", "seam", "pass")
+_NO_FILE = (*NO, "—", "na", "missing", "no data", "no file", "not recorded", "not logged", "lost")
 _BROKE_OFF = (
     *("brokenoff", "breakoff", "abort", "aborted", "interrupted", "truncated", "cutoff"),
     *("brokeoffreason", "abortreason", "abbruch", "abgebrochen"),
@@ -44,6 +49,10 @@ _AMBIGUOUS = {
     ),
     "travel_speed": ("speed", "travel"),
 }
+_OWN_HEADERS = (
+    "Give the log's own headers in rig.toml, or let `backbead init` draft them:\n  [columns]\n"
+    '  weld = "Trial No."\n  signal = "Logger file"'
+)
 _POSITIVE = ("travel_speed", "seam_length")
 _SETTINGS = {
     "wire_feed_m_min": (("wire_feed", "wire_feed_speed"), MILLIMETRES_A_SECOND, 0.06),
@@ -73,9 +82,62 @@ def _measures() -> dict[str, tuple[Units, str]]:
     return _MEASURES | offsets
 
 
-def read_log(path: Path, encoding: str | None) -> list[LogRow]:
-    files = recording_columns()
-    table = read_table(path, encoding, keys=("weld", *files), once=files, as_text=True)
+def measure_units() -> dict[str, Units]:
+    settings = {stems[0]: units for stems, units, _ in _SETTINGS.values()}
+    return {name: units for name, (units, _) in _measures().items()} | settings
+
+
+def read_log(path: Path, rig: Rig) -> list[LogRow]:
+    """Of a row that names no recording, only the texts are read."""
+    files, headers, units = recording_columns(), rig.columns, measure_units()
+    _require_known(headers, units)
+    keys = ["weld", *files, *header_keys(headers.values())]
+    once = [*files, *header_keys([headers[name] for name in files if name in headers])]
+    sheet = rig.log.sheet if path.name == Path(rig.log.file or path.name).name else None
+    try:
+        table = read_table(
+            path, rig.signal.encoding, keys=keys, once=once, as_text=True, sheet=sheet
+        )
+    except NoTableError as error:
+        raise InputError(f"{error}\n{_OWN_HEADERS}") from None
+    table = renamed(table, headers, units, "columns")
+    named = [column.texts() for column in table.columns if squeezed(column.name) in files]
+    if not named:
+        raise InputError(f"it has no column `signal` or `camera`: {table.header}.\n{_OWN_HEADERS}")
+    has_file = [
+        any(t and t.casefold() not in _NO_FILE for t in row) for row in zip(*named, strict=True)
+    ]
+    rows = (
+        _rows(table.rows(has_file), [s for s in units for h in headers if h.startswith(s)])
+        if any(has_file)
+        else []
+    )
+    others = table.rows([not has for has in has_file])
+    cells = {squeezed(column.name): column.texts() for column in others.columns}
+    for place, line in enumerate(others.row_numbers):
+        texts = {key: own[place] for key, own in cells.items() if own[place] and key not in files}
+        rows.append(LogRow(line, {"weld": texts["weld"]} if "weld" in texts else {}, notes=texts))
+    return sorted(rows, key=lambda row: row.line)
+
+
+def _require_known(headers: Collection[str], units: dict[str, Units]) -> None:
+    known = [*dict.fromkeys(_TEXTS.values()), *recording_columns(), *IDS]
+    usual = [usual for _, usual in _measures().values()] + [*_SETTINGS]
+    for name in headers:
+        rests = [(squeezed(name).removeprefix(squeezed(stem)), own) for stem, own in units.items()]
+        is_measure = any(
+            not rest or own.factor(rest) for rest, own in rests if rest != squeezed(name)
+        )
+        if not (name in known or is_measure or name.startswith("set_")):
+            near = difflib.get_close_matches(name.casefold(), known + usual, 1)
+            raise InputError(
+                f"the rig's [columns] has '{name}', which is no name of ours. Write ours on the "
+                f"left and the log's header on the right. Ours are: "
+                f"{', '.join(near or known + usual)}, and set_NAME for a further setting."
+            )
+
+
+def _rows(table: Table, mapped: Collection[str]) -> list[LogRow]:
     rows = [LogRow(line) for line in table.row_numbers]
     columns = [column for column in table.columns if squeezed(column.name)]
     keys = [squeezed(column.name) for column in columns]
@@ -88,9 +150,13 @@ def read_log(path: Path, encoding: str | None) -> list[LogRow]:
         key = re.sub(r"[\W_]+", "_", column.name.casefold()).strip("_")
         known = known_texts.get(squeezed(column.name))
         if not known and not _is_blank(column):
-            _refuse_misspelt(column, {name for row in rows for name in row.numbers} | set(keys))
+            _refuse_misspelt(
+                column, {*(name for row in rows for name in row.numbers), *keys, *mapped}
+            )
         for place, (row, text) in enumerate(zip(rows, column.texts(), strict=True)):
             if text and known:
+                if known in recording_columns() and text.casefold() in _NO_FILE:
+                    continue
                 # Of two columns that say whether it broke off, a yes counts.
                 if row.texts.get(known, "no").casefold() in NO:
                     row.texts[known] = text
@@ -174,5 +240,6 @@ def _refuse_misspelt(column: Column, given: Collection[str]) -> None:
         if is_near and name not in given:
             raise InputError(
                 f"the column '{column.name}' is close to {usual}, and would not be used. "
-                "Rename it, converting its unit if need be."
+                f'Rename it, or give {usual} = "{column.name}" under [columns] in rig.toml. For a '
+                f'column that is only a note, give {usual} = "" there.'
             )

@@ -4,7 +4,11 @@ import re
 import textwrap
 from pathlib import Path
 
+import tomli_w
+
 from backbead.campaign.draft import Draft
+from backbead.campaign.log_rows import measure_units
+from backbead.campaign.own_log import OwnLog
 from backbead.core.errors import InputError
 from backbead.core.rig import SignalRig
 from backbead.files import channels as roles
@@ -31,15 +35,19 @@ _CAMERA = """
 """
 _REST = """
 [process]
-# travel_speed_cm_min = 30                  # unless welds.csv gives it
+# travel_speed_cm_min = 30                  # unless the trial log gives it
 # seam_length_mm = 150                      # a weld that stops short of it is not ok
+# efficiency = 0.8                          # of the heat input: 0.6 for TIG, 1.0 for submerged arc
 
+# For the procedure's [limits], see `backbead inspect --draft-limits`.
+"""
+_STATES = """
 [states]
 # Your own words and numbers for incomplete, complete and burn_through.
 """
 
 
-def draft_rig(welds: list[Draft]) -> str:
+def draft_rig(welds: list[Draft], own: OwnLog) -> str:
     signal = next((weld.files["signal"] for weld in welds if "signal" in weld.files), None)
     numbers = sorted({weld.state for weld in welds if weld.state.isdecimal()})
     return (
@@ -47,9 +55,33 @@ def draft_rig(welds: list[Draft]) -> str:
         + (_SIGNAL.format(found=_comment(_findings(signal))) if signal else "")
         + (_CAMERA if any("camera" in weld.files for weld in welds) else "")
         + _REST
-        + "".join(f'# {word} = "..."\n' for word in numbers)
-        + ("" if numbers else '# "i.O." = "complete"\n')
+        + draft_log_tables(own)
+        + ("" if own.states else _STATES)
+        + "".join(f'# {word} = "..."\n' for word in numbers if not own.states)
+        + ("" if numbers or own.states else '# "i.O." = "complete"\n')
     )
+
+
+def draft_log_tables(own: OwnLog) -> str:
+    """The tables that make an engineer's own log and marks readable."""
+    tables = {"log": own.log, "columns": own.columns, "marks": own.marks}
+    tables["marks.columns"] = own.marks_columns if own.marks else {}
+    text = ""
+    for name, table in tables.items():
+        text += f"\n[{name}]\n" if table else ""
+        for key, value in table.items():
+            hint = "  # add its unit to the key, as in travel_speed_cm_min"
+            text += _line(key, value) + hint * (key in measure_units()) + "\n"
+    if own.states:
+        text += _STATES
+    for word, state in own.states.items():
+        hint = "  # else it is taken as a further kind of defect"
+        text += f"{_line(word, state)}\n" if state else f"# {_line(word, '...')}{hint}\n"
+    return text
+
+
+def _line(key: str, value: str) -> str:
+    return tomli_w.dumps({key: value}).rstrip("\n")
 
 
 def _findings(path: Path) -> str:

@@ -4,12 +4,14 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from backbead.campaign.draft import column_of, holds_frames
 from backbead.campaign.inputs import Inputs, as_list, find_welds, is_still
-from backbead.campaign.log import LOG_NAMES, Weld, find_logs
+from backbead.campaign.log import LOG_NAMES, Weld, find_logs, unrecorded_note
 from backbead.core.errors import InputError, OnError
-from backbead.core.rig import Rig, RigLike
+from backbead.core.rig import Rig
+from backbead.core.rig_file import RigLike
 from backbead.files import kinds
 
 _NO_RECORDING = re.compile(
@@ -23,8 +25,14 @@ _MOST_NAMED = 20
 log = logging.getLogger("backbead")
 
 
-def welds_to_judge(inputs: Inputs, rig: RigLike, on_error: OnError) -> tuple[list[Weld], list[str]]:
-    """The welds, and a sentence for each recording that is left out. Those are logged too."""
+class ToJudge(NamedTuple):
+    welds: list[Weld]
+    strays: list[str]
+    """A sentence for each recording or row that is left out. Those are logged too."""
+    unrecorded: list[Weld]
+
+
+def welds_to_judge(inputs: Inputs, rig: RigLike, on_error: OnError) -> ToJudge:
     paths, failed = as_list(inputs), list[InputError]()
 
     def fail(error: InputError) -> None:
@@ -32,15 +40,17 @@ def welds_to_judge(inputs: Inputs, rig: RigLike, on_error: OnError) -> tuple[lis
         failed.append(error)
         on_error(error)
 
-    welds = find_welds(paths, rig, on_error and fail)
+    unrecorded: list[Weld] = []
+    welds = find_welds(paths, rig, on_error and fail, unrecorded)
     named = [one for one in paths if isinstance(one, Path)]
     # All recordings of an input that has failed would be strays.
     strays = _strays([p for p in named if not any(str(p) in str(e) for e in failed)], welds)
+    strays += map(unrecorded_note, unrecorded)
     for stray in strays[:_MOST_NAMED]:
         log.warning(stray)
     if len(strays) > _MOST_NAMED:
         log.warning(f"Nor were {len(strays) - _MOST_NAMED:,} more recordings.")
-    return welds, strays
+    return ToJudge(welds, strays, unrecorded)
 
 
 def _strays(inputs: Sequence[Path], welds: Sequence[Weld]) -> list[str]:
@@ -52,9 +62,10 @@ def _strays(inputs: Sequence[Path], welds: Sequence[Weld]) -> list[str]:
     found: dict[Path, str] = {}
     visited: set[Path] = set()
     for folder in folders:
-        logs = find_logs(folder)
+        logs = find_logs(folder, rig)
+        known |= {path.resolve() for path in logs}
         for path in _unknown(folder, known, rig, visited):
-            is_ours = logs and find_logs(path.parent) in ([], logs)
+            is_ours = logs and find_logs(path.parent, rig) in ([], logs)
             fix = "Add it to the trial log" if is_ours else "Name its folder as an input too"
             is_read = path.is_dir() or path.suffix.casefold() in kinds.RECORDING_SUFFIXES
             own = fix if is_read else "Unpack it or export it as a file of a known kind"

@@ -1,73 +1,35 @@
 """A weld's true state at each step, from its state, its scan and its label table."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 
+from backbead.campaign.labels import labels_of
 from backbead.campaign.log import Weld
 from backbead.campaign.scan import Label, read_scan
 from backbead.core.arrays import Array, equal_runs
-from backbead.core.errors import InputError, about
-from backbead.core.rig import Rig
+from backbead.core.errors import InputError
 from backbead.core.sensor import Step
-from backbead.core.states import COMPLETE, IGNORE, parse_state
-from backbead.files.tables.layout import name_keys
-from backbead.files.tables.measures import measure
-from backbead.files.tables.table import Table, read_table
-from backbead.files.units import MILLIMETRES, SECONDS, Units
+from backbead.core.states import COMPLETE, IGNORE
 
-
-def read_labels(path: Path, rig: Rig) -> tuple[list[Label], str]:
-    """A table of true spans, and its unit: 's' or 'mm'."""
-    with about(path):
-        table = read_table(path, rig.signal.encoding, keys=("state",), as_text=True)
-        # A sheet may have both pairs of columns, and fill one.
-        found = ((kind.base, _edges(table, kind)) for kind in (SECONDS, MILLIMETRES))
-        unit, edges = next(((unit, edges) for unit, edges in found if edges), ("", None))
-        if edges is None:
-            names = ",".join(column.name for column in table.columns if column.name)
-            raise InputError(
-                "expected start_s,end_s,state or start_mm,end_mm,state, filled in; "
-                f"found the columns {names}."
-            )
-        states = next(column for column in table.columns if "state" in name_keys(column.name))
-        labels = []
-        for line, start, end, state in zip(table.row_numbers, *edges, states.texts(), strict=True):
-            with about(f"row {line}"):
-                if not start < end:
-                    raise InputError(f"it needs a start_{unit}, and an end_{unit} after it.")
-                labels.append(Label(start, end, parse_state(state, rig.states)))
-        _refuse_overlaps([label for label in labels if label.state != IGNORE], unit)
-    # An ignored stretch may lie on top of another label, so it is applied last.
-    return sorted(labels, key=lambda label: label.state == IGNORE), unit
-
-
-def _edges(table: Table, units: Units) -> tuple[list[float], list[float]] | None:
-    """The starts and the ends, if the table gives both in such units."""
-    edges = []
-    for word in ("start", "end"):
-        stems = (word, f"{word}_time", f"{word}_position")
-        values = measure(table, stems, units, others=(SECONDS, MILLIMETRES))
-        if values is None:
-            return None
-        edges.append(values.tolist())
-    return edges[0], edges[1]
-
-
-def _refuse_overlaps(labels: list[Label], unit: str) -> None:
-    for first, second in pairwise(sorted(labels, key=lambda label: label.start)):
-        if second.start < first.end - 1e-6:
-            raise InputError(
-                f"{first.state} to {first.end:g} {unit} overlaps {second.state} from "
-                f"{second.start:g} {unit}. Give each stretch one row."
-            )
+_POINT_REACH = {"mm": 1.0, "s": 0.2}
+"""A point label, such as a macro section, holds this far either side."""
 
 
 def true_states(weld: Weld, steps: Sequence[Step]) -> Array:
     """The state at each step's centre; 'ignore' where it is unlabelled, or within a tolerance."""
-    states = _labelled_states(weld, steps)
+    states = _without_margins(weld, steps, _labelled_states(weld, steps))
+    labels, unit, _ = labels_of(weld) if weld.labels else ([], "", False)
+    for point in (label for label in labels if label.start == label.end):
+        away = np.abs(_places(weld, steps, unit) - point.start)
+        # A fast weld's steps may lie farther apart than the reach.
+        states[away <= np.clip(away.min(), _POINT_REACH[unit], 3 * _POINT_REACH[unit])] = (
+            point.state
+        )
+    return states
+
+
+def _without_margins(weld: Weld, steps: Sequence[Step], states: Array) -> Array:
     if not (weld.label_tolerance_mm and (weld.scan or weld.labels)):
         return states
     position_mm, runs = _positions_mm(weld, steps, "label_tolerance_mm"), equal_runs(states)
@@ -88,25 +50,33 @@ def has_defect(weld: Weld, steps: Sequence[Step]) -> bool:
     welded = [step.reason not in ("no_arc", "no_picture") for step in steps]
     states = {weld.state or IGNORE, *_labelled_states(weld, steps)[welded]}
     if weld.labels:
-        states |= {label.state for label in read_labels(weld.labels, weld.rig)[0]}
+        states |= {label.state for label in labels_of(weld).spans}
     return bool(states - {COMPLETE, IGNORE})
 
 
 def _labelled_states(weld: Weld, steps: Sequence[Step]) -> Array:
-    time_s = np.array([(step.start_s + step.end_s) / 2 for step in steps])
-    states = np.full(len(steps), weld.state or IGNORE, dtype=object)
-    if (weld.scan or weld.labels) and any(step.still is not None for step in steps):
+    labels, unit, is_shared = labels_of(weld) if weld.labels else ([], "", False)
+    # Where marks say where the defect is, the log's word for the weld only sums them up.
+    is_placed = any(a.state not in (COMPLETE, IGNORE) and a.start < a.end for a in labels)
+    is_summary = is_shared and is_placed and weld.state != COMPLETE
+    states = np.full(len(steps), IGNORE if is_summary else weld.state or IGNORE, dtype=object)
+    if (weld.scan or labels) and any(step.still is not None for step in steps):
         raise InputError(
             f"weld '{weld.name}': its frames have no times, so its labels cannot be placed. Give "
             "`fps` under [camera] in rig.toml."
         )
     if weld.scan:
-        labels = read_scan(weld.scan, weld.rig).labels
-        _paint(states, _positions_mm(weld, steps, "scan") - weld.scan_offset_mm, labels)
-    if weld.labels:
-        labels, unit = read_labels(weld.labels, weld.rig)
-        _paint(states, time_s if unit == "s" else _positions_mm(weld, steps, "labels"), labels)
+        scanned = read_scan(weld.scan, weld.rig).labels
+        _paint(states, _positions_mm(weld, steps, "scan") - weld.scan_offset_mm, scanned)
+    if labels:
+        _paint(states, _places(weld, steps, unit), labels)
     return states
+
+
+def _places(weld: Weld, steps: Sequence[Step], unit: str) -> Array:
+    if unit == "s":
+        return np.array([(step.start_s + step.end_s) / 2 for step in steps])
+    return _positions_mm(weld, steps, "labels")
 
 
 def _paint(states: Array, where: Array, labels: list[Label]) -> None:

@@ -1,7 +1,7 @@
 """The commands that judge and measure recordings."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -19,13 +19,16 @@ from backbead.cli.options import (
 from backbead.cli.session import quick_start, session
 from backbead.cli.sheet import Sheet
 
+if TYPE_CHECKING:
+    from backbead.engine.parts import PartRecord
+
 
 def predict(
     model: Annotated[Path, Argument(help="A model file from train.")],
     inputs: Inputs,
     rig: RigFile = None,
     sensors: Sensors = None,
-    check: Annotated[bool, Option("--check", help="Exit with 3 unless every weld is ok.")] = False,
+    check: Annotated[bool, Option("--check", help="Exit with 3 unless every weld passes.")] = False,
     report: Report = None,
     results: Annotated[
         Path | None, Option(metavar="FOLDER", help="Write each result here, and skip those done.")
@@ -46,13 +49,23 @@ def predict(
         def not_passed() -> None:
             run.status = run.status or 3 * check
 
+        def tell(part: "PartRecord") -> None:
+            run.say(text.part_line(part))
+
         parallelism, files = Parallelism(jobs, cluster), ResultFiles.of(results, report, steps)
         for result in predictions(
-            model, sensors, inputs, rig, files, parallelism, run.problem, not_passed, run.progress
+            model,
+            sensors,
+            inputs,
+            rig,
+            files,
+            parallelism,
+            run.problem,
+            not_passed,
+            tell,
+            run.progress,
         ):
             run.show(result, text.show_result)
-            if result.result != "ok":
-                not_passed()
 
 
 def measure(

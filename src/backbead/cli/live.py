@@ -44,7 +44,9 @@ def demo(
 
 
 def monitor(
-    model: Annotated[Path, Argument(help="A model file from train.")],
+    model: Annotated[
+        Path | None, Argument(help="A model file; else only limits are checked.")
+    ] = None,
     rig: Annotated[Path | None, Option(help="The rig, with the sources and outputs.")] = None,
     replay: Annotated[
         list[Path] | None, Option(help="Play this recording, folder or campaign once.")
@@ -67,7 +69,7 @@ def monitor(
         if check and replay:
             raise UsageError("--check tries a rig's sources, and a replay has none.")
         if not replay:
-            from backbead.core.rig import find_rig
+            from backbead.core.rig_file import find_rig
 
             found = find_rig(rig, Path())
             if not (found.signal.source or found.camera.source):

@@ -1,28 +1,36 @@
 """Results as people read them in a terminal."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.table import Table
 
-from backbead.core.results import Result
+from backbead.core.procedure import QUANTITIES
+from backbead.core.results import PassResult, Result
 from backbead.core.words import (
     SIMILARITY,
+    amount,
     figure,
     percent,
     proof_in_words,
+    quantity,
     shift_in_words,
     tested_on,
     unvalidated,
 )
 
 if TYPE_CHECKING:
+    from backbead.commands.draft_limits import DraftedLimits
     from backbead.commands.init import Drafted
     from backbead.commands.inspect import Inspection
     from backbead.commands.tune import Tuned
+    from backbead.engine.parts import PartRecord
     from backbead.live.checkup import Check
     from backbead.live.status import WeldStatus
     from backbead.scoring.metrics import Scores
+
+_COLOURS = {"ok": "green", "not_ok": "red"}
 
 
 def _unvalidated(out: Console, states: list[str]) -> None:
@@ -46,30 +54,61 @@ def _line(out: Console, text: str, style: str | None = None) -> None:
 
 
 def show_result(out: Console, result: Result) -> None:
-    colour = {"ok": "green", "not_ok": "red", "undecided": "yellow"}[result.result]
+    colour = _COLOURS.get(result.result, "yellow")
     _line(out, f"{result.weld}: {result.result}{_origin(result.simulated)}", f"bold {colour}")
     for why in result.why:
         _line(out, why, colour)
     are_stills = result.spans[0].start_s is None
     places = ("frame",) if are_stills else ("from s", "to s", "from mm", "to mm")
-    table = _table(*places, "state", "by", "", numbers=range(0 if are_stills else 4))
+    round_pipe = ["o'clock"] * bool(result.spans[0].start_clock)
+    table = _table(*places, *round_pipe, "state", "by", "", numbers=range(0 if are_stills else 4))
     for span in result.spans:
         why = ": ".join(filter(None, (span.reason, span.detail)))
         times = [figure(time_s, ".2f") for time_s in (span.start_s, span.end_s)]
         positions = [figure(position_mm, ".1f") for position_mm in (span.start_mm, span.end_mm)]
         table.add_row(
             *([span.frame] if are_stills else times + positions),
+            *(
+                f"{span.start_clock} to {span.end_clock}" if span.start_clock else ""
+                for _ in round_pipe
+            ),
             span.state,
             "+".join(span.sensors),
             why or ("" if span.confidence is None else f"confidence {span.confidence:.0%}"),
             style="red" if span.is_defect else None,
         )
     out.print(table)
+    _show_passes(out, result.passes)
     unjudged = "" if result.unjudged_mm is None else f"Unjudged: {result.unjudged_mm:.1f} mm. "
     _line(out, f"{unjudged}Rig: {result.rig or 'none'}")
     if result.basis == "similarity":
         _line(out, SIMILARITY)
     out.line()
+
+
+def _show_passes(out: Console, passes: Sequence[PassResult]) -> None:
+    table = _table("pass", "quantity", "limits", "mean", "min", "max", "", numbers=range(2, 6))
+    for own in passes:
+        for one in (one for one in own.measured if one.highest or len(passes) > 1):
+            is_broken = any(found.quantity == one.quantity for found in own.out_of_limits)
+            table.add_row(
+                own.name or "-",
+                f"{quantity(one.quantity, own.efficiency)}, {QUANTITIES[one.quantity][1]}",
+                f"{one.lowest:g} to {one.highest:g}" if one.highest else "-",
+                *(amount(one.quantity, value) for value in (one.mean, one.min, one.max)),
+                "broken" * is_broken,
+                style="red" if is_broken else None,
+            )
+    if table.rows:
+        out.print(table)
+
+
+def part_line(part: "PartRecord") -> str:
+    return " ".join([f"Part {part.part}: {part.verdict}{_origin(part.simulated)}.", *part.why])
+
+
+def show_limits(out: Console, drafted: "DraftedLimits") -> None:
+    _line(out, f"\n{drafted.toml}")
 
 
 def show_drafted(out: Console, drafted: "Drafted") -> None:
@@ -78,7 +117,11 @@ def show_drafted(out: Console, drafted: "Drafted") -> None:
         _line(out, f"{name} was there already, and is unchanged.")
     if drafted.written:
         _line(out, f"Wrote {' and '.join(drafted.written)}.")
-    if "welds.csv" in drafted.written and drafted.without_truth:
+    if drafted.to_add:
+        _line(out, f"Add this to the rig, joining any tables that it has:\n\n{drafted.to_add}\n")
+    elif drafted.log:
+        _line(out, f"Check in rig.toml how the columns and words of {drafted.log} are read.")
+    if ("welds.csv" in drafted.written or drafted.log) and drafted.without_truth:
         _line(out, f"Welds that still need a state, labels or a scan: {drafted.without_truth}")
     _line(out, "Next, run `backbead inspect` on the folder.")
 
@@ -96,12 +139,14 @@ def show_inspection(out: Console, found: "Inspection") -> None:
     if found.arc_on_s is not None:
         rows["Arc on"] = ", ".join(f"{a:.2f} to {b:.2f} s" for a, b in found.arc_on_s) or "never"
     if found.power_w is not None:
-        rows["Means"] = f"{found.current_a:.1f} A, {found.voltage_v:.2f} V, {found.power_w:,.0f} W"
+        rows["Means of the first pass" if len(found.passes) > 1 else "Means"] = (
+            f"{found.current_a:.1f} A, {found.voltage_v:.2f} V, {found.power_w:,.0f} W"
+        )
         rows["Arc energy"] = (
             "needs a travel speed"
             if found.arc_energy_kj_mm is None
             else f"{found.arc_energy_kj_mm:.3f} kJ/mm; "
-            f"heat input {found.heat_input_kj_mm:.3f} kJ/mm"
+            f"heat input {found.heat_input_kj_mm:.3f} kJ/mm at an efficiency of {found.efficiency}"
         )
     if shorts := found.shorts:
         each = "" if shorts.mean_ms is None else f", {shorts.mean_ms:.2f} ms each"
@@ -123,7 +168,14 @@ def show_inspection(out: Console, found: "Inspection") -> None:
     for place, one in enumerate(found.channels, 1):
         stored = (figure(value, ".5g") for value in (one.min, one.mean, one.max))
         channels.add_row(str(place), one.name, one.unit or "-", *stored)
-    out.print(figures, *([channels] if found.channels else []), "")
+    out.print(figures, *([channels] if found.channels else []))
+    _show_passes(out, found.passes)
+    for own in (own for own in found.passes if own.result in ("not_ok", "undecided")):
+        for why in own.why:
+            _line(
+                out, f"Pass {own.name}: " * bool(own.name) + why, _COLOURS.get(own.result, "yellow")
+            )
+    out.line()
 
 
 def show_scores(out: Console, scores: "Scores") -> None:
@@ -213,7 +265,7 @@ def show_reference(out: Console, found: dict[str, Any]) -> None:
 
 
 def show_weld(out: Console, weld: "WeldStatus") -> None:
-    colour = {"ok": "green", "not_ok": "red"}.get(weld.result or "", "yellow")
+    colour = _COLOURS.get(weld.result or "", "yellow")
     _line(out, f"{weld.name}: {weld.result}{_origin(weld.simulated)}. {weld.summary}", colour)
 
 

@@ -17,6 +17,7 @@ from backbead.cli.options import (
     Seed,
 )
 from backbead.cli.session import session
+from backbead.core.errors import UsageError
 
 
 def simulate(
@@ -70,6 +71,9 @@ def inspect(
     inputs: Inputs,
     rig: RigFile = None,
     plot: Annotated[Path | None, Option(help="Draw one recording to a PNG, SVG or PDF.")] = None,
+    draft_limits: Annotated[
+        bool, Option("--draft-limits", help="Only print [limits] that the good welds keep.")
+    ] = False,
     report: Report = None,
     jobs: Jobs = 1,
     cluster: Cluster = None,
@@ -80,6 +84,12 @@ def inspect(
     from backbead.parallel.workers import Parallelism
 
     with session(json) as run:
+        if draft_limits:
+            if plot or report:
+                raise UsageError("--draft-limits makes no plot or report. Ask for those apart.")
+            for drafted in backbead.draft_limits(inputs, rig=rig, on_error=run.problem):
+                run.show(drafted, text.show_limits)
+            return
         for found in inspections(
             inputs, rig, plot, report, Parallelism(jobs, cluster), run.problem, run.progress
         ):

@@ -6,15 +6,15 @@ from pathlib import Path
 
 from backbead.commands.monitor import live_plan
 from backbead.core.errors import UsageError
-from backbead.core.rig import RigLike, find_rig
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.live.checkup import Check, check_up
 from backbead.live.monitor import Monitor
-from backbead.model.model import Model, as_model
+from backbead.model.model import JobModels, Model, as_model
 from backbead.sensors.registry import Sensors
 
 
 def check_cell(
-    model: Model | str | Path,
+    model: Model | str | Path | None,
     rig: RigLike,
     *,
     seconds: float = 5.0,
@@ -24,8 +24,8 @@ def check_cell(
 
     Parameters
     ----------
-    model : Model, str or Path
-        A model, or its file.
+    model : Model, str, Path or None
+        A model, or its file. None for a rig's limits alone.
     rig : Rig, str or Path
         With the sources and the outputs.
     seconds : float, default 5
@@ -38,10 +38,11 @@ def check_cell(
     list of Check
         Each with a `subject`, a `finding`, and `ok`, which is None where it could not be tried.
     """
-    model, rig = as_model(model, sensors), find_rig(rig)
+    models = JobModels(None if model is None else as_model(model, sensors), sensors)
+    rig = find_rig(rig)
     if not (rig.signal.source or rig.camera.source) or not 1 <= seconds <= 600:
         raise UsageError("a check needs a rig with a `source`, and from 1 to 600 seconds.")
-    plan = live_plan(model, rig, sensors, None, simulated=False)
+    plan = live_plan(models, rig, None, simulated=False)
     setups = {
         n: replace(one, objections=("this is only a check",)) for n, one in plan.setups.items()
     }

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter
 
 from backbead.core.cache import ArrayCache
 from backbead.core.errors import BackbeadError, InputError, about
-from backbead.core.rig import RigLike, find_rig
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.sensor import Step
 from backbead.sensors.kind import Batch, Chunk, SensorKind
 from backbead.sensors.windows import joined

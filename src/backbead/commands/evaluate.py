@@ -11,7 +11,7 @@ from backbead.campaign.inputs import Inputs
 from backbead.core.errors import InputError, OnError, UsageError
 from backbead.core.options import takes_training_options
 from backbead.core.progress import Progress, silent, track
-from backbead.core.rig import RigLike
+from backbead.core.rig_file import RigLike
 from backbead.core.words import counted
 from backbead.model.model import Model, as_model
 from backbead.parallel.workers import Parallelism, Workers

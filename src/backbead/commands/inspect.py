@@ -14,17 +14,21 @@ from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.progress import Progress, silent, track
-from backbead.core.rig import Rig, RigLike, SignalRig
+from backbead.core.results import OutOfLimits, PassResult
+from backbead.core.rig import Rig, SignalRig
+from backbead.core.rig_file import RigLike
 from backbead.core.signal import Signal
+from backbead.engine.seam_decision import decide_seam
 from backbead.files import channels as roles
 from backbead.files.clocks import NoRateError, timed_channels, timing
 from backbead.files.frames import read_frames
 from backbead.files.recording import Channel, ChannelFile
 from backbead.files.signal import checked, read_recording, to_signal
+from backbead.model.procedure import check_procedure
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.folder import report_folder
 from backbead.sensors.arc.activity import arc_on_spans, burning_samples
-from backbead.sensors.arc.energy import measure_energy
+from backbead.sensors.arc.energy import first_pass, measure_energy
 from backbead.sensors.arc.measures import (
     Pulse,
     Shorts,
@@ -33,6 +37,7 @@ from backbead.sensors.arc.measures import (
     short_threshold_v,
 )
 from backbead.sensors.camera.reduce import white_level
+from backbead.sensors.samples import SampledRecording
 from backbead.training.dataset import (
     check_surveyed,
     report_findings,
@@ -80,6 +85,11 @@ class Inspection:
     """The mean of instantaneous v·i, which in pulsed welding exceeds the product of the means."""
     arc_energy_kj_mm: float | None = None
     heat_input_kj_mm: float | None = None
+    efficiency: float | None = None
+    """Heat input = efficiency × arc energy."""
+    out_of_limits: list[OutOfLimits] = field(default_factory=list)
+    passes: list[PassResult] = field(default_factory=list)
+    """Each against its limits. Empty if the rig has no limits and no passes for it."""
     shorts: Shorts | None = None
     pulse: Pulse | None = None
     channels: list[ChannelSummary] = field(default_factory=list)
@@ -126,7 +136,7 @@ def inspect(
     Returns
     -------
     list of Inspection
-        One for each weld: its rate, means, energy, pulses and `findings`.
+        One for each weld: its rate, means, energy, pulses, `out_of_limits` and `findings`.
     """
     return list(inspections(inputs, rig, plot, report, Parallelism(jobs, cluster), on_error))
 
@@ -148,7 +158,7 @@ def inspections(
             "campaign's scans, use `--report FOLDER`."
         )
     folder = report_folder(report)
-    tasks = [(weld, bool(weld.campaign or folder)) for weld in welds]
+    tasks = [(weld, bool(weld.campaign or folder) and weld.rig.process.has_root) for weld in welds]
     has_checks, waiting, surveyed = folder or any(checked for _, checked in tasks), [], []
     left_out: list[Finding] = []
     with Workers(parallelism, None if plot is None else Path(plot)) as workers:
@@ -187,6 +197,8 @@ def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
         raise UsageError("a plot shows current and voltage. For frames, see `measure --overlay`.")
     if weld.camera:
         found = _with_footage(found, weld.camera, weld.rig)
+    for objection in weld.objections:
+        log.warning(f"Weld '{weld.name}': {objection}.")
     return replace(found, rig=weld.rig.source, settings=weld.settings, notes=weld.notes)
 
 
@@ -211,7 +223,7 @@ def _inspect_signal(weld: Weld, path: Path, plot: str | Path | None) -> Inspecti
     with about(path):
         recording = read_recording(path, wiring)
         channels = timed_channels(recording, wiring) or recording.channels
-        signal = _signal_if_a_weld(path, recording, channels, wiring, needed=plot is not None)
+        signal = _signal_if_a_weld(path, recording, channels, weld.rig, needed=plot is not None)
         if signal is None:
             rate_hz, samples = _rate_hz(path, channels[0], wiring), len(channels[0].values)
             figures = Inspection(weld.name, rate_hz, samples, damage=recording.damage)
@@ -232,9 +244,10 @@ def _inspect_signal(weld: Weld, path: Path, plot: str | Path | None) -> Inspecti
 
 
 def _signal_if_a_weld(
-    path: Path, recording: ChannelFile, channels: list[Channel], wiring: SignalRig, *, needed: bool
+    path: Path, recording: ChannelFile, channels: list[Channel], rig: Rig, *, needed: bool
 ) -> Signal | None:
     """With nothing like a current, only list the channels: users look here to write the rig."""
+    wiring = rig.signal
     if channels and not needed and wiring.current.channel is None:
         try:
             roles.pick(channels, roles.CURRENT, wiring.current)
@@ -242,7 +255,7 @@ def _signal_if_a_weld(
             if not roles.candidates(channels, roles.CURRENT):
                 log.warning(f"{path}: {error}")
                 return None
-    return checked(to_signal(recording, wiring), wiring)
+    return checked(to_signal(recording, wiring, rig.process.ring), wiring)
 
 
 def _rate_hz(path: Path, channel: Channel, wiring: SignalRig) -> float | None:
@@ -263,7 +276,13 @@ def _measure(name: str, signal: Signal, rig: Rig) -> Inspection:
     found = Inspection(
         name, rate_hz, len(signal.current_a), [list(span) for span in spans_s], damage=signal.damage
     )
-    energy = measure_energy(signal, spans_s, rig.process)
+    if rig.has_procedure:
+        chunks = SampledRecording.of(signal).chunks()
+        passes = decide_seam(None, check_procedure(chunks, rate_hz, rig), rig).passes
+        broken = [one for own in passes for one in own.out_of_limits]
+        found = replace(found, passes=passes, out_of_limits=broken)
+    spans_s = first_pass(spans_s, found.passes)
+    energy = measure_energy(signal, spans_s, rig.pass_rigs[0].process)
     if energy is None:
         return found
     burning = burning_samples(signal, spans_s)

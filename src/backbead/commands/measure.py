@@ -11,7 +11,8 @@ from backbead.campaign.log import Weld
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.progress import Progress, silent, track
-from backbead.core.rig import CameraRig, RigLike
+from backbead.core.rig import CameraRig
+from backbead.core.rig_file import RigLike
 from backbead.files.frames import read_frames
 from backbead.model.model import Model, load_model
 from backbead.report.folder import Names

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.core.errors import InputError, OnError, UsageError, about
-from backbead.core.rig import OutputsRig, Rig, RigLike, find_rig
+from backbead.core.rig import OutputsRig, Rig
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.live.cell import job_setups
 from backbead.live.monitor import Monitor
 from backbead.live.plan import Plan
@@ -17,8 +18,8 @@ from backbead.live.sources.replay import Replay
 from backbead.live.status import WeldStatus
 from backbead.live.store.retention import Retention
 from backbead.live.web.server import serving
-from backbead.model.model import Model, RateLike, as_model
-from backbead.sensors.recordings import require_recording
+from backbead.model.judging import require_judgeable
+from backbead.model.model import JobModels, Model, RateLike, as_model, pushed_rates
 from backbead.sensors.registry import FRAMES, SIGNAL, Sensors
 
 PORT = 8765
@@ -28,7 +29,7 @@ log = logging.getLogger("backbead")
 
 
 def monitor(
-    model: Model | str | Path,
+    model: Model | str | Path | None = None,
     *,
     rig: RigLike = None,
     replay: Inputs | None = None,
@@ -51,8 +52,8 @@ def monitor(
 
     Parameters
     ----------
-    model : Model, str or Path
-        A model, or its file.
+    model : Model, str or Path, optional
+        A model, or its file. Without one, welds are recorded and checked against the rig's limits.
     rig : Rig, str or Path, optional
         With the sources, the outputs and the jobs.
     replay : str, Path or a list of them, optional
@@ -87,11 +88,11 @@ def monitor(
     """
     if not 0 < speed < math.inf:
         raise UsageError("the speed is a number above 0.")
-    model = as_model(model, sensors)
+    models = JobModels(None if model is None else as_model(model, sensors), sensors)
     plan = (
-        _replay_plan(model, rig, replay, speed, on_error)
+        _replay_plan(models, rig, replay, speed, on_error)
         if replay
-        else live_plan(model, find_rig(rig), sensors, rate_hz, simulated=simulated)
+        else live_plan(models, find_rig(rig), rate_hz, simulated=simulated)
     )
     retention = Retention(keep_days, keep_gb)
     running = Monitor(
@@ -107,16 +108,18 @@ def monitor(
 
 
 def _replay_plan(
-    model: Model, rig: RigLike, inputs: Inputs, speed: float, on_error: OnError
+    models: JobModels, rig: RigLike, inputs: Inputs, speed: float, on_error: OnError
 ) -> Plan:
     """A fault that shows only while playing has no caller left to raise it to."""
     welds = find_welds(inputs, rig, on_error)
     for weld in welds if len(welds) == 1 else ():
-        require_recording(weld, model.kinds)
+        require_judgeable(models.of(weld), weld, None)
         if missing := [p for p in weld.recordings.values() if not p.exists()]:
             raise InputError(f"{missing[0]}: there is no such file.")
     if not welds:
         raise InputError("there is nothing to replay.")
+    if not any(weld.rig.has_procedure or weld.job is not None for weld in welds):
+        _require_model(models)
     # A rig that merely lies beside the file may be that of a cell in production.
     own = welds[0].rig
     if own.has_outputs and rig is None:
@@ -125,16 +128,30 @@ def _replay_plan(
     elif own.has_outputs:
         log.warning("This replay drives the rig's outputs. None of its welds will be OK.")
     tell = on_error or (lambda error: log.warning(str(error)))
-    replay = Replay(welds, model, speed, tell, drives_outputs=own.has_outputs)
-    return Plan(model=model, rig=own, replay=replay)
+    replay = Replay(welds, models, speed, tell, drives_outputs=own.has_outputs)
+    return Plan(model=models.usual, rig=own, replay=replay)
 
 
-def live_plan(
-    model: Model, rig: Rig, sensors: Sensors, rate_hz: RateLike, *, simulated: bool
-) -> Plan:
+def _require_model(models: JobModels) -> None:
+    if models.usual is None:
+        raise UsageError(
+            "give a model, or a rig with [limits]. `backbead inspect --draft-limits` drafts those."
+        )
+
+
+def live_plan(models: JobModels, rig: Rig, rate_hz: RateLike, *, simulated: bool) -> Plan:
     from_hardware = bool(rig.signal.source or rig.camera.source) and rate_hz is None
-    setups = job_setups(model, rig, sensors, simulated=simulated)
-    rates_hz = {} if from_hardware else model.pushed_rates(rate_hz)
+    setups = job_setups(models, rig, simulated=simulated)
+    if not any(setup.sensors for setup in setups.values()):
+        _require_model(models)
+    model = models.usual or next((one.model for one in setups.values() if one.model), None)
+    rates_hz = {} if from_hardware else pushed_rates(model, rate_hz)
+    has_signal = rig.signal.source if from_hardware else SIGNAL in rates_hz
+    if not has_signal and any(setup.rig.has_procedure for setup in setups.values()):
+        raise UsageError(
+            "limits and passes need current and voltage. Give a `source` under [signal], `replay`, "
+            "or `rate_hz` to push samples yourself."
+        )
     for one in (setup.model for setup in setups.values() if setup.model):
         if from_hardware:
             with about(rig.source or "the rig"):
@@ -145,7 +162,9 @@ def live_plan(
                 f"give `replay`, a rig with sources, or `rate_hz` to push samples yourself.{own}"
             )
         one.require_rates(rates_hz, rig)
-    return Plan(model=model, rig=rig, setups=setups, from_hardware=from_hardware, rates_hz=rates_hz)
+    return Plan(
+        model=models.usual, rig=rig, setups=setups, from_hardware=from_hardware, rates_hz=rates_hz
+    )
 
 
 def _require_sources(model: Model, rig: Rig) -> None:

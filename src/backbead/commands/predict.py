@@ -7,17 +7,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from backbead.campaign.inputs import Inputs, as_list, path_of
-from backbead.campaign.log import Weld
+from backbead.campaign.log import Weld, find_logs
 from backbead.campaign.strays import welds_to_judge
 from backbead.core.errors import BackbeadError, InputError, OnError, UsageError
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Result, Span
-from backbead.core.rig import RigLike
+from backbead.core.rig_file import RigLike
+from backbead.engine.parts import PartRecord
 from backbead.files.atomic import write_atomically
 from backbead.files.held import Held, held_signals
-from backbead.model.model import Model, as_model
+from backbead.model.judging import judge
+from backbead.model.model import JobModels, Model, as_model
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.folder import ReportFolder
+from backbead.report.part_files import PartFiles
 from backbead.report.result_files import Ledger, ResultFiles
 from backbead.report.stamps import Stamp, earlier, result_record, stamp_of
 from backbead.report.steps_file import steps_path, write_steps
@@ -55,7 +58,7 @@ def predict(
     sensors : str or list of str, optional
         Judge by these of the model's sensors alone. Otherwise it takes all of them to pass a weld.
     report : str or Path, optional
-        A folder for each weld's report, and for the list of all.
+        A folder for each weld's and each part's report, and for the list of all.
     results : str or Path, optional
         A folder for each weld's result alone. What either folder already holds for this model and
         input is not judged again.
@@ -102,21 +105,34 @@ def predictions(
     files: ResultFiles,
     parallelism: Parallelism,
     on_error: OnError,
-    on_stray: Callable[[], object] = bool,
+    on_unpassed: Callable[[], object] = bool,
+    on_part: Callable[[PartRecord], object] = bool,
     progress: Progress = silent,
 ) -> Iterator[Result]:
-    """As `predict`, but each as soon as it and those before it are there."""
-    paths, tables = as_list(inputs), []
-    ledger, has_failed, skipped = Ledger(files, [path_of(one) for one in paths]), False, 0
-    batch: BatchPage | None = None
+    """As `predict`, but each as soon as it and those before it are there.
 
-    def fail(error: InputError, weld: str | None = None) -> None:
+    `on_unpassed` is called for whatever does not pass, or is left out.
+    """
+    paths, tables = as_list(inputs), []
+    places = [_place(path_of(one)) for one in paths]
+    ledger, parts, has_failed, skipped = (
+        Ledger(files, places),
+        PartFiles(files.reports, places),
+        False,
+        0,
+    )
+    batch: BatchPage | None = None
+    waiting: set[str | None] = set()
+
+    def fail(error: InputError, weld: Weld | None = None) -> None:
         nonlocal has_failed
         has_failed = True
         if on_error is None:
             raise error
         if batch:
             batch.add_failure(weld, str(error))
+        if weld:
+            parts.add(weld, str(error))
         on_error(error)
 
     try:
@@ -125,24 +141,35 @@ def predictions(
             from backbead.report import batch_page
 
             batch = batch_page.BatchPage(files.reports, model)
-        welds, strays = welds_to_judge(paths, rig, fail)
+        models, (welds, strays, unrecorded) = (
+            JobModels(model, sensors),
+            welds_to_judge(paths, rig, fail),
+        )
+        parts.expect([*welds, *unrecorded])
         for stray in strays:
-            on_stray()
+            on_unpassed()
             if batch:
                 batch.add_failure(None, stray)
-        tasks = list(zip(welds, ledger.names(model, welds), strict=True))
-        with Workers(parallelism, (model, files)) as workers:
+        tasks = list(zip(welds, ledger.names(models, welds), strict=True))
+        with Workers(parallelism, (models, files)) as workers:
             outcomes = workers.attempt(_finish, tasks, lambda task: task[0].recording)
             tracked = track(tasks, "Judging welds", progress)
             for (weld, name), done in zip(tracked, outcomes, strict=True):
                 if isinstance(done, InputError):
                     files.remove(name)
-                    fail(done, weld.name)
+                    fail(done, weld)
                     continue
                 ledger.confirm(name)
                 skipped += not done.is_new
                 if batch:
                     batch.add(name, done.result, done.energy)
+                parts.add(weld, done.result, models.of(weld), name)
+                # A later pass is not judged, and is passed with its part.
+                if done.result.result != "ok" and not (
+                    weld.part and done.result.result == "not_judged"
+                ):
+                    on_unpassed()
+                waiting |= {weld.part} if done.result.result == "not_judged" else set()
                 tables += [done.result.steps] if files.steps else []
                 yield done.result
     except BackbeadError:
@@ -151,19 +178,32 @@ def predictions(
     finally:
         if has_failed:
             ledger.withdraw_the_rest()
+    for weld in unrecorded:
+        parts.add(weld, "The trial log names no recording of it.")
+    records = parts.finish()
+    for record, _ in records:
+        on_part(record)
+        if record.verdict != "ok" and (record.kind or record.part in waiting):
+            on_unpassed()
     if files.steps:
         write_steps(files.steps, tables)
     if skipped:
         log.info(f"{skipped} of the welds had been judged by this model, and are unchanged.")
     if batch and files.reports:
-        batch.write()
+        batch.write(records)
         log.info(f"The reports are listed in {files.reports.page('batch')}")
 
 
-def _finish(shared: tuple[Model, ResultFiles], task: tuple[Weld, str]) -> _Done:
-    (model, files), (weld, name) = shared, task
+def _place(path: Path) -> Path:
+    """A trial log stands for its folder."""
+    return path.parent if path.is_file() and find_logs(path) else path
+
+
+def _finish(shared: tuple[JobModels, ResultFiles], task: tuple[Weld, str]) -> _Done:
+    (models, files), (weld, name) = shared, task
+    model = models.of(weld)
     if not (paths := files.of_weld(name)):
-        return _Done(model.judge(weld))
+        return _Done(judge(model, weld))
     stamp = stamp_of(model, weld)
     found = {path: earlier(path, stamp, weld) for path in paths if path.suffix == ".json"}
     known = [one for one in found.values() if one and not files.steps]
@@ -174,7 +214,7 @@ def _finish(shared: tuple[Model, ResultFiles], task: tuple[Weld, str]) -> _Done:
         return _Done(known[-1][0], known[-1][1].get("energy"), is_new=False)
     if not known:  # if this run is killed, no earlier result may be left standing
         files.remove(name)
-    result = known[0][0] if known else model.judge(weld)
+    result = known[0][0] if known else judge(model, weld)
     if files.results:
         record = result_record(result, model) | stamp._asdict()
         write_atomically(paths[0], json.dumps(record).encode())
@@ -184,7 +224,7 @@ def _finish(shared: tuple[Model, ResultFiles], task: tuple[Weld, str]) -> _Done:
 
 
 def _report(
-    folder: ReportFolder, model: Model, weld: Weld, name: str, result: Result, stamp: Stamp
+    folder: ReportFolder, model: Model | None, weld: Weld, name: str, result: Result, stamp: Stamp
 ) -> Any:
     """Writes it, and gives the weld's energy."""
     from backbead.report.details import true_spans

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.core.errors import UsageError
-from backbead.core.rig import RigLike
+from backbead.core.rig_file import RigLike
 from backbead.model.file import require_model_path
 from backbead.model.model import Model, as_model
 from backbead.model.reference import with_reference

@@ -16,7 +16,8 @@ from backbead.core.errors import (
 )
 from backbead.core.options import TrainingOptions, takes_training_options
 from backbead.core.progress import Progress, silent
-from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.core.rig import Rig
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.engine.network import Network
 from backbead.files.labelme import find_outlines, is_simulated_outline, read_outline
 from backbead.model.card import SEGMENTER

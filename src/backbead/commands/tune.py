@@ -15,7 +15,7 @@ from backbead.core.options import (
     takes_training_options,
 )
 from backbead.core.progress import Progress, silent
-from backbead.core.rig import RigLike
+from backbead.core.rig_file import RigLike
 from backbead.core.states import COMPLETE, IGNORE
 from backbead.parallel.workers import Parallelism
 from backbead.scoring.metrics import Scores

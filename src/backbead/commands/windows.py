@@ -11,15 +11,16 @@ from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.truth import true_states
 from backbead.core.arrays import Array
 from backbead.core.cache import ArrayCache
-from backbead.core.errors import about
-from backbead.core.rig import RigLike, find_rig
+from backbead.core.errors import InputError, about
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.states import IGNORE
 from backbead.engine.steps import middles
 from backbead.files.held import Held, held_signals
+from backbead.model.procedure import root_of
 from backbead.sensors.arc.features import as_matrix, column_names
 from backbead.sensors.arc.picture import COLUMNS, ROWS
 from backbead.sensors.arc.sensor import ARC
-from backbead.sensors.recordings import WeldRecordings, require_recording
+from backbead.sensors.recordings import WeldRecordings, on_the_clock, require_recording
 from backbead.sensors.samples import SampledRecording
 from backbead.sensors.windows import joined, run_through
 from backbead.training.options import training_options
@@ -80,7 +81,8 @@ def read_windows(
     Windows
     """
     held = held_signals(inputs, rig)
-    welds = [] if held else find_welds(cast(Inputs, inputs), rig, None)
+    found = [] if held else find_welds(cast(Inputs, inputs), rig, None)
+    welds = [root_of(weld) for weld in found if weld.rig.process.has_root]
     sources = [(name, find_rig(rig), None) for name in held] + [(w.name, w.rig, w) for w in welds]
 
     def opened(number: int) -> SampledRecording:
@@ -90,6 +92,8 @@ def read_windows(
         require_recording(weld, {ARC.name: ARC})
         return cast(SampledRecording, WeldRecordings(weld, {ARC.name: ARC}).opened[ARC.name])
 
+    if not sources:
+        raise InputError("none of the welds is a root pass.")
     summaries, cache = [], ArrayCache()
     for number, (name, own, _) in enumerate(sources):
         with about(f"weld '{name}'"):
@@ -103,7 +107,9 @@ def read_windows(
         extractor = ARC.extractor(
             preprocessing, own.with_blind_zones(SHORT_ZONES), recording.rate_hz
         )
-        batch = joined([one for _, one in run_through(extractor, recording.chunks())])
+        chunks = recording.chunks()
+        chunks = on_the_clock(chunks, weld, ARC, recording.rate_hz) if weld else chunks
+        batch = joined([one for _, one in run_through(extractor, chunks)])
         steps = extractor.take(final=True)
         truth = true_states(weld, steps) if weld else np.full(len(steps), IGNORE, object)
         kept = [n for n, step in enumerate(steps) if step.settled and not step.reason]

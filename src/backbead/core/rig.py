@@ -1,8 +1,6 @@
 """rig.toml: the hardware and the process, described once for files and live alike."""
 
-import difflib
 import math
-import tomllib
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from pathlib import Path
@@ -10,7 +8,6 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 import tomli_w
 from pydantic import (
-    BaseModel,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -25,42 +22,21 @@ from pydantic import (
 )
 
 from backbead.core.errors import InputError
+from backbead.core.passes import declared_name
 from backbead.core.plugins import plugin_sensors
+from backbead.core.procedure import (
+    MM_S_PER_SPEED_UNIT,
+    JobNumber,
+    JobRig,
+    LimitsRig,
+    PartRig,
+    PassRig,
+    ProcessRig,
+)
+from backbead.core.rig_table import SECTIONS, RigTable, first_fault
 from backbead.core.secrets import redacted
-from backbead.core.text import decode
-
-RIG_NAME = "rig.toml"
-_NEAR_RIG_NAMES = ("rig.toml.txt", "rig.toml.toml", "rig.tml", "rig.tmol", "rig.tom")
-MM_S_PER_SPEED_UNIT = {
-    "travel_speed_cm_min": 10 / 60,
-    "travel_speed_mm_s": 1.0,
-    "travel_speed_m_min": 1000 / 60,
-}
-
-
-class RigTable(BaseModel):
-    """One table of the rig. An unknown key is an error."""
-
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, table: Any) -> Any:
-        for key in table if isinstance(table, dict) else ():
-            if key not in cls.model_fields and not (cls is Rig and key in plugin_sensors()):
-                raise ValueError(f"unknown key '{key}'. {_suggest(key, cls)}")
-        return table
-
 
 T = TypeVar("T", bound=RigTable)
-
-
-def _suggest(key: str, table: type[BaseModel]) -> str:
-    for name, section in Rig.model_fields.items() if table is not JobRig else ():
-        if key in getattr(section.annotation, "model_fields", ()):
-            return f"It belongs under [{name}]."
-    near = difflib.get_close_matches(key.casefold(), table.model_fields, n=1, cutoff=0.5)
-    return f"Did you mean '{near[0]}'?" if near else f"Known: {', '.join(table.model_fields)}."
 
 
 class ChannelRig(RigTable):
@@ -78,12 +54,17 @@ class ChannelRig(RigTable):
         return scale
 
 
+class PositionRig(ChannelRig):
+    unit: Literal["mm", "deg"] | None = None
+    """After the scale. By default as the channel says, and else millimetres."""
+
+
 class SignalRig(RigTable):
     rate_hz: PositiveFloat | None = None
     time: ChannelRig = ChannelRig()
     current: ChannelRig = ChannelRig()
     voltage: ChannelRig = ChannelRig()
-    position: ChannelRig | None = None
+    position: PositionRig | None = None
     encoding: str | None = None
     arc_on_a: PositiveFloat = 10.0
     short_v: PositiveFloat | None = None
@@ -140,29 +121,6 @@ class CameraRig(RigTable):
         return bool(self.mm_per_px or self.points_mm)
 
 
-class ProcessRig(RigTable):
-    travel_speed_cm_min: PositiveFloat | None = None
-    travel_speed_mm_s: PositiveFloat | None = None
-    travel_speed_m_min: PositiveFloat | None = None
-    seam_length_mm: PositiveFloat | None = None
-    weave_hz: Annotated[float, Field(ge=0.2, le=20)] | None = None
-    efficiency: Annotated[float, Field(gt=0, le=1)] = 0.8
-
-    def _speeds_mm_s(self) -> list[float]:
-        given = {key: getattr(self, key) for key in MM_S_PER_SPEED_UNIT}
-        return [speed * MM_S_PER_SPEED_UNIT[key] for key, speed in given.items() if speed]
-
-    @model_validator(mode="after")
-    def _one_speed(self) -> Self:
-        if len(self._speeds_mm_s()) > 1:
-            raise ValueError("the travel speed is given in two units; keep one")
-        return self
-
-    @property
-    def speed_mm_s(self) -> float | None:
-        return next(iter(self._speeds_mm_s()), None)
-
-
 class ScanRig(RigTable):
     complete_mm: float = 0.2
     hole_mm: float = -2.0
@@ -200,6 +158,7 @@ class JudgingRig(RigTable):
 
 class CellRig(RigTable):
     weld_gap_s: Annotated[float, Field(ge=0.3, le=600)] = 2.0
+    pass_gap_s: Annotated[float, Field(ge=0.3, le=3600)] = 120.0
     ok_expires_s: PositiveFloat = 10.0
     handshake: StrictBool | None = None
 
@@ -216,14 +175,21 @@ class OutputsRig(RigTable):
         return [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
 
 
-class JobRig(ProcessRig):
-    """What it leaves out is as under [process]."""
+class LogRig(RigTable):
+    """A trial log under a name of its own."""
 
-    model: str | None = None
-    record_only: StrictBool = False
-    trust_simulated: StrictBool = False
-    trust_similarity: StrictBool = False
-    trust_unproven: StrictBool | None = None
+    file: str | None = None
+    sheet: str | None = None
+    recordings: str = "."
+    """The folder that its recordings' names are relative to."""
+
+
+class MarksRig(RigTable):
+    """One table of labels for all welds."""
+
+    file: str | None = None
+    sheet: str | None = None
+    columns: dict[str, str] = Field(default={})
 
 
 class Rig(RigTable):
@@ -245,9 +211,31 @@ class Rig(RigTable):
     judging: JudgingRig = JudgingRig()
     cell: CellRig = CellRig()
     outputs: OutputsRig = OutputsRig()
-    jobs: dict[Annotated[int, Field(ge=0, le=65535)], JobRig] = {}
-    states: dict[str, str] = {}
+    limits: LimitsRig = LimitsRig()
+    jobs: dict[JobNumber, JobRig] = Field(default={})
+    parts: dict[str, PartRig] = Field(default={})
+    log: LogRig = LogRig()
+    marks: MarksRig = MarksRig()
+    columns: dict[str, str] = Field(default={})
+    states: dict[str, str] = Field(default={})
     _source: str | None = PrivateAttr(None)
+
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *plugin_sensors()]
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for number, job in [(None, JobRig()), *self.jobs.items()]:
+            try:
+                _ = self.for_job(job).has_procedure
+            except InputError as error:
+                table = "process" if number is None else f"jobs.{number}"
+                raise ValueError(f"{table}.pass: {str(error).partition(' If the')[0]}") from None
+        for name, part in self.parts.items():
+            for number in {n for jobs in part.seams.values() for n in jobs} - set(self.jobs):
+                raise ValueError(f"parts.{name}.seams: there is no [jobs.{number}]")
+        return self
 
     @model_validator(mode="after")
     def _sensor_tables(self) -> Self:
@@ -255,7 +243,7 @@ class Rig(RigTable):
             try:
                 self.table(name, plugin_sensors()[name].settings)
             except ValidationError as error:
-                raise ValueError(_first_fault(error, name)) from None
+                raise ValueError(first_fault(error, name)) from None
         return self
 
     def table(self, name: str, settings: type[T]) -> T:
@@ -281,14 +269,44 @@ class Rig(RigTable):
         """None where a position channel overrides it."""
         return None if self.signal.position else self.process.speed_mm_s
 
+    @property
+    def has_procedure(self) -> bool:
+        """Whether current and voltage are needed for more than penetration."""
+        process = self.process
+        has_passes = len(process.passes) > 1 and not process.pass_name
+        return has_passes or not process.has_root or bool(self.pass_rigs[0].limits.ranges)
+
+    @property
+    def pass_rigs(self) -> list["Rig"]:
+        """One for each pass that a weld holds."""
+        process = self.process
+        names = [process.pass_name] if process.pass_name else process.pass_names
+        return [self.for_pass(name) for name in names] or [self]
+
     def for_job(self, job: JobRig) -> "Rig":
-        given = {
-            key: getattr(job, key) for key in job.model_fields_set & {"weave_hz", "efficiency"}
-        }
-        rig = self.model_copy(update={"process": self.process.model_copy(update=given)})
+        is_unchecked = job.record_only and "limits" not in job.model_fields_set
+        rig = self.model_copy(update={"limits": LimitsRig()}) if is_unchecked else self
         if job.trust_unproven is not None:
             rig = rig.with_judging(trust_unproven=job.trust_unproven)
-        return rig.for_seam(job.speed_mm_s, job.seam_length_mm)
+        # A length that was given for another seam is not the way round this pipe.
+        own: dict[str, object] = {"seam_length_mm": None} if job.pipe_diameter_mm else {}
+        own |= {"pass_name": None} if job.passes else {}
+        rig = rig.with_process(**own)._under(job)
+        return rig.pass_rigs[0] if rig.process.pass_name else rig
+
+    def for_pass(self, name: str) -> "Rig":
+        """This rig for a weld that is that pass alone. Only the names of the others stay."""
+        names = self.process.pass_names
+        name = declared_name(name, names)
+        rig = self._under(self.process.passes[names.index(name)]) if names else self
+        return rig.with_process(pass_name=name, passes=tuple(PassRig(name=one) for one in names))
+
+    def _under(self, table: JobRig | PassRig) -> "Rig":
+        limits = self.limits.model_copy(update=table.limits.over(self.limits))
+        return self.model_copy(update={"limits": limits}).with_process(**table.over(self.process))
+
+    def with_process(self, **keys: object) -> "Rig":
+        return self.model_copy(update={"process": self.process.model_copy(update=keys)})
 
     def with_judging(self, **keys: object) -> "Rig":
         return self.model_copy(update={"judging": self.judging.model_copy(update=keys)})
@@ -315,7 +333,13 @@ class Rig(RigTable):
                 return [plain(inner) for inner in value]
             return redacted(value) if isinstance(value, str) else value
 
-        return tomli_w.dumps(plain(self.model_dump(mode="json", exclude_defaults=True)))
+        tables = self.model_dump(mode="json", exclude_defaults=True, by_alias=True)
+        # A job or a pass may name a default, to undo what it would inherit.
+        given = self.model_dump(mode="json", exclude_unset=True, exclude_none=True, by_alias=True)
+        tables |= {"jobs": given["jobs"]} if self.jobs else {}
+        if self.process.passes:
+            tables["process"]["passes"] = given["process"]["passes"]
+        return tomli_w.dumps(plain(tables))
 
     def for_seam(self, speed_mm_s: float | None, seam_length_mm: float | None) -> "Rig":
         """This rig with one weld's own speed and length, where those are given."""
@@ -324,77 +348,11 @@ class Rig(RigTable):
             update = dict.fromkeys(MM_S_PER_SPEED_UNIT) | {"travel_speed_mm_s": speed_mm_s}
         if seam_length_mm is not None:
             update["seam_length_mm"] = seam_length_mm
-        return self.model_copy(update={"process": self.process.model_copy(update=update)})
+        return self.with_process(**update)
 
 
-RigLike = Rig | str | Path | None
-
-
-def read_rig(path: str | Path) -> Rig:
-    """Read a rig.toml.
-
-    Parameters
-    ----------
-    path : str or Path
-        The file.
-
-    Returns
-    -------
-    Rig
-
-    Raises
-    ------
-    InputError
-        For a wrong value, or an unknown key. The message suggests the nearest known one.
-    """
-    try:
-        # Lines copied from a page bring no-break spaces with them.
-        text = decode(Path(path).read_bytes()).replace("\xa0", " ")
-        rig = Rig.model_validate(tomllib.loads(text))
-    except OSError as error:
-        raise InputError(f"{path}: cannot open the rig: {error.strerror}.") from None
-    except InputError:
-        raise InputError(f"{path}: TOML is UTF-8 text. Save the rig as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(
-            f"{path}: not valid TOML: {error}. Put text in straight quotes, a path with "
-            "backslashes in single ones, and write 0.5, not 0,5."
-        ) from None
-    except ValidationError as error:
-        raise InputError(f"{path}: {_first_fault(error)}") from None
-    rig._source = str(path)
-    return rig
-
-
-def _first_fault(error: ValidationError, *table: str) -> str:
-    fault = error.errors()[0]
-    key = ".".join(map(str, (*table, *fault["loc"][:3])))
-    return f"{key}: " * bool(key) + fault["msg"].removeprefix("Value error, ")
-
-
-def find_rig(rig: RigLike, folder: Path | None = None) -> Rig:
-    """The rig that the user named, else the one in `folder`, else the defaults."""
-    if isinstance(rig, Rig):
-        return rig
-    if rig is None and folder is not None:
-        rig = rig_in(folder)
-    return Rig() if rig is None else read_rig(rig)
-
-
-def rig_in(folder: Path) -> Path | None:
-    """The folder's rig.toml, in any case. A near miss of that name must not go unnoticed."""
-    found = [path for path in sorted(folder.glob("[Rr][Ii][Gg].*")) if path.is_file()]
-    rigs = [path for path in found if path.name.casefold() == RIG_NAME]
-    if len(rigs) > 1:
-        raise InputError(f"{folder}: it has both {rigs[0].name} and {rigs[1].name}. Keep one.")
-    near = [path for path in found if path.name.casefold() in _NEAR_RIG_NAMES]
-    if near and not rigs:
-        raise InputError(f"{near[0]}: under this name it would not be used. Rename it {RIG_NAME}.")
-    return next(iter(rigs), None)
-
-
-def rig_folder(path: Path) -> Path:
-    """Where an input's rig is looked for. A folder of frames may hold its own."""
-    if not path.is_dir():
-        return path.parent
-    return path if rig_in(path) else path.resolve().parent
+SECTIONS |= {
+    name: one.annotation
+    for name, one in Rig.model_fields.items()
+    if isinstance(one.default, RigTable)
+}

@@ -12,6 +12,10 @@ INCOMPLETE: Final = "incomplete"
 COMPLETE: Final = "complete"
 BURN_THROUGH: Final = "burn_through"
 EXCESS: Final = "excess_penetration"
+REJECT: Final = "reject"
+"""A defect of unnamed kind."""
+OUT_OF_LIMITS: Final = "out_of_limits"
+"""The alarm for a broken limit of the procedure. No span has it as its state."""
 UNDECIDED: Final = "undecided"
 IGNORE: Final = "ignore"
 PENETRATION_STATES: Final = (INCOMPLETE, COMPLETE, BURN_THROUGH)
@@ -28,12 +32,16 @@ Reason = Literal[
     "unfamiliar",
     "unsure",
     "not_welded",
+    "not_judged",
 ]
 
 _WORDS = {
-    INCOMPLETE: "incomplete pjp ip lackofpenetration incompletepenetration partialpenetration",
-    COMPLETE: "complete cjp dp good goodweld ok completepenetration fullpenetration",
-    BURN_THROUGH: "burnthrough bt",
+    INCOMPLETE: "incomplete pjp ip lop lackofpenetration incompletepenetration partialpenetration "
+    "lackofpen incompletepen partialpen",
+    COMPLETE: "complete cjp dp good goodweld ok completepenetration fullpenetration fullpen "
+    "accept accepted",
+    BURN_THROUGH: "burnthrough bt burnthru blowthrough blowthru",
+    REJECT: "reject rejected",
 }
 STATE_BY_WORD = {word: state for state, words in _WORDS.items() for word in words.split()}
 
@@ -62,7 +70,7 @@ def parse_state(text: str, own_words: Mapping[str, str]) -> str:
             f'Write the name, or add to rig.toml:\n  [states]\n  "{text}" = "complete"  '
             "# or incomplete, or burn_through"
         )
-    if key == UNDECIDED or not any(letter.isalpha() for letter in key):
+    if key in (UNDECIDED, _key(OUT_OF_LIMITS)) or not any(letter.isalpha() for letter in key):
         raise InputError(f"'{text}' is no state. Write a state's name, or 'ignore'.")
     return STATE_BY_WORD.get(key, snake_case(text))
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from backbead.core.results import Span
-from backbead.core.states import BURN_THROUGH, IGNORE, INCOMPLETE
+from backbead.core.procedure import QUANTITIES
+from backbead.core.results import OutOfLimits, Span
+from backbead.core.states import BURN_THROUGH, IGNORE, INCOMPLETE, REJECT
 
 SIMILARITY = (
     "Basis: similarity. The model has seen good welds alone, so 'complete' only means "
@@ -30,6 +31,7 @@ REASONS = {
     "unfamiliar": "unlike the training welds",
     "unsure": "unsure",
     "not_welded": "not welded",
+    "not_judged": "not judged for penetration",
 }
 
 
@@ -39,7 +41,35 @@ def spoken(state: str) -> str:
 
 def kind(state: str) -> str:
     """A defect's full name."""
-    return "incomplete root penetration" if state == INCOMPLETE else spoken(state)
+    names = {INCOMPLETE: "incomplete root penetration", REJECT: "a defect of unnamed kind"}
+    return names.get(state, spoken(state))
+
+
+def stretch(one: Span | OutOfLimits) -> str:
+    """From where to where."""
+    if one.start_mm is None or one.end_mm is None:
+        return f"from {one.start_s:.2f} to {one.end_s:.2f} s"
+    round_pipe = f" ({one.start_clock} to {one.end_clock} o'clock)" if one.start_clock else ""
+    return f"from {one.start_mm:.1f} to {one.end_mm:.1f} mm{round_pipe}"
+
+
+def quantity(key: str, efficiency: float) -> str:
+    """A heat input means nothing without its efficiency."""
+    name = QUANTITIES[key][0]
+    return f"{name} (efficiency {efficiency:g})" if key == "heat_input_kj_mm" else name
+
+
+def amount(key: str, value: float | None) -> str:
+    return figure(value, ".3f" if key in ("heat_input_kj_mm", "travel_speed_m_min") else ".1f")
+
+
+def breach(one: OutOfLimits, limits: tuple[float, float], efficiency: float) -> str:
+    unit, is_high = QUANTITIES[one.quantity][1], one.value > sum(limits) / 2
+    return (
+        f"the {quantity(one.quantity, efficiency)} was {'above' if is_high else 'below'} its "
+        f"limit of {limits[is_high]:g} {unit} {stretch(one)}, and reached "
+        f"{amount(one.quantity, one.value)} {unit}"
+    )
 
 
 def detail_of(span: Span) -> str:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from backbead.core.results import Outcome, Span, mean_speed_mm_s
 from backbead.core.rig import Rig
 from backbead.core.sensor import MISSING
-from backbead.core.states import COMPLETE, UNDECIDED
+from backbead.core.states import COMPLETE, OUT_OF_LIMITS, UNDECIDED
 from backbead.core.words import counted, detail_of, kind, reason_of, sentence, spoken
 from backbead.engine.alarm import Raised
 from backbead.engine.spans import is_idle, shows_no_arc, welded_mm
@@ -19,7 +19,6 @@ _UNSEEN_S = 0.25
 """The most arc time that may pass unseen: between two frames, or beyond a cut recording."""
 _TOUCH_S = 0.15
 """Arcs that add up to no more are the wire touching, before the weld or after it."""
-_TOO_LONG = 1.1
 _EXCERPTS = "If it is an excerpt on purpose, set excerpts = true under [judging] in the rig"
 
 
@@ -39,6 +38,8 @@ class Evidence:
     is_live: bool = False
     alarmed_mm: float = math.inf
     """The longest defect that the alarm has seen."""
+    breaches: Sequence[str] = ()
+    """The limits of the procedure that it broke."""
 
 
 class Decision(NamedTuple):
@@ -47,10 +48,10 @@ class Decision(NamedTuple):
 
 
 def decide(evidence: Evidence, rig: Rig) -> Decision:
-    """Any defect gives `not_ok`. A weld is `ok` only if nothing at all is left to say."""
+    """A defect or a broken limit gives `not_ok`. `ok` needs that nothing is left to say."""
     evidence = replace(evidence, spans=_without_dropouts(evidence.spans))
     evidence = _without_short_defects(evidence, rig.judging.min_defect_mm)
-    defects = list(_defects(spans := evidence.spans))
+    defects = [*_defects(spans := evidence.spans), *evidence.breaches]
     clauses = [*defects, *_alarms(evidence), *evidence.objections, *_guards(evidence, rig)]
     if all(span.reason == "no_arc" or is_idle(span, spans) for span in spans):
         clauses.append("no arc burned")
@@ -61,7 +62,8 @@ def decide(evidence: Evidence, rig: Rig) -> Decision:
     if not clauses and not any(span.state == COMPLETE for span in spans):
         clauses.append("no part of it was judged complete")
     why = list(dict.fromkeys(map(sentence, clauses)))
-    return Decision("not_ok" if defects else "undecided" if why else "ok", why)
+    is_bad = defects or any(alarm.state == OUT_OF_LIMITS for alarm in evidence.alarms)
+    return Decision("not_ok" if is_bad else "undecided" if why else "ok", why)
 
 
 def _without_dropouts(spans: Sequence[Span]) -> Sequence[Span]:
@@ -111,6 +113,7 @@ def _defects(spans: Sequence[Span]) -> Iterator[str]:
     for state, some in by_state.items():
         length_mm = sum(span.length_mm or 0.0 for span in some)
         extent = f", {length_mm:.1f} mm long" + " in all" * (len(some) > 1) if length_mm else ""
+        extent += f", from {some[0].start_clock} o'clock" if some[0].start_clock else ""
         yield f"{counted(len(some), 'indication')} of {kind(state)}{extent}"
 
 
@@ -137,7 +140,8 @@ def _guards(evidence: Evidence, rig: Rig) -> Iterator[str]:
             yield f"{counted(len(some), 'still')} could not be judged: {reason_of(worst)}"
         elif reason != "unsure" or time_s > rig.judging.unsure_s + 1e-6:
             place = f"in {len(some)} stretches, the longest " * (len(some) > 1) + _place(worst)
-            yield f"{time_s:.2f} s could not be judged {place}. {sentence(reason_of(worst))}"
+            cause = reason_of(worst)
+            yield f"{time_s:.2f} s could not be judged {place}. {cause[0].upper()}{cause[1:]}"
     if evidence.suspect and not any(span.is_defect for span in spans):
         yield f"there is {detail_of(evidence.suspect)} {_place(evidence.suspect)}"
     if evidence.longest_step_s > _UNSEEN_S + 1e-3:
@@ -145,7 +149,7 @@ def _guards(evidence: Evidence, rig: Rig) -> Iterator[str]:
 
 
 def _unseen(evidence: Evidence, rig: Rig) -> Iterator[str]:
-    spans, seam_mm = evidence.spans, rig.process.seam_length_mm
+    spans, seam_mm = evidence.spans, rig.process.length_mm
     slack_mm = min(rig.judging.end_tolerance_mm, _UNSEEN_S * (mean_speed_mm_s(spans) or 0.0))
     if rig.judging.excerpts or (seam_mm and (welded_mm(spans) or 0.0) >= seam_mm - slack_mm):
         return
@@ -188,8 +192,8 @@ def _too_little(spans: Sequence[Span], rig: Rig) -> Iterator[str]:
 
 
 def _too_long(spans: Sequence[Span], rig: Rig) -> Iterator[str]:
-    seam_mm, length_mm = rig.process.seam_length_mm, welded_mm(spans)
-    if seam_mm and length_mm and length_mm > _TOO_LONG * seam_mm + 1e-6:
+    seam_mm, longest_mm, length_mm = rig.process.length_mm, rig.process.longest_mm, welded_mm(spans)
+    if longest_mm and length_mm and length_mm > longest_mm + 1e-6:
         yield (
             f"it is {length_mm:,.1f} mm long, and the seam {seam_mm:g} mm. Check the travel "
             "speed, its unit and the seam's length"

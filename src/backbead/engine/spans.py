@@ -41,7 +41,7 @@ class SpanBuilder:
     """Joins consecutive verdicts of one kind."""
 
     def __init__(self, rig: Rig) -> None:
-        self._rig = rig
+        self._rig, self._ring = rig, rig.process.ring
         self._run: list[Verdict] = []
         self.suspect: Span | None = None
         """The first step at which a sensor was sure of a defect that was withheld."""
@@ -77,15 +77,18 @@ class SpanBuilder:
         return self.spans
 
     def so_far(self) -> list[Span]:
-        return self.spans + ([_span(self._run)] if self._run else [])
+        return self.spans + ([self._placed(_span(self._run))] if self._run else [])
+
+    def _placed(self, span: Span) -> Span:
+        return self._ring.placed(span) if self._ring else span
 
     def _close(self) -> None:
         if self._run:
-            self.spans.append(_span(self._run))
+            self.spans.append(self._placed(_span(self._run)))
         self._run = []
 
     def _check_length(self) -> None:
-        seam_mm, end_mm = self._rig.process.seam_length_mm, self.spans[-1].end_mm
+        seam_mm, end_mm = self._rig.process.length_mm, self.spans[-1].end_mm
         if seam_mm is None or self.spans[0].start_s is None:
             return
         if end_mm is None:
@@ -107,7 +110,7 @@ class SpanBuilder:
             self.spans.pop()
         else:
             last = Span(last.end_s, last.end_s, last.end_mm, None, UNDECIDED, sensors=last.sensors)
-        self.spans.append(replace(last, end_mm=end_mm, reason=reason, detail=detail))
+        self.spans.append(self._placed(replace(last, end_mm=end_mm, reason=reason, detail=detail)))
 
 
 def _span(run: list[Verdict]) -> Span:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
-from backbead.core.rig import RigLike, find_rig, rig_folder
+from backbead.core.rig_file import RigLike, find_rig, rig_folder
 from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_in, natural
 from backbead.files.pictures import has_several_pages, read_pages
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from backbead.core.errors import UsageError, about
-from backbead.core.rig import RigLike, find_rig
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.signal import Signal
 from backbead.files.signal import checked, to_signal
 
@@ -27,14 +27,14 @@ def held_signals(inputs: Any, rig: RigLike) -> dict[str, Signal]:
         return {}
     if not all(map(_is_held, given)):
         raise UsageError("give either files, or signals and DataFrames.")
-    wiring, signals = find_rig(rig).signal, {}
+    wiring, ring, signals = (found := find_rig(rig)).signal, found.process.ring, {}
     for number, one in enumerate(given, 1):
         with about(name := f"signal-{number}" if len(given) > 1 else "signal"):
             if not isinstance(one, Signal):
                 from backbead.files.formats.parquet import frame_channels
 
                 is_simulated = bool(one.attrs.get("simulated"))
-                one = to_signal(frame_channels(one), wiring)
+                one = to_signal(frame_channels(one), wiring, ring)
                 one = replace(one, simulated=one.simulated or is_simulated)
             signals[name] = checked(one, wiring)
     return signals

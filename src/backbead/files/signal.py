@@ -1,5 +1,6 @@
 """From a file of any known format to a signal in amperes and volts."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, about
-from backbead.core.rig import RigLike, SignalRig, find_rig
+from backbead.core.rig import PositionRig, SignalRig
+from backbead.core.rig_file import RigLike, find_rig
+from backbead.core.ring import Ring
 from backbead.core.signal import MIN_RATE_HZ, Signal
 from backbead.files import channels as roles
 from backbead.files.align import TimedValues, align
@@ -15,7 +18,10 @@ from backbead.files.clocks import Timing, stamps_s, timed_channels, timing
 from backbead.files.kinds import SIGNAL_READERS, SIGNAL_SUFFIXES
 from backbead.files.losses import shown_loss
 from backbead.files.recording import Channel, ChannelFile
+from backbead.files.units import DEGREES
 from backbead.files.wiring import wiring_fault
+
+_MOST_DEG = 1e6
 
 
 def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:
@@ -39,9 +45,10 @@ def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:
         Where the channels or the sample rate are not certain, or the levels show a wiring fault.
     """
     path = Path(path)
-    wiring = find_rig(rig, path.parent).signal
+    found = find_rig(rig, path.parent)
+    wiring, ring = found.signal, found.process.ring
     with about(path):
-        return checked(to_signal(read_recording(path, wiring), wiring), wiring)
+        return checked(to_signal(read_recording(path, wiring), wiring, ring), wiring)
 
 
 def read_recording(path: Path, wiring: SignalRig) -> ChannelFile:
@@ -63,7 +70,7 @@ def read_recording(path: Path, wiring: SignalRig) -> ChannelFile:
     return recording
 
 
-def to_signal(recording: ChannelFile, wiring: SignalRig) -> Signal:
+def to_signal(recording: ChannelFile, wiring: SignalRig, ring: Ring | None = None) -> Signal:
     channels = timed_channels(recording, wiring)
     wanted = [(roles.CURRENT, wiring.current), (roles.VOLTAGE, wiring.voltage)]
     if wiring.position:
@@ -74,7 +81,11 @@ def to_signal(recording: ChannelFile, wiring: SignalRig) -> Signal:
             f"one channel is taken for two quantities. {roles.listing(channels)} "
             "Give each its own in rig.toml."
         )
-    columns = [roles.scaled(channel, *how) for channel, how in zip(picked, wanted, strict=True)]
+    columns = [
+        roles.scaled(channel, *how) for channel, how in zip(picked, wanted[:2], strict=False)
+    ]
+    if wiring.position:
+        columns.append(_position_mm(picked[2], wiring.position, ring))
     if (time := picked[0].stamps) and len(time.values) == len(columns[0]) == len(columns[1]):
         _refuse_held_values(columns, stamps_s(time, wiring))
 
@@ -104,6 +115,22 @@ def to_signal(recording: ChannelFile, wiring: SignalRig) -> Signal:
         simulated=recording.simulated,
         damage=damage or lost,
     )
+
+
+def _position_mm(channel: Channel, wanted: PositionRig, ring: Ring | None) -> Array:
+    says_degrees = wanted.scale is None and DEGREES.factor(channel.unit or "")
+    if not (wanted.unit == "deg" or (wanted.unit is None and says_degrees)):
+        return roles.scaled(channel, roles.POSITION, wanted)
+    if ring is None:
+        raise InputError(
+            f"the position '{channel.name}' is in degrees. Give pipe_diameter_mm under [process] "
+            "in rig.toml, or for the weld's job."
+        )
+    degrees = np.array(roles.scaled(channel, replace(roles.POSITION, units=DEGREES), wanted), float)
+    # Before any resampling, which would smear a wrap into a fast move back.
+    known = np.abs(degrees) < _MOST_DEG
+    degrees[known], degrees[~known] = np.unwrap(degrees[known], period=360), np.nan
+    return np.asarray(degrees * ring.circumference_mm / 360)
 
 
 def _without_empty_end(columns: list[Array], arc_on_a: float) -> list[Array]:

@@ -1,5 +1,6 @@
 """Units in channel and column names."""
 
+import math
 import re
 import unicodedata
 from dataclasses import dataclass
@@ -60,6 +61,7 @@ MILLIMETRES = Units(
         (25.4, 'in inch inches " zoll'),
     ),
 )
+DEGREES = Units("deg", _spelt((1.0, "deg degree degrees ° grad"), (180 / math.pi, "rad")))
 MILLIMETRES_A_SECOND = Units(
     "mm/s",
     {
@@ -75,7 +77,7 @@ ALL = (SECONDS, AMPERES, VOLTS, MILLIMETRES, MILLIMETRES_A_SECOND)
 # What may well be a unit, and so must not pass for a part of the name.
 _UNIT_LIKE = re.compile(
     r"(da|[cdhnpuk])?[avs]|h|hours?|days?|raw|counts?|digits?|lsb|adc|bits?|ticks?|pu|pct|percent"
-    r"|[km]?hz|%|x\d+|\d+x|\d[\d.,]*\s*[mku]?[avs]|(deci|centi|micro|nano|kilo|milli)\w+"
+    r"|[km]?hz|%|deg|degrees|x\d+|\d+x|\d[\d.,]*\s*[mku]?[avs]|(deci|centi|micro|nano|kilo|milli)\w+"
 )
 _UNIT_AT_END = (
     r"(.*\w)( ?[/_,:-] ?| )([^\s/_,:-]+)",

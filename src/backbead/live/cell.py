@@ -5,14 +5,13 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from backbead.core.errors import about
-from backbead.core.rig import JobRig, Rig
+from backbead.core.procedure import JobRig
+from backbead.core.rig import Rig
 from backbead.live.events import Setup
 from backbead.live.references import References
 from backbead.live.seams import Ids
 from backbead.live.segmenter import WeldSegmenter
-from backbead.model.model import Model, load_model
-from backbead.sensors.registry import Sensors
+from backbead.model.model import JobModels, Model
 
 LONGEST_ID = 32
 TIP_CHANGED = "The tip was changed"
@@ -36,27 +35,21 @@ class Inputs:
     tip_changed: bool = False
 
 
-def job_setups(model: Model, rig: Rig, sensors: Sensors, *, simulated: bool) -> dict[int, Setup]:
+def job_setups(models: JobModels, rig: Rig, *, simulated: bool) -> dict[int, Setup]:
     """Job 0 is the one in force until the PLC names another. Without jobs, it is the only one."""
-    models: dict[str | None, Model] = {None: model}
     setups = {}
     # A live weld is no excerpt, whatever the rig says of files.
     rig = rig.with_judging(excerpts=False)
     for number, job in (rig.jobs or {0: JobRig()}).items():
-        own = None
-        if not job.record_only:
-            if job.model not in models:
-                with about(f"{rig.source or 'the rig'}, job {number}"):
-                    models[job.model] = load_model(rig.folder / (job.model or "")).only(sensors)
-            own = models[job.model]
+        own = rig.for_job(job)
+        model = models.for_job(rig, number) if own.process.has_root else None
         setups[number] = Setup(
+            model,
             own,
-            rig.for_job(job),
             job=number if rig.jobs else None,
-            record_only=job.record_only,
             simulated=simulated,
-            objections=distrust(own, job, number)
-            if own and rig.has_outputs and not simulated
+            objections=distrust(model, job, number)
+            if model and rig.has_outputs and not simulated
             else (),
         )
     return setups
@@ -184,7 +177,7 @@ class Cell:
     def _apply(self) -> Setup:
         """Tell the segmenter how to judge an arc that starts now. Gives how to judge a seam."""
         now = self.inputs
-        setup = self._setups.get(now.job, Setup(None, self._rig, job=now.job))
+        setup = self._setups.get(now.job, Setup(None, self._rig, job=now.job, is_unknown_job=True))
         model = setup.model and self.references.in_force(setup.model)
         setup = replace(setup, model=model, ids=Ids(now.job, now.part, now.seam))
         objections = (*setup.objections, *self._objections())

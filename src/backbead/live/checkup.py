@@ -10,10 +10,9 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.results import Span
 from backbead.core.sensor import STEP_S
-from backbead.live.events import Setup
+from backbead.live.events import Block, Setup, Shot
 from backbead.live.flow import SILENT_S
 from backbead.live.monitor import Monitor
-from backbead.live.segmenter import Block, Shot
 from backbead.live.status import Status
 from backbead.live.stream import LiveStream
 from backbead.model.model import Model

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from backbead.core.arrays import Array
 from backbead.core.rig import Rig
 from backbead.live.seams import NO_IDS, Ids, Precedent
 from backbead.model.model import Model
+from backbead.sensors.registry import SIGNAL
 
 _PIECE_SAMPLES = 50_000
 
@@ -26,19 +28,26 @@ class Setup:
     """How a weld is to be judged, and what it is called."""
 
     model: Model | None
-    """None for a job that is only recorded, or unknown."""
+    """None where penetration is not judged."""
     rig: Rig
     name: str | None = None
     part: str | None = None
     seam: str | None = None
     job: int | None = None
-    record_only: bool = False
+    is_unknown_job: bool = False
     simulated: bool = False
     """Of the data."""
     objections: tuple[str, ...] = ()
     """Why no weld is ok, whatever its data shows."""
     ids: Ids = NO_IDS
     """Those in force, also where they are not the weld's own."""
+
+    @cached_property
+    def sensors(self) -> list[str]:
+        """Those that its result rests on. Without any, the weld is only recorded."""
+        has_procedure = self.rig.has_procedure and not self.is_unknown_job
+        own = self.model.sensors if self.model else []
+        return [SIGNAL] * (has_procedure and SIGNAL not in own) + own
 
     def preprocessing(self, sensor: str) -> Any:
         """None unless the model has that sensor."""
@@ -65,6 +74,8 @@ class LiveWeld:
     started: str = field(default_factory=utc_text)
     frames_skipped: int = 0
     samples_lost: int = 0
+    awaits_pass: bool = False
+    """A further pass of its seam is yet to begin."""
 
     @property
     def partial(self) -> str | None:
@@ -73,6 +84,12 @@ class LiveWeld:
         if earlier and (earlier.is_open or (self.by_handshake and not earlier.by_handshake)):
             return earlier.objection(by_handshake=self.by_handshake)
         return next(iter(self.objections), None)
+
+    @property
+    def longest_pause_s(self) -> float:
+        """Without a handshake, it ends once its arc has been out for this long."""
+        cell = self.setup.rig.cell
+        return max(cell.pass_gap_s * self.awaits_pass, cell.weld_gap_s)
 
     @property
     def name(self) -> str:
@@ -129,3 +146,27 @@ Event = Opened | Samples | Picture | Closed
 
 def missing(channels: int, samples: int) -> Array:
     return np.broadcast_to(np.nan, (channels, samples))
+
+
+class Block(NamedTuple):
+    """A step's samples."""
+
+    sensor: str
+    first: int
+    values: Array
+    rate_hz: float
+    arrived_s: float
+
+    @property
+    def end_s(self) -> float:
+        return float(self.first + self.values.shape[1]) / self.rate_hz
+
+
+class Shot(NamedTuple):
+    """One frame, as it came and as its sensor prepared it."""
+
+    sensor: str
+    image: Array | None
+    prepared: Any
+    time_s: float
+    arrived_s: float

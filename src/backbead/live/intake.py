@@ -10,9 +10,9 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 from backbead.core.sensor import STEPS_PER_S
-from backbead.live.events import Setup, missing
+from backbead.live.events import Block, Setup, Shot, missing
 from backbead.live.flow import SILENT_S, Condition, Flow, Lag, SampleClock
-from backbead.live.segmenter import Block, Shot, WeldSegmenter
+from backbead.live.segmenter import WeldSegmenter
 from backbead.sensors.kind import Activity, Chunk, Detector
 from backbead.sensors.registry import FRAMES, SIGNAL, sensor_kinds
 from backbead.sensors.windows import require_same_channels
@@ -85,6 +85,16 @@ class Intake:
         assert rate_hz
         step, count = round(rate_hz / STEPS_PER_S), samples.shape[1]
         require_same_channels(samples, len(own.rest))
+        rig = self.segmenter.setup_in_force.rig
+        if (
+            self.from_hardware
+            and len(samples) > 2
+            and (one := rig.signal.position)
+            and one.unit == "deg"
+        ):
+            # Only here is the job known. A wrap then counts as any encoder's does.
+            ring = rig.process.ring
+            samples[2] *= ring.circumference_mm / 360 if ring else np.nan
         with self._lock:
             if after_a_gap:
                 own.lag, own.connections = Lag(), own.connections + 1

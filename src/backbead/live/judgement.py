@@ -4,13 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from backbead.core.results import Outcome, Span
+from backbead.core.results import Outcome, PassResult, Span
 from backbead.core.states import UNDECIDED
 from backbead.engine.alarm import Raised
 from backbead.engine.pipeline import Now
 from backbead.live.events import LiveWeld
 
-LiveOutcome = Outcome | Literal["not_judged"]
 News = Literal["started", "progress", "alarm", "result"]
 
 
@@ -36,8 +35,9 @@ class Judgement:
     alarm: Raised | None = None
     spans: Sequence[Span] = ()
     levels: Means = field(default_factory=Means)
-    result: LiveOutcome | None = None
+    result: Outcome | None = None
     why: Sequence[str] = ()
+    passes: Sequence[PassResult] = ()
     unjudged_mm: float | None = None
     problem: str | None = None
     interrupted: bool = False

@@ -9,12 +9,13 @@ from dataclasses import replace
 import numpy as np
 
 from backbead.core.errors import InputError
-from backbead.core.results import mean_speed_mm_s
+from backbead.core.results import Outcome, mean_speed_mm_s
 from backbead.engine.decision import Evidence, decide
 from backbead.engine.pipeline import Now
+from backbead.engine.seam_decision import RECORDED_ONLY
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
 from backbead.live.flow import Clock
-from backbead.live.judgement import Judgement, Listener, LiveOutcome, Means, News, broken_off
+from backbead.live.judgement import Judgement, Listener, Means, News, broken_off
 from backbead.live.stream import LiveStream
 from backbead.live.worker import Inbox, start_thread
 from backbead.sensors.arc.energy import burning_sums
@@ -108,12 +109,12 @@ class Judge:
     def _open(self, weld: LiveWeld) -> None:
         setup, self._stream, self._sums = weld.setup, None, np.zeros(4)
         self.current, self._frame_s = Judgement(weld), None
-        if setup.model is None:
-            problem = None if setup.record_only else f"job {setup.job} is not in the rig"
+        if not setup.sensors:
+            problem = f"job {setup.job} is not in the rig" if setup.is_unknown_job else None
             now = Now(reason=None, detail=problem or "this job is only recorded")
             self.current = Judgement(weld, now, problem=problem)
         self._tell("started", self.current)
-        if setup.model:
+        if setup.sensors:
             self._stream = LiveStream(
                 setup.model,
                 weld.rates_hz,
@@ -160,6 +161,7 @@ class Judge:
     def _publish(self) -> None:
         stream, before = self._stream, self.current
         assert stream and before
+        before.weld.awaits_pass = stream.awaits_pass
         self.current = replace(before, now=stream.now(), alarm=stream.raised)
         if stream.raised != before.alarm:
             self._tell("alarm", self.current)
@@ -168,22 +170,24 @@ class Judge:
     def _close(self, current: Judgement, event: Closed) -> None:
         problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")
         weld, objections = current.weld, _objections(current.weld)
-        outcome: LiveOutcome
+        outcome: Outcome
         if stream := self._stream:
             result = stream.finish(damage=event.damage, objections=objections)
             outcome, why = result.result, result.why
-            done = replace(current, spans=result.spans, unjudged_mm=result.unjudged_mm)
+            done = replace(
+                current, spans=result.spans, unjudged_mm=result.unjudged_mm, passes=result.passes
+            )
             if stream.raised != done.alarm:
                 self._tell("alarm", done := replace(done, alarm=stream.raised))
-        elif weld.setup.record_only and event.had_arc:
-            done, outcome, why = current, "not_judged", ["This job is only recorded."]
+        elif event.had_arc and not (weld.setup.sensors or weld.setup.is_unknown_job):
+            done, outcome, why = current, "not_judged", [RECORDED_ONLY]
         else:
             done = replace(current, spans=broken_off(current.spans, problem))
             alarms = [done.alarm] if done.alarm else []
             evidence = Evidence(done.spans, alarms, [*filter(None, [problem]), *objections])
             outcome, why = decide(evidence, weld.setup.rig)
         if weld.own:
-            weld.own.is_ok = outcome == "ok"
+            weld.own.is_ok = outcome in ("ok", "not_judged")
         self.last = replace(
             done,
             levels=self._levels(done),
@@ -204,6 +208,7 @@ class Judge:
         current_a, voltage_v, power_w = (total / ticks for total in sums)
         speed_mm_s = done.weld.setup.rig.fixed_speed_mm_s or mean_speed_mm_s(done.spans)
         energy_kj_mm = power_w / speed_mm_s / 1000 if speed_mm_s else None
+        energy_kj_mm = energy_kj_mm if len(done.passes) < 2 else None  # each has its own
         levels_v = self._stream.levels_v() if self._stream else (None, None)
         return Means(current_a, voltage_v, energy_kj_mm, *levels_v)
 

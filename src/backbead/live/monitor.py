@@ -82,9 +82,8 @@ class Monitor:
             raise InputError(f"{store}: the store cannot be used: {error}.") from None
         # These close only after the last weld has been judged and told.
         peers = closing.enter_context(ExitStack())
-        self._sources = (
-            open_sources(plan.rig, plan.model.rate_hz, peers) if plan.from_hardware else []
-        )
+        rate_hz = plan.models[0].rate_hz if plan.models else None
+        self._sources = open_sources(plan.rig, rate_hz, peers) if plan.from_hardware else []
         named = {one.sensor: one.name for one in self._sources} | dict.fromkeys(
             plan.rates_hz, _PYTHON
         )

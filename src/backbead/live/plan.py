@@ -17,7 +17,7 @@ from backbead.model.model import Model
 class Plan:
     """With neither a replay nor hardware, the caller pushes the data."""
 
-    model: Model
+    model: Model | None
     rig: Rig
     setups: dict[int, Setup] = field(default_factory=dict)
     replay: Replay | None = None
@@ -30,4 +30,4 @@ class Plan:
 
     @property
     def models(self) -> list[Model]:
-        return [self.model, *(setup.model for setup in self.setups.values() if setup.model)]
+        return [*filter(None, (self.model, *(setup.model for setup in self.setups.values())))]

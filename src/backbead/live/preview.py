@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from backbead.live.events import Block, Shot
 from backbead.live.intake import Intake
-from backbead.live.segmenter import Block, Shot
 from backbead.live.store.playback import plain
 from backbead.report.overlay import screen_jpeg
 from backbead.sensors.arc.spectra import decibels, power_spectrum, resistance_ohm

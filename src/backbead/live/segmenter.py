@@ -6,11 +6,20 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
 
-from backbead.core.arrays import Array
 from backbead.core.sensor import STEP_S, STEPS_PER_S
-from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples, Setup, missing
+from backbead.live.events import (
+    Block,
+    Closed,
+    Event,
+    LiveWeld,
+    Opened,
+    Picture,
+    Samples,
+    Setup,
+    Shot,
+    missing,
+)
 from backbead.live.flow import Clock
 from backbead.live.seams import PLC_LAG_S, Backlog, Memory, Precedent
 
@@ -27,30 +36,7 @@ _BLIND = (
     "a source was lost after this part's ids were written, so an earlier arc may have burned "
     "unseen. Acknowledge the result to weld it again"
 )
-
-
-class Block(NamedTuple):
-    """A step's samples."""
-
-    sensor: str
-    first: int
-    values: Array
-    rate_hz: float
-    arrived_s: float
-
-    @property
-    def end_s(self) -> float:
-        return float(self.first + self.values.shape[1]) / self.rate_hz
-
-
-class Shot(NamedTuple):
-    """One frame, as it came and as its sensor prepared it."""
-
-    sensor: str
-    image: Array | None
-    prepared: Any
-    time_s: float
-    arrived_s: float
+_UNTIED = "nothing ties its passes to one seam. Use seam_active, or name the part and the seam"
 
 
 class _Open:
@@ -128,6 +114,10 @@ class WeldSegmenter:
                 now = self._open
                 if now and self._now_s - (now.ignition_s or self._now_s) < 2 * PLC_LAG_S:
                     self.object_to_open(_NAMED_LATE)
+                elif now and now.weld.awaits_pass and not now.weld.by_handshake:
+                    self.close(
+                        "the ids changed while its arc burned" if self._is_burning() else None
+                    )
             self.setup = setup
 
     def set_rate(self, sensor: str, rate_hz: float) -> None:
@@ -195,11 +185,11 @@ class WeldSegmenter:
         self._now_s, now, is_lead = max(self._now_s, time_s), self._open, sensor == self.lead
         if lit is False:
             self._glowing.discard(sensor)
-        wanted = model.sensors if (model := self.setup_in_force.model) else self.rates_hz
+        wanted = (judged_by := self.setup_in_force.sensors) or self.rates_hz
         has_signal = self.lead in wanted and time_s - self._signal_s < _SIGNAL_BEHIND_S
         # A pool glows on after the arc, so another sensor speaks only where the lead is silent.
         is_glow = has_signal and (now.lead_was_lit if now else sensor in self._glowing)
-        if (sensor in wanted or not model) and (is_lead or not is_glow):
+        if (sensor in wanted or not judged_by) and (is_lead or not is_glow):
             if lit and time_s - self._lit_s > _OUT_S + STEP_S:
                 self._struck_s = time_s
             self._lit_s = time_s if lit else self._lit_s
@@ -215,7 +205,7 @@ class WeldSegmenter:
                     now.ignition_s, now.struck_s = self._struck_s, self.clock()
             if is_lead or not has_signal:
                 self._saw_idle = lit is False or (lit is True and self._saw_idle)
-        is_over = now and self._now_s - now.lit_s >= now.weld.setup.rig.cell.weld_gap_s
+        is_over = now and self._now_s - now.lit_s >= now.weld.longest_pause_s
         if is_over and now and not now.weld.by_handshake and not self.is_file:
             self.close(None)
 
@@ -223,6 +213,7 @@ class WeldSegmenter:
         self.past.last_id += 1
         weld = LiveWeld(self.past.last_id, self.setup, dict(self.rates_hz), by_handshake)
         weld.own = Precedent(weld.id, self.setup.ids, by_handshake)
+        weld.awaits_pass = len(self.setup.rig.pass_rigs) > 1
         if not self.is_file:
             self._look_back(weld)
         origin_s, self._lead_s = self._origin_s(), _LEAD_S
@@ -245,6 +236,7 @@ class WeldSegmenter:
         if not weld.by_handshake:
             owed = self.backlog.objection_to_arc(now_s - self._named_s, setup.rig.cell.weld_gap_s)
             weld.objections += filter(None, [owed, _BLIND if self._was_blind else None])
+            weld.objections += [_UNTIED] * (weld.awaits_pass and not (setup.part and setup.seam))
 
     def _origin_s(self) -> float:
         """Where a new weld's recording starts: on a step of the signal, so that none is missing."""
@@ -315,10 +307,10 @@ class WeldSegmenter:
         A caller's loop may simply pause once the arc is out, so its silence is not certain.
         """
         with self._lock:
-            now, model = self._open, self.setup_in_force.model
-            if model and sensor == model.sensors[0]:
+            now, sensors = self._open, self.setup_in_force.sensors
+            if sensor in sensors[:1]:
                 self._saw_idle = False
-            if now and model and sensor in model.sensors:
+            if now and sensor in sensors:
                 now.unseen = now.unseen or f"the {sensor}'s source {how} during the weld"
                 if is_certain or now.weld.by_handshake or self._is_burning():
                     now.damage = now.damage or now.unseen
@@ -326,7 +318,7 @@ class WeldSegmenter:
     def lose_sight(self, sensor: str) -> None:
         """A source that has delivered is gone, so a whole arc of this part may burn unseen."""
         with self._lock:
-            if self.setup.preprocessing(sensor):
+            if sensor in self.setup.sensors:
                 self._was_blind |= bool(self.setup.ids.part)
                 self.blind_after = self.latest
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from backbead.core.results import Span
+from backbead.core.results import Outcome, OutOfLimits, PassResult, Span
+from backbead.core.ring import Ring
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.core.words import summary
 from backbead.engine.alarm import Raised
 from backbead.engine.pipeline import Now
 from backbead.live.flow import SourceHealth
 from backbead.live.intake import Intake
-from backbead.live.judgement import Judgement, LiveOutcome
+from backbead.live.judgement import Judgement
 from backbead.live.judging import Judge
 
 Mode = Literal["waiting", "welding", "fault", "ended"]
@@ -30,9 +31,9 @@ class Vitals:
 
 def vitals(intake: Intake, judge: Judge) -> Vitals:
     current, last = judge.current, judge.last
-    model = (current.weld.setup if current else intake.segmenter.setup).model
+    judged_by = (current.weld.setup if current else intake.segmenter.setup).sensors
     sources = {sensor: flow.health() for sensor, flow in list(intake.flows.items())}
-    needed = {s: one for s, one in sources.items() if model is None or s in model.sensors}
+    needed = {s: one for s, one in sources.items() if not judged_by or s in judged_by}
     reasons: list[Reason] = []
     faults = [] if judge.is_keeping_up else ["judging has stalled"]
     for sensor, one in needed.items():
@@ -61,10 +62,14 @@ class WeldStatus:
     seam_length_mm: float | None
     alarm: Raised | None
     spans: Sequence[Span]
-    result: LiveOutcome | None
+    result: Outcome | None
     why: Sequence[str]
     summary: str | None
     simulated: bool
+    out_of_limits: Sequence[OutOfLimits]
+    passes: Sequence[PassResult]
+    """These two come with the result."""
+    ring: Ring | None
 
 
 def weld_status(judgement: Judgement) -> WeldStatus:
@@ -76,13 +81,16 @@ def weld_status(judgement: Judgement) -> WeldStatus:
         part=setup.part,
         seam=setup.seam,
         job=setup.job,
-        seam_length_mm=setup.rig.process.seam_length_mm,
+        seam_length_mm=setup.rig.process.length_mm,
         alarm=judgement.alarm,
         spans=judgement.spans,
         result=judgement.result,
         why=judgement.why,
         summary=judgement.result and summary(judgement.result, judgement.why, judgement.spans),
         simulated=setup.is_simulated,
+        out_of_limits=[one for own in judgement.passes for one in own.out_of_limits],
+        passes=judgement.passes,
+        ring=setup.rig.process.ring,
     )
 
 

@@ -13,7 +13,8 @@ from backbead.campaign.log import Weld
 from backbead.campaign.strays import welds_to_judge
 from backbead.core.errors import OnError, UsageError, about, each
 from backbead.core.results import Basis, Result
-from backbead.core.rig import Rig, RigLike, find_rig
+from backbead.core.rig import Rig
+from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.signal import Signal
 from backbead.core.views import Viewable
 from backbead.engine.network import Network
@@ -23,9 +24,10 @@ from backbead.files.atomic import write_atomically
 from backbead.files.held import Held, held_signals
 from backbead.model.card import SEGMENTER, Card, Identity
 from backbead.model.file import pack_model, read_model, require_model_path
-from backbead.model.stream import Rates, Stream
+from backbead.model.judging import judge
+from backbead.model.penetration import Rates
+from backbead.model.stream import Stream
 from backbead.sensors.kind import Extractor, Fitted
-from backbead.sensors.recordings import WeldRecordings, require_recording
 from backbead.sensors.registry import SIGNAL, Sensors, sensor_kinds, sensor_names
 
 RateLike = float | Mapping[str, float] | None
@@ -115,7 +117,7 @@ class Model(Viewable):
         Stream
         """
         model = self.only(sensors)
-        if not (rates_hz := model.pushed_rates(rate_hz)).keys() & set(model.sensors):
+        if not (rates_hz := pushed_rates(model, rate_hz)).keys() & set(model.sensors):
             raise UsageError("give `rate_hz`, the signal's sample rate.")
         return Stream(model, rates_hz, find_rig(rig), weld=weld, simulated=simulated)
 
@@ -149,26 +151,16 @@ class Model(Viewable):
         model = self.only(sensors)
         if held := held_signals(inputs, rig):
             return list(each(lambda one: model._judge_signal(*one, rig), held.items(), on_error))
-        return list(
-            each(model.judge, welds_to_judge(cast(Inputs, inputs), rig, on_error)[0], on_error)
+        welds, models = (
+            welds_to_judge(cast(Inputs, inputs), rig, on_error).welds,
+            JobModels(model, sensors),
         )
+        return list(each(lambda weld: judge(models.of(weld), weld), welds, on_error))
 
     def _judge_signal(self, name: str, signal: Signal, rig: RigLike) -> Result:
         stream = self.stream(rate_hz=signal.rate_hz, rig=rig, weld=name, simulated=signal.simulated)
         stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
         return stream.finish(damage=signal.damage)
-
-    def judge(self, weld: Weld) -> Result:
-        """One weld of a campaign."""
-        require_recording(weld, self.kinds)
-        files = WeldRecordings(weld, self.kinds)
-        self.require_rates(files.rates_hz, weld.rig, files.paths)
-        stream = Stream(self, files.rates_hz, weld.rig, weld=weld.name, simulated=files.simulated)
-        for name, path in files.paths.items():
-            with about(path):
-                for chunk in files.chunks(name):
-                    stream.push(name, chunk.data, chunk.time_s, name=chunk.name)
-        return stream.finish(damage=files.damage)
 
     def only(self, sensors: Sensors) -> "Model":
         """This model with some of its sensors alone; with None, as it is."""
@@ -184,17 +176,6 @@ class Model(Viewable):
         card = replace(self.card, sensors=kept)
         networks = {name: self.networks[name] for name in card.networks}
         return Model(card, networks, self._file or self)
-
-    def pushed_rates(self, rate_hz: RateLike) -> dict[str, float | None]:
-        """What a caller can push: samples at the given rates, and the model's frames."""
-        given = dict(rate_hz) if isinstance(rate_hz, Mapping) else {SIGNAL: rate_hz}
-        for name in given.keys() - {n for n, kind in sensor_kinds().items() if kind.is_sampled}:
-            raise UsageError(f"`rate_hz` names '{name}', which is no sampled sensor.")
-        return {
-            name: given.get(name)
-            for name, kind in sensor_kinds().items()
-            if given.get(name) is not None or (name in self.kinds and not kind.is_sampled)
-        }
 
     def require_rates(self, rates_hz: Rates, rig: Rig, paths: Mapping[str, Path] = {}) -> None:
         """Refuse a sensor that is too slow."""
@@ -280,3 +261,36 @@ def load_model(path: str | Path) -> Model:
 
 def as_model(model: Model | str | Path, sensors: Sensors) -> Model:
     return (model if isinstance(model, Model) else load_model(model)).only(sensors)
+
+
+def pushed_rates(model: Model | None, rate_hz: RateLike) -> dict[str, float | None]:
+    """What a caller can push: samples at the given rates, and the model's frames."""
+    given = dict(rate_hz) if isinstance(rate_hz, Mapping) else {SIGNAL: rate_hz}
+    for name in given.keys() - {n for n, kind in sensor_kinds().items() if kind.is_sampled}:
+        raise UsageError(f"`rate_hz` names '{name}', which is no sampled sensor.")
+    return {
+        name: given.get(name)
+        for name, kind in sensor_kinds().items()
+        if given.get(name) is not None or (model and name in model.kinds and not kind.is_sampled)
+    }
+
+
+class JobModels:
+    """The model of each job. Each file is opened once."""
+
+    def __init__(self, usual: Model | None, sensors: Sensors) -> None:
+        self.usual, self._sensors, self._opened = usual, sensors, dict[Path, Model]()
+
+    def of(self, weld: Weld) -> Model | None:
+        return self.for_job(weld.rig, weld.job)
+
+    def for_job(self, rig: Rig, number: int | None) -> Model | None:
+        """None for a job that is only recorded."""
+        if (job := rig.jobs.get(-1 if number is None else number)) and job.record_only:
+            return None
+        if not (job and job.model):
+            return self.usual
+        if (path := rig.folder / job.model) not in self._opened:
+            with about(f"{rig.source or 'the rig'}, job {number}"):
+                self._opened[path] = load_model(path).only(self._sensors)
+        return self._opened[path]

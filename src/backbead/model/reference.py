@@ -13,7 +13,9 @@ from backbead.core.results import Result
 from backbead.core.states import COMPLETE
 from backbead.core.words import reason_of, spoken
 from backbead.model.card import Reference
+from backbead.model.judging import judge
 from backbead.model.model import Model
+from backbead.model.procedure import root_of
 from backbead.sensors.kind import Batch
 from backbead.sensors.recordings import WeldRecordings, require_recording
 from backbead.sensors.windows import joined, run_through
@@ -26,6 +28,7 @@ log = logging.getLogger("backbead")
 
 def with_reference(model: Model, welds: Sequence[Weld]) -> Model:
     """Raises `InputError` if they differ from the training welds in more than a shift."""
+    welds = [root_of(weld) for weld in welds]
     for weld in welds:
         require_recording(weld, model.kinds)
         if weld.state not in (None, COMPLETE):
@@ -45,8 +48,9 @@ def with_reference(model: Model, welds: Sequence[Weld]) -> Model:
     zeroed = model.with_card(replace(model.card, sensors=cards, reference=reference))
     for weld in welds:
         with about(weld.recording):
-            _require_complete(zeroed.judge(weld))
-            if (before := model.judge(weld)).result == "not_ok":
+            _require_complete(judge(zeroed, weld))
+            before = judge(model, weld)
+            if any(span.is_defect for span in before.spans):
                 log.warning(
                     f"Without the shift, '{weld.name}' reads as bad: {before.why[0]} If it is, "
                     "this reference lets such welds pass."

@@ -1,6 +1,8 @@
 """Judging one weld as its data arrives. A file is a stream that arrives at once."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict, deque
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
@@ -8,21 +10,20 @@ from numpy.typing import ArrayLike
 from backbead.core.errors import InputError, UsageError
 from backbead.core.results import Result, Span
 from backbead.core.rig import Rig
-from backbead.core.sensor import Reading
-from backbead.engine.decision import decide
+from backbead.engine.alarm import Raised
 from backbead.engine.pipeline import Now
+from backbead.engine.seam_decision import decide_seam
 from backbead.engine.spans import unjudged_mm
 from backbead.engine.steps import step_table
-from backbead.engine.verdicts import Verdict
+from backbead.model.penetration import PenetrationCheck, Rates
+from backbead.model.procedure import ProcedureCheck
 from backbead.sensors.kind import Chunk
-from backbead.sensors.readings import ReadingMaker
-from backbead.sensors.registry import FRAMES, SIGNAL
+from backbead.sensors.recordings import cut_at
+from backbead.sensors.registry import FRAMES, SIGNAL, sensor_kinds
 
 if TYPE_CHECKING:
     from backbead.model.model import Model
 
-Rates = Mapping[str, float | None]
-"""The sensors whose data will come, each with its sample rate; None for frames."""
 _NOT_TAKEN = {
     SIGNAL: "this stream takes no signal. That needs `rate_hz`, and a model of it.",
     FRAMES: "this stream takes no frames. That needs a model trained on them.",
@@ -42,19 +43,26 @@ class Stream:
     _is_live = False
 
     def __init__(
-        self, model: "Model", rates_hz: Rates, rig: Rig, *, weld: str, simulated: bool
+        self, model: "Model | None", rates_hz: Rates, rig: Rig, *, weld: str, simulated: bool
     ) -> None:
         self._model, self._rig, self._weld, self._simulated = model, rig, weld, simulated
+        self._kinds, is_live = sensor_kinds(), self._is_live
+        self._procedure = self._penetration = None
+        wanted = [*(model.sensors if model else ())]
+        if rig.has_procedure or not model:
+            self._procedure = ProcedureCheck(rates_hz.get(SIGNAL), rig, is_live=is_live)
+            wanted.append(SIGNAL)
         self._rates_hz = {
             name: rates_hz[name]
-            for name, kind in model.kinds.items()
-            if name in rates_hz and (rates_hz[name] or not kind.is_sampled)
+            for name in wanted
+            if name in rates_hz and (rates_hz[name] or not self._kinds[name].is_sampled)
         }
-        self._extractors = {n: model.extractor(n, rig, hz) for n, hz in self._rates_hz.items()}
-        self._makers = {n: ReadingMaker(model.kinds[n], model.fitted(n)) for n in self._rates_hz}
-        self._pipeline = model.pipeline(rig, list(self._rates_hz), is_live=self._is_live)
+        if model and rig.process.has_root:
+            root = rig.pass_rigs[0]
+            self._penetration = PenetrationCheck(model, self._rates_hz, root, is_live=is_live)
+        self._held: dict[str, deque[Chunk]] = defaultdict(deque)
+        """Data that is ahead of the signal, and may turn out to be of a later pass."""
         self._refused: list[str] = []
-        self._verdicts: list[Verdict] = []
         self._result: Result | None = None
 
     def push_signal(
@@ -125,17 +133,17 @@ class Stream:
         """
         if self._result is not None:
             raise UsageError("this stream is finished. Start a new one for the next weld.")
-        if sensor not in self._extractors:
+        if sensor not in self._rates_hz:
             unknown = f"this stream takes no '{sensor}'. That needs its rate, and a model of it."
             raise UsageError(_NOT_TAKEN.get(sensor, unknown))
-        kind = self._model.kinds[sensor]
+        kind = self._kinds[sensor]
         try:
-            self._feed(sensor, Chunk(kind.prepare(data, self._rig), time_s, name))
+            fed = self._feed(sensor, Chunk(kind.prepare(data, self._rig), time_s, name))
         except InputError as error:
             # Unlike a frame, samples leave no gap where they are missing.
             self._refused += [f"some samples were refused: {error}"] * kind.is_sampled
             raise
-        return self._advance([sensor])
+        return self._advance(fed)
 
     def now(self) -> Now:
         """Give the provisional state, from the past alone.
@@ -146,9 +154,14 @@ class Stream:
         Returns
         -------
         Now
-            With `state`, and with `alarm`: a defect's name, or None.
+            With `state`, and with `alarm`: a defect's name, `out_of_limits`, or None.
         """
-        return self._pipeline.now()
+        root, procedure = self._penetration, self._procedure
+        if not procedure:
+            assert root
+            return root.pipeline.now()
+        now = root.pipeline.now() if root and procedure.root_end_s is None else procedure.now()
+        return replace(now, alarm=raised.state if (raised := self._raised()) else None)
 
     def finish(self, *, damage: str | None = None, objections: Sequence[str] = ()) -> Result:
         """End the weld, and decide on it.
@@ -166,54 +179,66 @@ class Stream:
             The same on every call. If the arc still burns, the weld is not `ok`.
         """
         if self._result is None:
-            self._advance(self._extractors, final=True)
-            doubts = [extractor.doubts() for extractor in self._extractors.values()]
-            own = [*self._model.card.objections(self._rig), *self._refused[:1]]
-            evidence = self._pipeline.finish(doubts, damage, [*objections, *own])
-            outcome, why = decide(evidence, self._rig)
-            spans = self._pipeline.spans.so_far()
-            self._result = Result(
-                weld=self._weld,
-                result=outcome,
-                simulated=self._simulated or self._model.simulated,
-                basis=self._model.basis,
-                unjudged_mm=unjudged_mm(spans),
-                spans=spans,
-                rig=self._rig.source,
-                why=why,
-                step_table=step_table(self._verdicts, self._model.classes),
-            )
+            self._result = self._decided(damage, [*objections, *self._refused[:1]])
         return self._result
 
-    def _feed(self, sensor: str, chunk: Chunk) -> None:
-        rate_hz, reached_s = self._rates_hz[sensor], self._pipeline.reached_s
-        if not rate_hz and chunk.time_s is None and len(self._extractors) > 1:
-            raise InputError(
-                "frames without times cannot be lined up with the signal. Give `fps` under "
-                "[camera] in rig.toml, or judge by one sensor."
-            )
-        self._extractors[sensor].push(chunk)
-        before_s = reached_s.get(sensor, 0.0)
-        reached_s[sensor] = (
-            before_s + chunk.data.shape[1] / rate_hz if rate_hz else chunk.time_s or 0.0
+    def _decided(self, damage: str | None, objections: list[str]) -> Result:
+        model, root, procedure = self._model, self._penetration, self._procedure
+        self._release(is_ahead_fine=True)
+        evidence = root.finish(damage, objections) if root else None
+        checked = procedure.finish(damage, objections) if procedure else []
+        has_signal = bool(root and SIGNAL in root.rates_hz)
+        outcome, why, passes = decide_seam(evidence, checked, self._rig, has_signal=has_signal)
+        spans = self._spans() or [*checked[0].evidence.spans]
+        return Result(
+            weld=self._weld,
+            result=outcome,
+            simulated=self._simulated or bool(model and model.simulated),
+            basis=model.basis if model else "labels",
+            unjudged_mm=unjudged_mm(spans),
+            spans=spans,
+            rig=self._rig.source,
+            why=why,
+            out_of_limits=[one for own in passes for one in own.out_of_limits],
+            passes=passes,
+            step_table=step_table(root.verdicts if root else [], model.classes if model else []),
         )
 
-    def _provisional(self, sensors: Iterable[str], *, final: bool) -> list[Reading]:
-        return [
-            reading
-            for name in sensors
-            for reading in self._makers[name].provisional(
-                *self._extractors[name].provisional(final=final)
-            )
-        ]
+    def _spans(self) -> list[Span]:
+        root = self._penetration.pipeline.spans.so_far() if self._penetration else None
+        return self._procedure.spans(root) if self._procedure else root or []
 
-    def _advance(self, sensors: Iterable[str], *, final: bool = False) -> list[Span]:
-        provisional = self._provisional(sensors, final=final)
-        settled = [
-            reading
-            for name in sensors
-            for reading in self._makers[name].settled(self._extractors[name].take(final=final))
-        ]
-        update = self._pipeline.push(provisional, settled, final=final)
-        self._verdicts += [] if self._is_live else update.verdicts
-        return update.spans
+    def _raised(self) -> Raised | None:
+        root, procedure = self._penetration, self._procedure
+        alarms = root.pipeline.raised if root else None, procedure.raised if procedure else None
+        return max(filter(None, alarms), key=lambda one: one.time_s, default=None)
+
+    def _feed(self, sensor: str, chunk: Chunk) -> list[str]:
+        """Gives the sensors of which the model has got new data."""
+        if self._procedure and sensor == SIGNAL:
+            self._procedure.push(chunk.data)
+        if self._penetration and sensor in self._penetration.rates_hz:
+            self._held[sensor].append(chunk)
+        return self._release(is_ahead_fine=self._is_live)
+
+    def _release(self, *, is_ahead_fine: bool) -> list[str]:
+        """Hand the model what belongs to the first pass."""
+        root, procedure, fed = self._penetration, self._procedure, []
+        end_s = procedure.root_end_s if procedure else None
+        waits = procedure and procedure.may_go_on and not is_ahead_fine
+        for sensor, held in self._held.items():
+            while root and held:
+                before_s, rate_hz = root.pipeline.reached_s.get(sensor, 0.0), self._rates_hz[sensor]
+                chunk = held[0]
+                after_s = before_s + chunk.data.shape[1] / rate_hz if rate_hz else chunk.time_s
+                if waits and procedure and sensor != SIGNAL and (after_s or 0.0) > procedure.time_s:
+                    break
+                if (own := cut_at(held.popleft(), end_s, before_s, rate_hz)) and not root.is_over:
+                    root.feed(sensor, own)
+                    fed.append(sensor)
+        return list(dict.fromkeys(fed))
+
+    def _advance(self, sensors: Sequence[str]) -> list[Span]:
+        if self._procedure:
+            self._procedure.advance()
+        return self._penetration.advance(sensors) if self._penetration and sensors else []

@@ -16,11 +16,12 @@ from backbead.core.sensor import STEP_S, Step
 from backbead.core.signal import Signal
 from backbead.core.states import IGNORE
 from backbead.engine.network import Network
+from backbead.model.judging import needed_kinds
 from backbead.model.model import Model
 from backbead.report.overlay import drawn
 from backbead.report.pages import jpeg_url
 from backbead.sensors.arc.activity import arc_on_spans, burning_samples
-from backbead.sensors.arc.energy import Energy, measure_energy
+from backbead.sensors.arc.energy import Energy, first_pass, measure_energy
 from backbead.sensors.arc.sensor import as_signal
 from backbead.sensors.camera.geometry import Size, size_on_plate
 from backbead.sensors.camera.outliner import outline_px
@@ -51,22 +52,24 @@ class WeldDetails:
     trained_on: bool = False
 
 
-def gather(weld: Weld, result: Result, model: Model) -> WeldDetails:
+def gather(weld: Weld, result: Result, model: Model | None) -> WeldDetails:
     """From the sensors that the result rests on."""
-    details, files = WeldDetails(), WeldRecordings(weld, model.kinds)
+    details, files = WeldDetails(), WeldRecordings(weld, needed_kinds(model, weld))
     for name, recording in files.opened.items():
         if name == SIGNAL and isinstance(recording, SampledRecording):
             details.signal = signal = as_signal(recording)
             details.arc_on_s = arc_on_s = arc_on_spans(signal, arc_on_a=weld.rig.signal.arc_on_a)
-            details.energy = measure_energy(signal, arc_on_s, weld.rig.process)
+            details.energy = measure_energy(
+                signal, first_pass(arc_on_s, result.passes), weld.rig.pass_rigs[0].process
+            )
             details.fingerprints |= signal_fingerprints(signal, burning_samples(signal, arc_on_s))
-        elif name == FRAMES:
+        elif name == FRAMES and model:
             with about(files.paths[name]):
                 _look_through(files.chunks(name), weld, result, model.segmenter, details)
         elif recording.rate_hz:
             values = np.concatenate([chunk.data[0] for chunk in files.chunks(name)])
             details.traces[name] = values, recording.rate_hz
-    training = [one.fingerprints for one in model.card.welds]
+    training = [one.fingerprints for one in model.card.welds] if model else []
     details.trained_on = any(are_copies(details.fingerprints, one) for one in training)
     return details
 
@@ -104,7 +107,7 @@ def _look_through(
 
 def true_spans(weld: Weld, result: Result) -> list[Span]:
     """The weld's labels, placed on the result's own times and positions."""
-    if not weld.has_truth:
+    if not (weld.has_truth and weld.rig.process.has_root):
         return []
     if result.spans[0].start_s is None:
         return [replace(span, state=weld.state or IGNORE) for span in result.spans]

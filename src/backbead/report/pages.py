@@ -11,6 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import backbead
 from backbead.core import words
 from backbead.core.arrays import Array
+from backbead.core.procedure import QUANTITIES
+from backbead.core.states import ISO_6520
 
 _JPEG_WIDTH_PX = 360
 
@@ -29,14 +31,22 @@ def _templates() -> Environment:
         "percent": words.percent,
         "spoken": words.spoken,
         "kind": words.kind,
+        "css_text": _css_text,
     }
     script = hashlib.sha256(templates.get_template("sort.js").render().encode())
     templates.globals |= {
         "version": backbead.__version__,
         "words": words,
+        "quantities": QUANTITIES,
+        "iso": ISO_6520,
         "script_sha256": base64.b64encode(script.digest()).decode(),
     }
     return templates
+
+
+def _css_text(text: str) -> str:
+    """For a CSS string, whatever a user has written."""
+    return "".join(letter if letter.isalnum() else f"\\{ord(letter):06x} " for letter in text[:120])
 
 
 def render(template: str, **values: object) -> str:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from backbead.campaign.log import LOG_NAMES, Weld
+from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, about
 from backbead.files.kinds import REPORT_MARK
-from backbead.model.model import Model
+from backbead.model.model import JobModels
 from backbead.report.folder import Names, ReportFolder, report_folder
 from backbead.report.stamps import Stamp, input_key, read_record
 from backbead.report.steps_file import steps_path
@@ -60,13 +60,12 @@ class Ledger:
 
     def __init__(self, files: ResultFiles, inputs: Sequence[Path]) -> None:
         self._files, self._kept = files, _kept(files)
-        folders = (p.parent if p.name.casefold() in LOG_NAMES else p for p in inputs)
-        self._inputs = {path.resolve() for path in folders}
-        self._unjudged: dict[str, tuple[Model, Weld]] = {}
+        self._inputs = {path.resolve() for path in inputs}
+        self._unjudged: dict[str, tuple[JobModels, Weld]] = {}
         self._judged: set[str] = set()
         files.remove("batch")
 
-    def names(self, model: Model, welds: Sequence[Weld]) -> list[str]:
+    def names(self, models: JobModels, welds: Sequence[Weld]) -> list[str]:
         """Each weld keeps the name that its files have, and a new one gets a name that is free."""
         by_input = {(one.weld, one.input): one.name for one in self._kept}
         by_content = {one.input_sha256: one.name for one in self._kept if one.input}
@@ -82,7 +81,7 @@ class Ledger:
         used, free, names = set(own), Names(one.name for one in self._kept if one.input), []
         for name, weld in zip(own, welds, strict=True):
             if name is None and weld.name in titles:
-                name = by_content.get(_key(model, weld))  # it may only have been moved
+                name = by_content.get(_key(models, weld))  # it may only have been moved
                 if name is None or name in used:
                     name = free.of(weld.name)
                     log.warning(
@@ -90,7 +89,7 @@ class Ledger:
                     )
             names.append(name := name or free.of(weld.name))
             used.add(name)
-            self._unjudged[name] = model, weld
+            self._unjudged[name] = models, weld
         return names
 
     def confirm(self, name: str) -> None:
@@ -127,8 +126,8 @@ def _kept(files: ResultFiles) -> list[_Kept]:
     ]
 
 
-def _key(model: Model, weld: Weld) -> str | None:
+def _key(models: JobModels, weld: Weld) -> str | None:
     try:
-        return input_key(model, weld)
+        return input_key(models.of(weld), weld)
     except InputError:
         return None

@@ -18,13 +18,19 @@ from backbead.model.model import Model
 _RESULT = TypeAdapter(Result)
 
 
-def input_key(model: Model, weld: Weld) -> str:
+def input_key(model: Model | None, weld: Weld) -> str:
     """Of all that a result rests on. Files count by content: a copy may keep size and date."""
     paths = *weld.recordings.values(), weld.labels, weld.scan
     contents = [(path.name, _content(path)) if path else None for path in paths]
     rest = replace(weld, recordings={}, labels=None, scan=None, campaign=None)
     columns = list(weld.recordings)
-    facts = backbead.__version__, model.identity.sha256, model.sensors, columns, rest, contents
+    facts = (
+        backbead.__version__,
+        model and (model.identity.sha256, model.sensors),
+        columns,
+        rest,
+        contents,
+    )
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
@@ -47,13 +53,16 @@ class Stamp(NamedTuple):
     input_sha256: str
 
 
-def stamp_of(model: Model, weld: Weld) -> Stamp:
+def stamp_of(model: Model | None, weld: Weld) -> Stamp:
     campaign = str(weld.campaign.resolve()) if weld.campaign else None
     return Stamp(str(weld.recording.resolve()), campaign, input_key(model, weld))
 
 
-def result_record(result: Result, model: Model) -> dict[str, Any]:
-    return asdict(result) | {"model": asdict(model.identity), "software": backbead.__version__}
+def result_record(result: Result, model: Model | None) -> dict[str, Any]:
+    return asdict(result) | {
+        "model": model and asdict(model.identity),
+        "software": backbead.__version__,
+    }
 
 
 def earlier(path: Path, stamp: Stamp, weld: Weld) -> tuple[Result, dict[str, Any]] | None:

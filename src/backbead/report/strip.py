@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from matplotlib.ticker import MaxNLocator
 
-from backbead.core.results import Span
+from backbead.core.results import PassResult, Span
+from backbead.core.states import OUT_OF_LIMITS
 
 
 class Piece(NamedTuple):
@@ -27,11 +28,22 @@ class Strip(NamedTuple):
 
 def restarts(spans: Sequence[Span]) -> list[Span]:
     """The pauses between two arcs."""
+    later = [n for n, span in enumerate(spans) if span.reason == "not_judged" and span.detail]
+    spans = spans[: min(later, default=len(spans))]  # a pause before the next pass is no restart
     lit = [n for n, span in enumerate(spans) if span.reason not in ("no_arc", "not_welded")]
     return [s for s in spans[lit[0] : lit[-1]] if s.reason == "no_arc"] if lit else []
 
 
-def strip_of(spans: Sequence[Span], truth: Sequence[Span] = ()) -> Strip:
+def broken_spans(own: PassResult) -> list[Span]:
+    """Its broken limits, to be drawn."""
+    return [
+        Span(o.start_s, o.end_s, o.start_mm, o.end_mm, OUT_OF_LIMITS) for o in own.out_of_limits
+    ]
+
+
+def strip_of(
+    spans: Sequence[Span], truth: Sequence[Span] = (), passes: Sequence[PassResult] = ()
+) -> Strip:
     """In millimetres where they are known, else in seconds, or counting stills."""
     has_mm = spans[0].start_mm is not None and any(span.length_mm for span in spans)
     unit = "mm" if has_mm else "frames" if spans[0].start_s is None else "s"
@@ -40,7 +52,13 @@ def strip_of(spans: Sequence[Span], truth: Sequence[Span] = ()) -> Strip:
         given = (span.start_mm, span.end_mm) if has_mm else (span.start_s, span.end_s)
         return [place, place + 1] if unit == "frames" else sorted(end or 0.0 for end in given)
 
-    every = [end for place, span in enumerate(spans) for end in ends(place, span)]
+    limits = {
+        "Limits" if len(passes) == 1 else f"Pass {number}": broken_spans(own)
+        for number, own in enumerate(passes, 1)
+        if own.out_of_limits and unit != "frames"
+    }
+    drawn = [*spans, *(span for some in limits.values() for span in some)]
+    every = [end for place, span in enumerate(drawn) for end in ends(place, span)]
     first, extent = min(every), max(every) - min(every) or 1.0
 
     def percent(at: float) -> float:
@@ -59,7 +77,9 @@ def strip_of(spans: Sequence[Span], truth: Sequence[Span] = ()) -> Strip:
     ticks = [(percent(at), f"{at + 0:g}") for at in marks.tick_values(first, first + extent)]
     return Strip(
         unit,
-        {"Judged": pieces(spans)} | ({"Truth": pieces(truth)} if truth else {}),
+        {"Judged": pieces(spans)}
+        | ({"Truth": pieces(truth)} if truth else {})
+        | {name: pieces(some) for name, some in limits.items()},
         [(place, text) for place, text in ticks if 0 <= place <= 100],
         [percent(ends(0, span)[0]) for span in restarts(spans)],
     )

@@ -4,7 +4,15 @@ from collections.abc import Iterable
 from itertools import cycle
 from typing import NamedTuple
 
-from backbead.core.states import BURN_THROUGH, COMPLETE, IGNORE, INCOMPLETE, UNDECIDED, in_order
+from backbead.core.states import (
+    BURN_THROUGH,
+    COMPLETE,
+    IGNORE,
+    INCOMPLETE,
+    OUT_OF_LIMITS,
+    UNDECIDED,
+    in_order,
+)
 
 BLUE, VERMILION, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
 
@@ -21,6 +29,7 @@ _STYLES = {
     COMPLETE: Style(GREEN, "", "o"),
     BURN_THROUGH: Style(VERMILION, "x", "^"),
     UNDECIDED: Style("#b8b8b8", ".", "."),
+    OUT_OF_LIMITS: Style("#222222", "|", "."),
     IGNORE: Style("#f4f4f4", "", "."),
 }
 _FURTHER = (
@@ -33,5 +42,7 @@ _FURTHER = (
 
 def styles_of(states: Iterable[str]) -> dict[str, Style]:
     further = cycle(_FURTHER)
-    ordered = sorted(in_order(states), key=lambda state: state in (UNDECIDED, IGNORE))
+    ordered = sorted(
+        in_order(states), key=lambda state: state in (UNDECIDED, IGNORE, OUT_OF_LIMITS)
+    )
     return {state: _STYLES.get(state) or next(further) for state in ordered}

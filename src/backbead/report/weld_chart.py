@@ -85,7 +85,10 @@ def _add_positions(axes: Axes, spans: Sequence[Span]) -> None:
     moving = [s for s in spans if (s.end_mm or 0.0) > (s.start_mm or 0.0) and s.end_s != s.start_s]
     if not moving:
         return
-    marks_mm = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, moving[-1].end_mm or 0.0)
+    share = sum(span.duration_s for span in moving) / np.ptp(axes.get_xlim())
+    marks_mm = MaxNLocator(int(np.clip(12 * share, 1, 10)), steps=[1, 2, 5, 10]).tick_values(
+        0, moving[-1].end_mm or 0.0
+    )
     places_s: dict[float, float] = {}
     for span in moving:
         ends_mm, ends_s = np.array(

@@ -18,6 +18,7 @@ def advised(scores: Scores, drift_advice: Sequence[str] = ()) -> Scores:
     usable, verdict = _verdict(scores)
     sentences = [verdict, *_cautions(scores, drift_advice)]
     sentences += map(unvalidated, scores.unvalidated_classes)
+    sentences += (one.advice for one in scores.next_welds)
     if scores.basis == "similarity":
         sentences.append(SIMILARITY)
     if scores.simulated:
@@ -50,12 +51,13 @@ def _verdict(scores: Scores) -> tuple[bool | None, str]:
     if scores.accuracy <= settings:
         return False, (
             f"Do not use this model. It does not beat {guess}: {figures}. It may have learnt the "
-            "settings in place of penetration. Add welds in which one setting gives several states."
+            "settings in place of penetration. It needs welds in which one setting gives several "
+            "states."
         )
     if scores.lead_interval is None or scores.lead_interval[0] <= 0:
         return False, (
             f"Do not use this model yet. With so few welds, its lead over {guess} may be luck: "
-            f"{figures}. Add welds."
+            f"{figures}."
         )
     return True, f"On welds that it has not seen, the model clearly beats {guess}: {figures}."
 

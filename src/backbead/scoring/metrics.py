@@ -14,6 +14,7 @@ from backbead.core.words import percent, tested_on
 from backbead.learn.examples import Validation
 from backbead.scoring import shop
 from backbead.scoring import steps as by_step
+from backbead.scoring.next_welds import NextWelds, next_welds
 from backbead.scoring.predictions import Predictions
 from backbead.scoring.shares import Count, Interval, interval, share
 from backbead.sensors.kind import Perturbation
@@ -84,6 +85,8 @@ class Scores(Viewable):
     usable: bool | None = None
     """Whether it clearly beats guessing without a sensor; None where these scores cannot say."""
     advice: list[str] = field(default_factory=list)
+    next_welds: list[NextWelds] = field(default_factory=list)
+    """The trial welds that would teach the most."""
     sensors: dict[str, "Scores"] = field(default_factory=dict)
     """With several sensors, each alone. The other figures are then those of all together."""
     learning: dict[str, list[Validation]] = field(default_factory=dict)
@@ -147,6 +150,7 @@ def score(welds: Sequence[Predictions], *, split: Split, simulated: bool, basis:
         basis=basis,
         unvalidated_classes=in_one_weld((w.origin, w.truth[w.scored]) for w in welds),
         optimistic=split == "random",
+        next_welds=next_welds(welds),
     )
     # A trained model did not need these welds to learn from.
     return replace(scores, unvalidated_classes=[]) if split == "held_out" else scores

@@ -52,6 +52,7 @@ class Predictions:
     by_settings: Array | None = None
     """The state guessed from the weld's settings alone."""
     why: tuple[str, ...] = ()
+    settings: Mapping[str, float | str] = field(default_factory=dict)
     has_defect_label: bool = False
     """Anywhere, also at steps that are not scored."""
     under_rules: Mapping[Rule, Outcome] = field(default_factory=dict)

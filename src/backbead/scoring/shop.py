@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv
@@ -18,6 +18,7 @@ _LENGTHS = {"mm": (0, 1, 2, 5, 10, 20, 50, None), "s": (0, 0.25, 0.5, 1, 2, 5, 1
 _CLEAR_BEFORE_S = 1.0
 """An onset is timed only after this much good weld, or the last alarm might still be on."""
 _LATEST_S = 2.0
+_RESULTS = ("ok", "not_ok", "undecided")
 
 
 @dataclass(frozen=True)
@@ -187,18 +188,26 @@ def weld_results(welds: Sequence[Predictions]) -> WeldResults | None:
         return None
     bad_welds = [weld for weld in welds if weld.is_bad]
     good, bad, unjudged = (
-        {name: sum(weld.result == name for weld in some) for name in get_args(Outcome)}
+        {name: sum(weld.result == name for weld in some) for name in _RESULTS}
         for some in (
             [weld for weld in welds if not weld.is_bad],
             bad_welds,
             [weld for weld in bad_welds if not weld.is_defect.any()],
         )
     )
-    passes = {weld.origin for weld in bad_welds if weld.result == "ok"}
-    stops = {weld.origin for weld in bad_welds} - passes
-    # Clopper and Pearson's bound. Resampling would claim certainty from none passed.
-    at_most = float(betaincinv(len(passes) + 1, len(stops), 0.95)) if stops else 1.0
-    return WeldResults(good, bad, unjudged, at_most if passes or stops else None)
+    escapes, stops = escapes_and_stops(welds)
+    return WeldResults(good, bad, unjudged, escape_bound(escapes, stops) if bad_welds else None)
+
+
+def escapes_and_stops(welds: Sequence[Predictions]) -> tuple[int, int]:
+    """How many distinct bad welds came out ok, and how many did not."""
+    escapes = {weld.origin for weld in welds if weld.is_bad and weld.result == "ok"}
+    return len(escapes), len({weld.origin for weld in welds if weld.is_bad} - escapes)
+
+
+def escape_bound(escapes: int, stops: int) -> float:
+    """Clopper and Pearson's, at 95%. Resampling would claim certainty from no escapes."""
+    return float(betaincinv(escapes + 1, stops, 0.95)) if stops else 1.0
 
 
 def rule_scores(plain: Sequence[Predictions], drifted: Sequence[Predictions]) -> list[RuleScores]:

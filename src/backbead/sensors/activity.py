@@ -7,7 +7,7 @@ from backbead.core.arrays import Array, true_runs
 TICKS_PER_S = 100
 BLIP_TICKS = 3
 """Anything shorter is noise, or the wire touching."""
-_STUMBLE_TICKS = 20
+STUMBLE_TICKS = 20
 """A shorter outage doesn't split a weld."""
 
 
@@ -50,7 +50,7 @@ class ArcTracker:
         self._close_if_over(self.ticks)
 
     def finish(self) -> None:
-        self._close_if_over(self.ticks + _STUMBLE_TICKS)
+        self._close_if_over(self.ticks + STUMBLE_TICKS)
 
     @property
     def certain_ticks(self) -> int:
@@ -61,7 +61,7 @@ class ArcTracker:
         return stop if stop - start >= BLIP_TICKS else start
 
     def _close_if_over(self, tick: int) -> None:
-        if self._open and tick - self.arcs[-1][1] >= _STUMBLE_TICKS:
+        if self._open and tick - self.arcs[-1][1] >= STUMBLE_TICKS:
             self._open = False
             start, stop = self.arcs[-1]
             if stop - start < BLIP_TICKS:

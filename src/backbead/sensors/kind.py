@@ -10,7 +10,8 @@ from backbead.core.arrays import Array
 from backbead.core.cache import ArrayCache
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
-from backbead.core.rig import Rig, RigTable
+from backbead.core.rig import Rig
+from backbead.core.rig_table import RigTable
 from backbead.core.sensor import Doubts, Step, Wording
 from backbead.engine.network import Network
 from backbead.engine.tracking import LevelModel

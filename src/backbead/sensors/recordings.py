@@ -65,12 +65,28 @@ class WeldRecordings:
 def on_the_clock(
     chunks: Iterator[Chunk], weld: Weld, kind: SensorKind, rate_hz: float | None
 ) -> Iterator[Chunk]:
-    """Shifted by the trial log's offset. Samples are padded with a gap, or cut."""
-    offset_s = weld.offsets_s.get(kind.column, 0.0)
+    """Shifted by the trial log's offset, for which samples are padded with a gap, or cut."""
+    offset_s, samples = weld.offsets_s.get(kind.column, 0.0), 0
     shift = round(offset_s * (rate_hz or 0))
     for data, time_s, name in chunks:
         if shift > 0:
             data, shift = np.pad(data, ((0, 0), (shift, 0)), constant_values=math.nan), 0
         elif shift < 0:
             data, shift = data[:, -shift:], min(shift + data.shape[1], 0)
-        yield Chunk(data, None if time_s is None else time_s + offset_s, name)
+        chunk = Chunk(data, None if time_s is None else time_s + offset_s, name)
+        if not (own := cut_at(chunk, weld.until_s, samples / (rate_hz or 1), rate_hz)):
+            return
+        samples += data.shape[1] if rate_hz else 0
+        yield own
+
+
+def cut_at(
+    chunk: Chunk, end_s: float | None, before_s: float, rate_hz: float | None
+) -> Chunk | None:
+    """What lies before `end_s`, of a frame or of samples that begin at `before_s`."""
+    if end_s is None:
+        return chunk
+    if not rate_hz:
+        return chunk if (chunk.time_s or 0.0) <= end_s else None
+    count = round((end_s - before_s) * rate_hz)
+    return chunk._replace(data=chunk.data[:, :count]) if count > 0 else None

@@ -15,7 +15,8 @@ from backbead.core.cache import ArrayCache
 from backbead.core.errors import BackbeadError, InputError, blaming, require_training_extra
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
-from backbead.core.rig import Rig, RigTable, SignalRig
+from backbead.core.rig import Rig, SignalRig
+from backbead.core.rig_table import RigTable
 from backbead.core.sensor import STEPS_PER_S, Doubts
 from backbead.engine.network import Network
 from backbead.files.channels import listing

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from backbead.core.arrays import Array
-from backbead.core.rig import RIG_NAME
+from backbead.core.rig_file import RIG_NAME
 from backbead.core.signal import Signal
 from backbead.files.recording import SIMULATED_COLUMN
 

@@ -6,27 +6,30 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from backbead.campaign.checks import Finding, Survey, check_campaign
+import numpy as np
+
+from backbead.campaign.checks import Finding, Survey, check_campaign, has_named
 from backbead.campaign.copies import Fingerprints, origins
 from backbead.campaign.inputs import Inputs, as_list, listed_welds, path_of
-from backbead.campaign.log import Weld, read_campaign
+from backbead.campaign.log import Campaign, Weld, read_campaign, unrecorded_note
 from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, OnError
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress, track
-from backbead.core.rig import BlindZones, RigLike
-from backbead.core.states import COMPLETE, IGNORE
+from backbead.core.rig import BlindZones
+from backbead.core.rig_file import RigLike
+from backbead.core.states import COMPLETE, IGNORE, REJECT
 from backbead.core.words import counted
 from backbead.files.kinds import PICTURE_SUFFIXES, RECORDING_SUFFIXES
 from backbead.model.card import Card
 from backbead.report.folder import ReportFolder
 from backbead.sensors.registry import chosen_kinds, sensor_kinds
-from backbead.training.labelled import LabelledWeld, label
+from backbead.training.labelled import LabelledWeld, Track, label
 from backbead.training.options import training_options
 from backbead.training.proof import SHORT_ZONES
 from backbead.training.recordings import at_common_rates, read_weld, suited
 
-_OF_TRAINING = ("few_welds", "absent_state", "one_setting")
+_OF_TRAINING = ("few_welds", "absent_state", "one_setting", "untrainable")
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -46,9 +49,13 @@ def load_dataset(
     """For a trained model's card, its own preprocessing. For options, what suits the recordings."""
     given, cache, welds = as_list(campaigns), cache or ArrayCache(), list[Weld]()
     for own in given:
-        welds += (
-            read_campaign(own, rig=rig).welds if isinstance(own, Path) else listed_welds(own, rig)
-        )
+        found = read_campaign(own, rig=rig) if isinstance(own, Path) else own
+        welds += listed_welds(found, None if isinstance(own, Path) else rig)
+        for weld in found.unrecorded if isinstance(found, Campaign) else ():
+            log.warning(unrecorded_note(weld))
+    if later := sum(not weld.rig.process.has_root for weld in welds):
+        log.info(f"{later} of the welds are no root pass, and are left out.")
+    welds = [weld for weld in welds if weld.rig.process.has_root]
     paths = [path_of(own) for own in given]
     has_truth = [weld for weld in welds if weld.has_truth]
     if not has_truth:
@@ -97,6 +104,7 @@ def load_dataset(
     labelled = [replace(one, origin=n) for one, n in zip(labelled, numbers, strict=True)]
     for one in labelled:
         _note_losses(one)
+    labelled = _without_unnamed(labelled, purpose)
 
     surveys = [one.survey for one in labelled]
     findings = check_campaign(surveys)
@@ -106,6 +114,22 @@ def load_dataset(
     if blocking := [finding for finding in findings if finding.blocks]:
         raise InputError(f"nothing was trained or scored. {blocking[0].message}")
     return labelled
+
+
+def _without_unnamed(
+    welds: list[LabelledWeld], purpose: Card | TrainingOptions
+) -> list[LabelledWeld]:
+    """Beside named defects, a rejected weld may have any of them. It only counts as a bad weld."""
+    states = {state for weld in welds for state in weld.lead.truth}
+    is_class = REJECT in purpose.classes if isinstance(purpose, Card) else not has_named(states)
+    if is_class or REJECT not in states:
+        return welds
+    log.info("What is only marked as rejected is not learnt from. Such a weld is scored as bad.")
+
+    def unlabelled(track: Track) -> Track:
+        return replace(track, truth=np.where(track.truth == REJECT, IGNORE, track.truth))
+
+    return [replace(w, tracks={n: unlabelled(one) for n, one in w.tracks.items()}) for w in welds]
 
 
 def _tried_zones(options: TrainingOptions, welds: list[Weld]) -> BlindZones:

@@ -8,13 +8,14 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import backbead
+from backbead.campaign.checks import training_fault
 from backbead.core.arrays import Array
 from backbead.core.cache import CachedArray, CachedRows
 from backbead.core.errors import InputError
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
 from backbead.core.rig import BlindZones
-from backbead.core.states import COMPLETE, IGNORE, in_order
+from backbead.core.states import IGNORE, in_order
 from backbead.engine.constants import DecisionConstants
 from backbead.learn.splits import numbered
 from backbead.model.card import Card, TrainingWeld
@@ -56,15 +57,9 @@ def _fit_within(
     }
     counts = {name: _count(some, name) for name, some in by_sensor.items() if some}
     classes = in_order(state for states in counts.values() for state in states)
-    if not any(counts[name][COMPLETE] >= kinds[name].fewest_complete for name in counts):
-        raise InputError(
-            "too little settled arc is labelled complete for a model to know a good weld. "
-            f"States found: {', '.join(classes) or 'none'}. If your word for good is among "
-            "them, name it under [states] in rig.toml."
-        )
+    if fault := training_fault(counts, {name: kinds[name].fewest_complete for name in counts}):
+        raise InputError(fault)
     able = [name for name, states in counts.items() if set(states) == set(classes)]
-    if not able:
-        raise InputError("no sensor has recorded every state. Train them one at a time.")
     for name in counts.keys() - set(able):
         lacking = ", ".join(state for state in classes if state not in counts[name])
         log.warning(f"The {name} is left out of the model: it has not recorded {lacking}.")

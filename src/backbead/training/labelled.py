@@ -1,5 +1,6 @@
 """One weld as each sensor's labelled steps and inputs."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cache
@@ -85,7 +86,10 @@ class LabelledWeld:
     @property
     def survey(self) -> Survey:
         lead, levels, simulated = self.lead, self.recorded.levels, self.recorded.simulated
-        return Survey(self.weld, self.origin, lead.steps, lead.truth, levels, simulated)
+        counts = {name: Counter(one.truth[one.learnable]) for name, one in self.tracks.items()}
+        fewest = {name: kind.fewest_complete for name, kind in self.recorded.kinds.items()}
+        own = lead.steps, lead.truth, levels, simulated, counts, fewest
+        return Survey(self.weld, self.origin, *own)
 
 
 def extraction(

@@ -9,19 +9,21 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.results import Outcome
-from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Doubts, Reading
 from backbead.core.states import UNDECIDED
 from backbead.core.steps import StepTable
-from backbead.engine.decision import Decision, Evidence, decide
+from backbead.engine.decision import Decision
 from backbead.engine.posteriors import smoothed
+from backbead.engine.seam_decision import CheckedPass, decide_seam
 from backbead.engine.smoothing import weighted
 from backbead.engine.steps import middles, step_table
 from backbead.learn.guessing import Counts, Settings, guess_from_settings
 from backbead.model.model import Model
+from backbead.model.procedure import check_procedure, signal_of
 from backbead.scoring.predictions import RULES, Predictions, Rule, StepPredictions
 from backbead.sensors.kind import Perturbation
 from backbead.sensors.readings import ReadingMaker
+from backbead.sensors.registry import SIGNAL
 from backbead.training.labelled import LabelledWeld, Track, extraction, places_among, recut
 
 FUSED = "fused"
@@ -71,6 +73,7 @@ def predict_weld(
                 result,
                 None if guess is None else np.full(len(track.steps), guess, object),
                 why=tuple(why),
+                settings=weld.weld.settings,
                 has_defect_label=weld.is_bad,
                 under_rules=under_rules,
                 table=table if (change, view) == (None, FUSED) else None,
@@ -89,24 +92,42 @@ def _under_changes(
 ) -> dict[tuple[str, str] | None, dict[str, _Judged]]:
     sensed = {name: _sensed(model, weld, name, None) for name in model.kinds if name in weld.tracks}
 
-    def views(sensed: dict[str, _Sensed], alone: dict[str, _Judged]) -> dict[str, _Judged]:
+    checked = _checked(weld, None)
+
+    def views(
+        sensed: dict[str, _Sensed], alone: dict[str, _Judged], checked: list[CheckedPass]
+    ) -> dict[str, _Judged]:
         found = {
-            name: alone.get(name) or _judge(model.only(name), weld, {name: own}, weld.tracks[name])
+            name: alone.get(name)
+            or _judge(model.only(name), weld, {name: own}, weld.tracks[name], checked)
             for name, own in sensed.items()
         }
         if (lead := next(iter(weld.tracks))) in sensed:
             is_alone = len(model.sensors) == 1
-            found[FUSED] = found[lead] if is_alone else _judge(model, weld, sensed, weld.lead)
+            found[FUSED] = (
+                found[lead] if is_alone else _judge(model, weld, sensed, weld.lead, checked)
+            )
         return found
 
-    plain = views(sensed, {})
+    plain = views(sensed, {}, checked)
     judged: dict[tuple[str, str] | None, dict[str, _Judged]] = {None: plain}
     for (name, label), change in changes.items():
         judged[name, label] = plain
         if name in sensed:
             others = {other: plain[other] for other in sensed if other != name}
-            judged[name, label] = views(sensed | {name: _sensed(model, weld, name, change)}, others)
+            changed = sensed | {name: _sensed(model, weld, name, change)}
+            own = _checked(weld, change) if name == SIGNAL else checked
+            judged[name, label] = views(changed, others, own)
     return judged
+
+
+def _checked(weld: LabelledWeld, change: Perturbation | None) -> list[CheckedPass]:
+    whole = weld.recorded.whole
+    if not whole.rig.has_procedure:
+        return []
+    files = signal_of(whole)
+    chunks = files.prepared(SIGNAL, change=change) if files.opened else ()
+    return check_procedure(chunks, files.rates_hz.get(SIGNAL), whole.rig)
 
 
 def _sensed(model: Model, weld: LabelledWeld, name: str, change: Perturbation | None) -> _Sensed:
@@ -119,7 +140,13 @@ def _sensed(model: Model, weld: LabelledWeld, name: str, change: Perturbation | 
     return _Sensed(provisional, maker.settled(extractor.take(final=True)), extractor.doubts())
 
 
-def _judge(model: Model, weld: LabelledWeld, sensed: dict[str, _Sensed], track: Track) -> _Judged:
+def _judge(
+    model: Model,
+    weld: LabelledWeld,
+    sensed: dict[str, _Sensed],
+    track: Track,
+    checked: list[CheckedPass],
+) -> _Judged:
     classes, rig, constants = np.array(model.classes, object), weld.rig, model.card.decision
     pipeline = model.pipeline(rig, list(sensed))
     provisional, settled, doubts = zip(*sensed.values(), strict=True)
@@ -149,15 +176,18 @@ def _judge(model: Model, weld: LabelledWeld, sensed: dict[str, _Sensed], track: 
         alarmed=np.isin(np.arange(len(ends_s)), np.searchsorted(ends_s, on_s - 1e-6)),
     )
     # A campaign is its own reference, and these scores are the proof.
-    evidence = pipeline.finish(doubts, "; ".join(weld.recorded.damage))
+    evidence = pipeline.finish(doubts, "; ".join(weld.recorded.damage), weld.weld.objections)
     time_s, position_mm = middles(track.steps)
     table = step_table([verdicts[n] for n in places], model.classes)
     table = replace(table, time_s=time_s, position_mm=position_mm)
-    return _Judged(predicted, decide(evidence, rig), _under_rules(evidence, rig), table)
 
+    def decision(**rule: float) -> Decision:
+        passes = [replace(one, rig=one.rig.with_judging(**rule)) for one in checked]
+        whole = weld.recorded.whole.rig.with_judging(**rule)
+        return Decision(*decide_seam(evidence, passes, whole, has_signal=SIGNAL in sensed)[:2])
 
-def _under_rules(evidence: Evidence, rig: Rig) -> dict[Rule, Outcome]:
-    return {rule: decide(evidence, rig.with_judging(**dict([rule]))).result for rule in RULES}
+    under_rules = {rule: decision(**dict([rule])).result for rule in RULES}
+    return _Judged(predicted, decision(), under_rules, table)
 
 
 def _together(views: Sequence[Reading], classes: int) -> Array:

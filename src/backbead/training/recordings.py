@@ -9,6 +9,7 @@ from backbead.campaign.log import Weld
 from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, about
 from backbead.core.options import TrainingOptions
+from backbead.model.procedure import root_of
 from backbead.sensors.kind import Chunk, Perturbation, SensorKind, Summary
 from backbead.sensors.recordings import WeldRecordings, on_the_clock
 
@@ -22,6 +23,8 @@ class Recorded:
     summaries: dict[str, Summary]
     simulated: bool
     damage: tuple[str, ...]
+    whole: Weld
+    """With any passes after the root, which `weld` leaves out."""
 
     @property
     def fingerprints(self) -> frozenset[int]:
@@ -45,6 +48,7 @@ class Recorded:
 
 
 def read_weld(weld: Weld, kinds: Mapping[str, SensorKind], cache: ArrayCache) -> Recorded:
+    whole, weld = weld, root_of(weld)
     files, summaries = WeldRecordings(weld, kinds), {}
     if not files.opened:
         raise InputError(f"weld '{weld.name}' has no recording of the model's sensor.")
@@ -59,7 +63,7 @@ def read_weld(weld: Weld, kinds: Mapping[str, SensorKind], cache: ArrayCache) ->
                 )
         damage += [f"{files.paths[name]}: {recording.damage}"] if recording.damage else []
     return Recorded(
-        weld, {n: kinds[n] for n in summaries}, summaries, files.simulated, tuple(damage)
+        weld, {n: kinds[n] for n in summaries}, summaries, files.simulated, tuple(damage), whole
     )
 
 

@@ -43,7 +43,11 @@ def by_names(rows: Rows, keys: Collection[str]) -> Layout:
 
     scores = [score(row) for row in rows]
     if not any(scores):
-        found = next((", ".join(row) for row in rows if any(row)), "nothing")[:200]
+        # A title has fewer cells than the header, and the data fewer words.
+        header_row = max(
+            rows, key=lambda row: sum(bool(c) and not is_value(c) for c in row), default=[]
+        )
+        found = ", ".join(filter(None, header_row))[:300] or "nothing"
         raise NoTableError(
             f"expected a column named {next(iter(keys))}; found {found}.{garbled_hint(found)}"
         )

@@ -37,8 +37,8 @@ def measures(
         if factor is None:
             fault = f"is in '{unit}', which is no unit known for it" if unit else "has no unit"
             raise InputError(
-                f"the column '{column.name}' {fault}. Put the unit in its name, as in "
-                f"{usual}.{garbled_hint(unit or '')}"
+                f"the column '{column.name}' {fault}. Put the unit in its name, or in its key "
+                f"in the rig, as in {usual}.{garbled_hint(unit or '')}"
             )
         # Rounded, or 200 µm would fall just short of 0.2 mm.
         found[column] = (

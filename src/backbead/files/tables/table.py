@@ -1,7 +1,7 @@
 """A table's columns, whatever its separator, decimal mark, encoding and surroundings."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -78,6 +78,20 @@ class Table:
     def row_numbers(self) -> list[int]:
         return self.columns[0].cells.index.tolist()
 
+    @property
+    def header(self) -> str:
+        return ", ".join(column.name for column in self.columns if column.name)
+
+    def column(self, name: str) -> Column | None:
+        """By its name with its unit, or else without."""
+        exact = (one for one in self.columns if squeezed(one.name) == squeezed(name))
+        bare = (one for one in self.columns if squeezed(name) in layouts.name_keys(one.name))
+        return next(exact, None) or next(bare, None) if squeezed(name) else None
+
+    def rows(self, kept: Sequence[bool]) -> "Table":
+        columns = [replace(one, cells=one.cells[[*kept]]) for one in self.columns]
+        return replace(self, columns=columns)
+
 
 def read_table(
     path: Path,
@@ -86,11 +100,13 @@ def read_table(
     keys: Collection[str] = (),
     once: Collection[str] = (),
     as_text: bool = False,
+    sheet: str | None = None,
 ) -> Table:
     """Read a text file or a workbook.
 
     The header is the row that names one of `keys`; without them, the one above the numbers.
-    `as_text` keeps 007 from turning into 7. No further sheet may have a column of `once`.
+    `as_text` keeps 007 from turning into 7. Of a workbook, it is the `sheet` of that name, else
+    the only one with a column of `once`, else the first with such a table.
     """
     if not path.is_file():
         raise InputError("there is no such file.")
@@ -102,6 +118,10 @@ def read_table(
     sheets = {name: text for name, text in texts.items() if text.strip()}
     if not sheets:
         raise InputError("the workbook is empty.")
+    if sheet is not None:
+        names = ", ".join(f"'{name}'" for name in sheets)
+        if not (sheets := {n: t for n, t in sheets.items() if squeezed(n) == squeezed(sheet)}):
+            raise InputError(f"it has no sheet '{sheet}', which the rig names. It has {names}.")
     long = [name for name, text in sheets.items() if text.count("\n") > _MIN_SIGNAL_ROWS]
     if len(long) > 1 and not keys:
         raise InputError(
@@ -119,8 +139,13 @@ def read_table(
             continue
         if not once:
             return table
-        if not tables or any(squeezed(column.name) in once for column in table.columns):
-            tables[name] = table
+        tables[name] = table
+    marked = {
+        name: table
+        for name, table in tables.items()
+        if any(not layouts.name_keys(column.name).isdisjoint(once) for column in table.columns)
+    }
+    tables = marked or dict([*tables.items()][:1])
     if len(tables) > 1:
         first, second, *_ = tables
         raise InputError(f"its sheets '{first}' and '{second}' both list welds. Join them in one.")

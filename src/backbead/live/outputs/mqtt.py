@@ -264,5 +264,6 @@ def _event(news: News, judgement: Judgement) -> dict[str, Any]:
             "detail": detail_of(judgement),
             "unjudged_mm": judgement.unjudged_mm,
             "indications": indications,
+            "out_of_limits": [asdict(o) for own in judgement.passes for o in own.out_of_limits],
         }
     return event

@@ -5,10 +5,11 @@ import time
 from dataclasses import dataclass
 from typing import Protocol
 
-from backbead.core.states import UNDECIDED
+from backbead.core.results import Outcome
+from backbead.core.states import OUT_OF_LIMITS, UNDECIDED
 from backbead.live.cell import Cell
 from backbead.live.intake import Intake
-from backbead.live.judgement import Judgement, LiveOutcome, News
+from backbead.live.judgement import Judgement, News
 from backbead.live.judging import Judge
 from backbead.live.status import vitals
 
@@ -16,6 +17,7 @@ BEAT_S = 0.1
 RESULT_CODES = {None: 0, "ok": 1, "not_ok": 2, "undecided": 3, "not_judged": 4}
 """0 to 3 are the result evaluations of OPC 40001-101."""
 _STATE_CODES = {None: 0, UNDECIDED: 0, "complete": 1, "incomplete": 2, "burn_through": 3}
+_STATE_CODES[OUT_OF_LIMITS] = 5
 _OTHER_DEFECT = 4
 
 
@@ -36,7 +38,7 @@ class Record:
     position_mm: float | None = None
     alarm: bool = False
     alarm_state: str | None = None
-    result: LiveOutcome | None = None
+    result: Outcome | None = None
     detail: str | None = None
     weld_counter: int = 0
     """The id of the last weld that ended."""

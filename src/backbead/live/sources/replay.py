@@ -12,9 +12,10 @@ from backbead.core.sensor import STEP_S
 from backbead.live.cell import Cell, id_fault
 from backbead.live.events import Setup
 from backbead.live.intake import Intake
-from backbead.model.model import Model
+from backbead.model.judging import require_judgeable
+from backbead.model.model import JobModels
 from backbead.sensors.kind import Chunk
-from backbead.sensors.recordings import WeldRecordings, require_recording
+from backbead.sensors.recordings import WeldRecordings
 
 _NEVER_OK = "it is a replay, which never passes a part at the cell's outputs"
 
@@ -23,13 +24,13 @@ class Replay:
     def __init__(
         self,
         welds: Sequence[Weld],
-        model: Model,
+        models: JobModels,
         speed: float,
         on_error: Callable[[InputError], None],
         *,
         drives_outputs: bool,
     ) -> None:
-        self._welds, self._model, self._speed, self._on_error = welds, model, speed, on_error
+        self._welds, self._models, self._speed, self._on_error = welds, models, speed, on_error
         self._drives_outputs = drives_outputs
         self.problem: str | None = None
 
@@ -46,18 +47,15 @@ class Replay:
             intake.end(damage, "waiting")
 
     def _play(self, weld: Weld, intake: Intake, cell: Cell, stop: threading.Event) -> str | None:
-        require_recording(weld, self._model.kinds)
+        model = self._models.of(weld) if weld.rig.process.has_root else None
         files = WeldRecordings(weld, intake.kinds)
-        self._model.require_rates(files.rates_hz, weld.rig, files.paths)
-        setup = Setup(
-            cell.references.in_force(self._model), weld.rig, weld.name, simulated=files.simulated
-        )
-        part, seam = (
-            weld.notes.get("part", cell.inputs.part),
-            weld.notes.get("seam", cell.inputs.seam),
-        )
+        require_judgeable(model, weld, files)
+        model = model and cell.references.in_force(model)
+        setup = Setup(model, weld.rig, weld.name, job=weld.job, simulated=files.simulated)
+        setup = replace(setup, objections=tuple(weld.objections))
+        part, seam = weld.part or cell.inputs.part, weld.seam or cell.inputs.seam
         if self._drives_outputs:
-            setup = replace(setup, objections=(_NEVER_OK,))
+            setup = replace(setup, objections=(*setup.objections, _NEVER_OK))
             if fault := id_fault(part, weld.rig) or id_fault(seam, weld.rig):
                 raise InputError(f"weld '{weld.name}': its id is refused: {fault}.")
         setup = replace(setup, part=part or None, seam=seam or None)

@@ -77,6 +77,7 @@ _MIGRATIONS = (
     DROP INDEX welds_recorded;
     CREATE INDEX welds_recorded ON welds (id, bytes, result) WHERE folder IS NOT NULL;
     """,
+    "ALTER TABLE welds ADD COLUMN passes TEXT;",
 )
 """Each leads to the next version of the schema, from none."""
 SCHEMA_VERSION = len(_MIGRATIONS)

@@ -15,7 +15,8 @@ from pydantic import BaseModel
 from backbead.campaign.log import Weld
 from backbead.campaign.log_rows import recording_columns
 from backbead.core.errors import InputError, about
-from backbead.core.rig import RIG_NAME, Rig
+from backbead.core.rig import Rig
+from backbead.core.rig_file import RIG_NAME
 from backbead.files.labelme import write_outline
 from backbead.files.recording import SIMULATED_COLUMN
 from backbead.files.sheets import table_bytes

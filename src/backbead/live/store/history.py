@@ -4,14 +4,16 @@ import json
 import sqlite3
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
 
 from pydantic import BaseModel, field_validator
 
-from backbead.core.results import Basis, Span
+from backbead.core.results import Basis, Outcome, OutOfLimits, PassResult, Result, Span
 from backbead.core.rig import Rig
+from backbead.core.rig_file import read_rig
 from backbead.engine.decision import Evidence, decide
 from backbead.live.events import utc_text
-from backbead.live.judgement import LiveOutcome
 from backbead.live.store.database import Store
 from backbead.live.store.labels import Labelling, Outline, labels_of, outlines_of
 
@@ -39,7 +41,7 @@ class StoredWeld(BaseModel):
     rig: str
     software: str
     simulated: bool
-    result: LiveOutcome | None
+    result: Outcome | None
     why: list[str]
     interrupted: bool
     problem: str | None
@@ -69,16 +71,36 @@ class StoredWeld(BaseModel):
 
 class WeldDetail(StoredWeld):
     spans: list[Span]
+    passes: list[PassResult]
+    out_of_limits: list[OutOfLimits]
     labels: list[Labelling]
     """The oldest first. The last is in force."""
     outlines: list[Outline]
+
+    def as_result(self) -> Result | None:
+        """None until it has ended."""
+        return self.result and Result(
+            weld=self.name,
+            result=self.result,
+            simulated=self.simulated,
+            basis=self.basis or "labels",
+            unjudged_mm=self.unjudged_mm,
+            spans=self.spans,
+            rig=f"the store's copy {self.rig[:12]}",
+            why=self.why,
+            out_of_limits=self.out_of_limits,
+            passes=self.passes,
+            part=self.part,
+            seam=self.seam,
+            job=self.job,
+        )
 
 
 @dataclass(frozen=True)
 class Filter:
     since: datetime | None = None
     until: datetime | None = None
-    result: LiveOutcome | None = None
+    result: Outcome | None = None
     part: str | None = None
     seam: str | None = None
 
@@ -126,21 +148,34 @@ def get_weld(store: Store, weld: int) -> WeldDetail:
         row = db.execute(f"{_WELDS} WHERE id = ?", [weld]).fetchone()
         if row is None:
             raise NotFoundError(f"there is no weld {weld}.")
-        return _detail(db, row)
+        return _detail(store, db, row)
 
 
-def part_record(store: Store, part: str) -> list[WeldDetail]:
+def welds_of_part(store: Store, part: str) -> list[WeldDetail]:
     with store.transaction() as db:
-        rows = db.execute(f"{_WELDS} WHERE part = ? ORDER BY started", [part]).fetchall()
-        return [_detail(db, row) for row in rows]
+        rows = db.execute(f"{_WELDS} WHERE part = ? ORDER BY id", [part]).fetchall()
+        return [_detail(store, db, row) for row in rows]
 
 
-def _detail(db: sqlite3.Connection, row: sqlite3.Row) -> WeldDetail:
+def stored_rig(store: Store, sha256: str) -> Rig:
+    return _rig_at(store.rig_path(sha256))
+
+
+@lru_cache(64)
+def _rig_at(path: Path) -> Rig:
+    return read_rig(path) if path.is_file() else Rig()
+
+
+def _detail(store: Store, db: sqlite3.Connection, row: sqlite3.Row) -> WeldDetail:
     weld, values = row["id"], dict(row)
     spans = spans_of(db, weld)
     if row["why"] is None and row["result"] in ("not_ok", "undecided"):  # stored by schema 1
         evidence = Evidence(spans, objections=[row["problem"]] if row["problem"] else [])
         values["why"] = decide(evidence, Rig()).why
+    if ring := stored_rig(store, row["rig"]).process.ring:
+        spans = [ring.placed(span) for span in spans]
+    values["passes"] = passes = json.loads(row["passes"] or "[]")
+    values["out_of_limits"] = [one for own in passes for one in own["out_of_limits"]]
     return WeldDetail(
         **values, spans=spans, labels=labels_of(db, weld), outlines=outlines_of(db, weld)
     )

@@ -1,20 +1,21 @@
-"""A stored weld's report. It is drawn in a process of its own, so that judging never waits."""
+"""A stored weld's or part's report, drawn in a process of its own so that judging never waits."""
 
+import pickle
 import subprocess
 import sys
 import threading
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from backbead.campaign.log import Weld
 from backbead.core.errors import BackbeadError, InputError
-from backbead.core.results import Result, Span
-from backbead.core.rig import read_rig
+from backbead.core.results import Span
+from backbead.core.rig_file import read_rig
 from backbead.core.states import IGNORE
+from backbead.engine.parts import PartRecord
 from backbead.live.store.database import Store
-from backbead.live.store.history import NotFoundError, WeldDetail, get_weld
+from backbead.live.store.history import NotFoundError, WeldDetail
 from backbead.live.store.playback import recorded_weld
 from backbead.model.model import load_model
 
@@ -22,42 +23,52 @@ _ONE_AT_A_TIME = threading.Lock()
 
 
 def report_html(store: Store, stored: WeldDetail) -> bytes:
-    if stored.result in (None, "not_judged") or stored.model is None:
+    if stored.result is None or not stored.spans:
         raise NotFoundError(f"weld {stored.id} has no result to report on.")
-    command = [sys.executable, "-P", "-m", __name__, str(store.folder), str(stored.id)]
+    return _drawn_apart((store, stored))
+
+
+def part_report_html(record: PartRecord) -> bytes:
+    return _drawn_apart(record)
+
+
+def _drawn_apart(subject: object) -> bytes:
     with _ONE_AT_A_TIME:
-        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, check=False)
+        command = [sys.executable, "-P", "-m", __name__]
+        done = subprocess.run(
+            command, capture_output=True, input=pickle.dumps(subject), check=False
+        )
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise InputError(f"the report could not be made: {cause}")
     return done.stdout
 
 
-def _draw(store: Store, stored: WeldDetail) -> str:
+def _draw(subject: PartRecord | tuple[Store, WeldDetail]) -> str:
+    if isinstance(subject, PartRecord):
+        from backbead.report.part_page import part_html
+
+        return part_html(subject)
+    return _draw_weld(*subject)
+
+
+def _draw_weld(store: Store, stored: WeldDetail) -> str:
     from backbead.report.weld_page import weld_report
 
-    assert stored.model and stored.basis and stored.result and stored.result != "not_judged"
-    model = load_model(store.model_path(stored.model)).named(stored.model_name)
-    model = model.only(stored.sensors)
+    model, result = None, stored.as_result()
+    assert result
+    if stored.model:
+        model = load_model(store.model_path(stored.model)).named(stored.model_name)
+        model = model.only(stored.sensors)
     try:
         weld = recorded_weld(store, stored)
     except NotFoundError:
         weld = Weld(stored.name, read_rig(store.rig_path(stored.rig)))
-    notes = {"started": stored.started, "part": stored.part, "seam": stored.seam, "job": stored.job}
+    notes = dict[str, object](started=stored.started)
     notes |= {"labelled by": stored.labels[-1].name if stored.labels else None}
     notes |= {"frames skipped": stored.frames_skipped or None, "note:": stored.recording_note}
     weld = replace(
         weld, notes={name: str(text) for name, text in notes.items() if text is not None}
-    )
-    result = Result(
-        weld=stored.name,
-        result=stored.result,
-        simulated=stored.simulated,
-        basis=stored.basis,
-        unjudged_mm=stored.unjudged_mm,
-        spans=stored.spans,
-        rig=f"the store's copy {stored.rig[:12]}",
-        why=stored.why,
     )
     return weld_report(weld, result, model, _truth(stored)).html
 
@@ -79,7 +90,7 @@ def _truth(stored: WeldDetail) -> list[Span]:
 
 if __name__ == "__main__":
     try:
-        opened = Store(Path(sys.argv[1]))
-        sys.stdout.buffer.write(_draw(opened, get_weld(opened, int(sys.argv[2]))).encode())
+        # Only the monitor that has started this process writes to its input.
+        sys.stdout.buffer.write(_draw(pickle.load(sys.stdin.buffer)).encode(errors="replace"))
     except BackbeadError as error:
         sys.exit(str(error))

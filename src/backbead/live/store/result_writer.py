@@ -160,6 +160,7 @@ def _columns(judgement: Judgement) -> dict[str, object]:
     return {
         "result": judgement.result,
         "why": json.dumps(judgement.why),
+        "passes": json.dumps([asdict(one) for one in judgement.passes]),
         "interrupted": judgement.interrupted,
         "problem": judgement.problem,
         "alarm": alarm and alarm.state,

@@ -13,7 +13,8 @@ import numpy as np
 from nptdms import ChannelObject, TdmsWriter
 
 from backbead.core.arrays import Array
-from backbead.core.rig import RIG_NAME, CameraRig, ChannelRig, Rig, SignalRig
+from backbead.core.rig import CameraRig, PositionRig, Rig, SignalRig
+from backbead.core.rig_file import RIG_NAME
 from backbead.files.atomic import write_atomically
 from backbead.files.recording import SIMULATED_COLUMN
 from backbead.files.sheets import table_bytes
@@ -102,14 +103,21 @@ class WeldFiles:
         weld, rig, kinds = self._weld, self._weld.setup.rig, sensor_kinds()
         wiring = SignalRig(arc_on_a=rig.signal.arc_on_a, short_v=rig.signal.short_v)
         if self._has_position:
-            wiring = wiring.model_copy(update={"position": ChannelRig(channel="position")})
+            wiring = wiring.model_copy(update={"position": PositionRig(channel="position")})
         camera = self._videos[FRAMES].camera if FRAMES in self._videos else CameraRig()
         # What picks a channel from another file does not hold for these.
         others: dict[str, Any] = {
             n: {k: v for k, v in t.items() if k != "channel"}
             for n, t in (rig.model_extra or {}).items()
         }
-        own = Rig(signal=wiring, camera=camera, process=rig.process, judging=rig.judging, **others)
+        own = Rig(
+            signal=wiring,
+            camera=camera,
+            process=rig.process,
+            judging=rig.judging,
+            limits=rig.limits,
+            **others,
+        )
         row: dict[str, object] = {
             "weld": weld.name,
             **{kinds[sensor].column: Path(file.name).name for sensor, file in self._files.items()},

@@ -7,11 +7,15 @@ from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
 from pydantic import BaseModel, Field
 
 from backbead.core.errors import InputError
+from backbead.core.results import Outcome
+from backbead.core.rig import Rig
+from backbead.engine.parts import part_summary
 from backbead.live.store import history, labels, playback
 from backbead.live.store.database import Store
 from backbead.live.store.export import Exported, export_campaign, zipped
 from backbead.live.store.history import Filter, NotFoundError, StoredWeld, WeldDetail
-from backbead.live.store.reporting import report_html
+from backbead.live.store.parts import stored_part
+from backbead.live.store.reporting import part_report_html, report_html
 from backbead.report.overlay import screen_jpeg
 
 _MOST = 2**62
@@ -35,7 +39,12 @@ class Trends(BaseModel):
     notes: list[labels.Note]
 
 
-def history_router(store: Store) -> APIRouter:
+class PartVerdict(BaseModel):
+    verdict: Outcome
+    summary: str
+
+
+def history_router(store: Store, rig_now: Rig) -> APIRouter:
     router = APIRouter(prefix="/api", tags=["history"])
 
     @router.get("/welds")
@@ -97,7 +106,19 @@ def history_router(store: Store) -> APIRouter:
     @router.get("/part")
     def part(part: str) -> list[WeldDetail]:
         """A part's record: each of its welds, with every labelling."""
-        return history.part_record(store, part)
+        return history.welds_of_part(store, part)
+
+    @router.get("/part/verdict")
+    def part_verdict(part: str) -> PartVerdict:
+        record = stored_part(store, part, rig_now)
+        return PartVerdict(verdict=record.verdict, summary=part_summary(record))
+
+    @router.get("/part/report", response_class=HTMLResponse)
+    def part_report(part: str) -> Response:
+        """For the customer."""
+        return HTMLResponse(
+            part_report_html(stored_part(store, part, rig_now)), 200, _REPORT_POLICY
+        )
 
     @router.get("/models/{sha256}", response_class=FileResponse)
     def model(sha256: Digest) -> Response:

@@ -11,7 +11,8 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 import backbead
-from backbead.core.states import EXCESS, IGNORE, PENETRATION_STATES, UNDECIDED
+from backbead.core.procedure import QUANTITIES
+from backbead.core.states import EXCESS, IGNORE, OUT_OF_LIMITS, PENETRATION_STATES, UNDECIDED
 from backbead.core.words import DISCLAIMER, REASONS, RESULTS, SIMILARITY, spoken
 from backbead.live.monitor import Monitor
 from backbead.live.preview import EVERY_S
@@ -86,13 +87,16 @@ def live_router(monitor: Monitor) -> APIRouter:
     def words() -> dict[str, object]:
         """How states, results and reasons are worded and drawn."""
         classes = [state for model in monitor.plan.models for state in model.classes]
-        styles = styles_of([*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE])
+        styles = styles_of(
+            [*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE, OUT_OF_LIMITS]
+        )
         return {
             "states": {
                 state: {"name": spoken(state), **style._asdict()} for state, style in styles.items()
             },
             "results": RESULTS,
             "reasons": REASONS,
+            "quantities": QUANTITIES,
             "similarity": SIMILARITY,
             "disclaimer": DISCLAIMER,
             "version": backbead.__version__,

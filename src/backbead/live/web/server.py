@@ -41,7 +41,7 @@ def make_app(monitor: Monitor) -> FastAPI:
         title="backbead monitor", version=backbead.__version__, docs_url=None, redoc_url=None
     )
     app.include_router(live_router(monitor))
-    app.include_router(history_router(monitor.store))
+    app.include_router(history_router(monitor.store, monitor.plan.rig))
     mimetypes.add_type("text/javascript", ".js")  # Windows may say otherwise
     app.mount("/", StaticFiles(packages=[("backbead.live.web", "static")], html=True))
     for kind in (*_STATUSES, RequestValidationError):

@@ -1,11 +1,13 @@
 """A weld's means, and the energy that went into it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from backbead.core.arrays import Array
-from backbead.core.rig import ProcessRig
+from backbead.core.procedure import ProcessRig
+from backbead.core.results import PassResult
 from backbead.core.signal import Signal
 from backbead.sensors.activity import TICKS_PER_S, slice_means, tick_edges
 from backbead.sensors.arc.activity import burning_samples, burns
@@ -22,6 +24,7 @@ class Energy:
     """The mean of instantaneous v·i, which in pulsed welding exceeds the product of the means."""
     arc_energy_kj_mm: float | None
     heat_input_kj_mm: float | None
+    efficiency: float
 
 
 def measure_energy(
@@ -36,8 +39,20 @@ def measure_energy(
     energy_kj_mm = power_w / speed_mm_s / 1000 if speed_mm_s else None
     heat_kj_mm = energy_kj_mm and energy_kj_mm * process.efficiency
     return Energy(
-        float(current_a.mean()), float(voltage_v.mean()), power_w, energy_kj_mm, heat_kj_mm
+        float(current_a.mean()),
+        float(voltage_v.mean()),
+        power_w,
+        energy_kj_mm,
+        heat_kj_mm,
+        process.efficiency,
     )
+
+
+def first_pass(
+    spans_s: list[tuple[float, float]], passes: Sequence[PassResult]
+) -> list[tuple[float, float]]:
+    """Those of the arcs that belong to it. Means over several passes would describe none."""
+    return [one for one in spans_s if len(passes) < 2 or one[0] < (passes[1].start_s or 0.0)]
 
 
 def burning_sums(samples: Array, rate_hz: float, arc_on_a: float) -> Array:

@@ -119,6 +119,12 @@ export function signature() {
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const number = (value, digits, unit = "") =>
   value == null ? "–" : `${value.toFixed(digits)} ${unit}`.trim();
+export function oClock(position_mm, ring) {
+  if (!ring) return "";
+  const turned = (360 * position_mm) / (Math.PI * ring.diameter_mm);
+  const minutes = Math.round(2 * (ring.start_deg + (ring.clockwise ? turned : -turned)) + 14400);
+  return `, ${Math.floor(minutes / 60) % 12 || 12}:${String(minutes % 60).padStart(2, "0")} o'clock`;
+}
 export const when = (time) =>
   new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
 export const stateName = (state) => words.states[state]?.name ?? state.replaceAll("_", " ");
@@ -128,7 +134,9 @@ export const why = ({ reason, detail }) =>
 export const simulatedMark = (weld) => weld.simulated && el("span.mark", {}, "SIMULATED");
 
 export function resultBadge({ result, interrupted }, { muted = false } = {}) {
-  const [sign, tone] = { ok: ["✓", "good"], not_ok: ["✕", "bad"] }[result] ?? ["?", "doubt"];
+  const [sign, tone] = { ok: ["✓", "good"], not_ok: ["✕", "bad"], not_judged: ["–", "off"] }[
+    result
+  ] ?? ["?", "doubt"];
   const text = result
     ? `${sign} ${words.results[result]}${interrupted ? ", interrupted" : ""}`
     : "welding";

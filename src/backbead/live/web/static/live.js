@@ -8,6 +8,7 @@ import {
   form,
   isDefect,
   number,
+  oClock,
   resultBadge,
   sentence,
   setText,
@@ -19,7 +20,7 @@ import {
   words,
 } from "./common.js";
 import { columns, listen } from "./feed.js";
-import { lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
+import { brokenPieces, lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
 
 const COLUMNS = 240;
 const STEP_S = 0.05;
@@ -28,7 +29,12 @@ const STEP_S = 0.05;
 export function headline(status) {
   const shown = stateHeadline(status);
   if (!status?.weld?.alarm || status.fault || isDefect(status.now.state)) return shown;
-  return { word: "⚠ ALARM", tone: "bad", detail: `Now: ${stateName(status.now.state)}` };
+  const isJudged = status.now.reason !== "not_judged";
+  return {
+    word: "⚠ ALARM",
+    tone: "bad",
+    detail: isJudged ? `Now: ${stateName(status.now.state)}` : "",
+  };
 }
 
 function stateHeadline(status) {
@@ -60,6 +66,8 @@ function stateHeadline(status) {
     };
   if (now.reason === "no_arc")
     return { word: "NO ARC", tone: "off", detail: "The weld is still open." };
+  if (now.reason === "not_judged")
+    return { word: "WELDING", tone: "off", detail: sentence(why(now)) };
   return { word: "? UNDECIDED", tone: "doubt", detail: sentence(why(now)) };
 }
 
@@ -91,7 +99,8 @@ function statePanel() {
       const place =
         raised?.position_mm == null
           ? number(raised?.time_s, 1, "s")
-          : number(raised.position_mm, 0, "mm");
+          : number(raised.position_mm, 0, "mm") +
+            oClock(raised.position_mm, message.status.weld.ring);
       setText(alarm, raised ? `Alarm: ${stateName(raised.state)} at ${place}` : "");
     },
   ];
@@ -140,10 +149,12 @@ function seamPanel() {
   const bar = el("div.bar");
   const ruler = el("div.ruler");
   const scale = lane("mm", ruler);
+  const limitsBar = el("div.bar");
+  const limits = lane("Limits", limitsBar);
   const key = el("div");
   const hasChanged = changeDetector();
   return [
-    el("section.panel", { id: "seam" }, title, lane("", bar), scale, key),
+    el("section.panel", { id: "seam" }, title, lane("", bar), limits, scale, key),
     (message) => {
       if (!message) return;
       const { weld, last, now } = message.status;
@@ -151,6 +162,7 @@ function seamPanel() {
       const spans = shown?.spans ?? [];
       const unit = weld && now.position_mm != null ? "mm" : unitOf(spans);
       const pieces = piecesOf(spans, unit);
+      const broken = brokenPieces(shown?.out_of_limits ?? [], unit);
       const settled = Math.max(0, ...pieces.map((piece) => piece.end));
       const reached = Math.max(
         settled,
@@ -171,8 +183,11 @@ function seamPanel() {
       );
       setText(scale.firstChild, unit);
       paint(bar, pieces, length);
+      paint(limitsBar, broken, length);
+      limits.hidden = !broken.length;
       paintRuler(ruler, length);
       const states = [...new Set(spans.map((span) => span.state).filter(isDefect))];
+      if (broken.length) states.push("out_of_limits");
       if (hasChanged(states)) key.replaceChildren(legend(states));
     },
   ];

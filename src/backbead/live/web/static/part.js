@@ -16,7 +16,18 @@ import {
   when,
   words,
 } from "./common.js";
-import { lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
+import { brokenPieces, lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
+
+function measured(pass) {
+  const lines = pass.measured.map(({ quantity, lowest, highest, mean }) => {
+    const [name, unit] = words.quantities[quantity];
+    const isHeat = quantity === "heat_input_kj_mm";
+    const limits = highest ? ` (limits ${lowest} to ${highest})` : "";
+    const efficiency = isHeat ? ` at an efficiency of ${pass.efficiency}` : "";
+    return `${name} ${number(mean, isHeat ? 3 : 1, unit)}${efficiency}${limits}`;
+  });
+  return lines.join("; ");
+}
 
 export function provenance(weld) {
   const copy = (kind, hash) =>
@@ -35,6 +46,7 @@ export function provenance(weld) {
       weld.current_a != null &&
         `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`,
     ],
+    ...weld.passes.map((own) => [own.name ? `Pass ${own.name}` : "Limits", measured(own)]),
     ["Skipped", weld.frames_skipped && `${weld.frames_skipped} frames`],
     ["Lost", weld.samples_lost && `${weld.samples_lost} samples`],
     [
@@ -47,6 +59,13 @@ export function provenance(weld) {
     ["Software", `backbead ${weld.software}`],
     ["Recording", [weld.folder, weld.recording_note].filter(Boolean).join("; ") || "none"],
   ];
+}
+
+export function limitsLane(weld, unit, length) {
+  if (!weld.out_of_limits.length) return null;
+  const bar = el("div.bar");
+  paint(bar, brokenPieces(weld.out_of_limits, unit), length);
+  return lane("Limits", bar);
 }
 
 function entry(weld) {
@@ -80,6 +99,7 @@ function entry(weld) {
       el("span.faint", {}, when(weld.started)),
     ),
     lane("Judged", bar),
+    limitsLane(weld, unit, length),
     lane(unit, ruler),
     el(
       "dl",
@@ -110,6 +130,12 @@ export async function partView({ id = "" }) {
       },
       field("Part", input),
       el("button", {}, "Find"),
+      id &&
+        el(
+          "a.button",
+          { href: `/api/part/report?${query({ part: id })}`, target: "_blank" },
+          "Report",
+        ),
       id && button("Print", () => print()),
       id &&
         el("a.button", { href: `/api/part?${query({ part: id })}`, download: "part.json" }, "JSON"),
@@ -121,16 +147,25 @@ export async function partView({ id = "" }) {
     welds.filter((weld) => weld.result === result).length,
     text,
   ]);
+  const found = welds.length > 0 && (await api(`/api/part/verdict?${query({ part: id })}`));
   search.prepend(
     el("h1", {}, `Part ${id}`),
+    el(
+      "p.text",
+      { id: "verdict" },
+      found && resultBadge({ result: found.verdict }),
+      found && ` ${found.summary}`,
+    ),
     el(
       "p",
       {},
       welds.length
-        ? counts
-            .filter(([count]) => count)
-            .map((pair) => pair.join(" "))
-            .join(", ")
+        ? "Its welds: ".concat(
+            counts
+              .filter(([count]) => count)
+              .map((pair) => pair.join(" "))
+              .join(", "),
+          )
         : "No weld has this part's id.",
     ),
   );

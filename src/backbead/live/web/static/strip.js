@@ -50,6 +50,12 @@ export const piecesOf = (spans, unit) =>
     state: span.state,
   }));
 
+export const brokenPieces = (stretches, unit) =>
+  piecesOf(
+    stretches.map((one) => ({ ...one, state: "out_of_limits" })),
+    unit,
+  );
+
 export function legend(states) {
   return el(
     "div.row.legend",

@@ -21,7 +21,7 @@ import {
 } from "./common.js";
 import { labelEditor } from "./labels.js";
 import { frameViewer } from "./outline.js";
-import { provenance } from "./part.js";
+import { limitsLane, provenance } from "./part.js";
 import { lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
 
 const CLOSE_UP_S = 0.06;
@@ -164,12 +164,13 @@ export async function weldView({ id }) {
   paintRuler(ruler, length);
 
   const defects = weld.spans.filter((span) => isDefect(span.state));
+  const isRound = defects.some((span) => span.start_clock);
   const middle = (span) => (span.start_s + span.end_s) / 2;
   const editor = labelEditor(weld, unit, length, unit === "mm" ? toUnit : (time_s) => time_s, () =>
     toUnit(slider.valueAsNumber),
   );
   seek(defects.length ? middle(defects[0]) : duration_s / 2);
-  const canReport = weld.model && ![null, "not_judged"].includes(weld.result);
+  const canReport = weld.result && weld.spans.length > 0;
   return el(
     "div.weld",
     {},
@@ -187,6 +188,7 @@ export async function weldView({ id }) {
           el("a.button", { href: `/api/welds/${weld.id}/report`, target: "_blank" }, "Report"),
       ),
       lane("Judged", bar),
+      limitsLane(weld, unit, length),
       lane("Truth", editor.bar),
       lane(unit, ruler),
       lane("Time", slider),
@@ -204,16 +206,17 @@ export async function weldView({ id }) {
         !defects.length
           ? el("p", {}, "None.")
           : table(
-              ["Kind", `From, ${unit}`, `To, ${unit}`, ""],
+              ["Kind", `From, ${unit}`, `To, ${unit}`, ...(isRound ? ["O'clock"] : []), ""],
               defects.map((span, n) => [
                 stateName(span.state),
                 number(span[`start_${unit}`], 1),
                 number(span[`end_${unit}`], 1),
+                ...(isRound ? [`${span.start_clock} to ${span.end_clock}`] : []),
                 button(`Go to ${n + 1}`, () => seek(middle(span))),
               ]),
             ),
       ),
-      canReport && weld.folder && referencePanel(weld),
+      canReport && weld.model && weld.folder && referencePanel(weld),
       el("section.panel", {}, el("h2", {}, "Record"), el("dl", {}, facts(provenance(weld)))),
     ),
   );
