@@ -25,7 +25,7 @@ import backbead
 from backbead.engine.network import Network
 from backbead.files.video import video_writer
 from backbead.learn.export import to_onnx
-from backbead.sensors.arc.design import DESIGNS
+from backbead.sensors.arc.design import DESIGNS, PAPER_LAYERS
 from backbead.sensors.arc.picture import COLUMNS, ROWS, stft_pictures
 from backbead.sensors.arc.preprocessing import ArcPreprocessing
 from backbead.sensors.arc.stft_cnn import StftCnn
@@ -68,7 +68,7 @@ def arc(home):
     windows = len(extractor.provisional(final=True)[1].inputs)
     design = DESIGNS["stft-cnn"]
     settings = ArcPreprocessing(input="picture", rate_hz=10_000, short_v=12.0, stft=design.stft)
-    paper = StftCnn(3, design.layers, np.zeros((2, COLUMNS, ROWS), np.uint8)).eval()
+    paper = StftCnn(3, PAPER_LAYERS, np.zeros((2, COLUMNS, ROWS), np.uint8), np.zeros(2)).eval()
     exported = Network(to_onnx(paper, np.zeros((COLUMNS, ROWS), np.uint8)))
     some = [samples[:, start : start + 4000] for start in range(20_000, 22_500, 500)]
 

@@ -166,7 +166,7 @@ def test_the_tolerance_is_left_out_around_each_edge(tmp_path):
         ("start_s,end_s,state\n0,5,ok\n4,6,BT", "overlaps"),
         ("start_s,end_s,state\n5,2,ok", "row 2"),
         ("start,end,state\n0,5,ok", "no unit.*start_s"),
-        ("from_s,to_s,state\n0,5,ok", "start_s,end_s,state"),
+        ("first_s,last_s,state\n0,5,ok", "start_s,end_s,state"),
         ("Start (frames),End (frames),state\n0,5,ok", "'frames'"),
     ],
 )

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import backbead
-from backbead.campaign.truth import read_labels
+from backbead.campaign.labels import labels_of
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -50,7 +50,7 @@ def test_a_public_tig_set_becomes_a_campaign(run, download, tmp_path, kind, fift
     run("tig_campaign.py", kind, download, tmp_path / "campaign")
     changing, steady = backbead.read_campaign(tmp_path / "campaign").welds
     assert (changing.name, steady.state) == ("a 50mm w.s.1cm.m", fifth)
-    labels, _ = read_labels(changing.labels, changing.rig)
+    labels, _ = labels_of(changing)[:2]
     assert [(round(55 * one.end), one.state) for one in labels] == [
         (22, "complete"),
         (42, "burn_through"),

@@ -13,6 +13,8 @@ from sklearn.metrics import accuracy_score
 import backbead
 from helpers import held_weld, relog, write_signal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def scored(few_trials, tmp_path_factory):

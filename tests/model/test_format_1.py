@@ -30,7 +30,7 @@ ARC_MODELS = json.loads((KEPT / "arc/expected.json").read_bytes())
 def assert_same_spans(spans, expected):
     for span, known in zip(spans, expected, strict=True):
         confidence = known["confidence"] and pytest.approx(known["confidence"], abs=0.005)
-        assert asdict(span) == known | {
+        assert asdict(span) == dict.fromkeys(asdict(span)) | known | {
             "confidence": confidence,
             "sensors": tuple(known["sensors"]),
         }

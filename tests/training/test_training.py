@@ -11,7 +11,7 @@ import backbead
 from backbead import BackbeadError, InputError, UsageError
 from backbead.learn import classifier
 from backbead.learn.examples import NEVER_LEFT_OUT, Examples, validation_folds
-from backbead.sensors.arc.design import DESIGNS
+from backbead.sensors.arc.design import PAPER_LAYERS
 from backbead.sensors.arc.stft_cnn import StftCnn
 from helpers import held_weld, judge, relog, write_signal
 from processes import write_campaign
@@ -83,7 +83,7 @@ def test_a_seed_repeats_exactly_and_leaves_torch_alone(few_trials, tmp_path):
 
 
 def test_the_papers_network_has_its_parameters():
-    network = StftCnn(3, DESIGNS["stft-cnn"].layers, np.zeros((2, 175, 131), np.uint8))
+    network = StftCnn(3, PAPER_LAYERS, np.zeros((2, 175, 131), np.uint8), np.zeros(2))
     layers = [sum(p.numel() for p in layer.parameters()) for layer in network.layers]
     assert [count for count in layers if count] == [896, 18_496, 73_856, 19_005_568, 387]
     assert sum(p.numel() for p in network.parameters()) == 19_099_203

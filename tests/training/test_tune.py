@@ -97,5 +97,5 @@ def test_every_design_in_the_space_works(net, data):
     assert np.isfinite(windows.inputs).all()
     assert input_topics(how).shape == windows.inputs[0].shape
     if net == "stft-cnn":
-        network = StftCnn(3, design.layers, windows.inputs)
+        network = StftCnn(3, design.layers, windows.inputs, np.zeros(len(windows.inputs)))
         assert network(torch.from_numpy(windows.inputs[:1])).shape == (1, 1, 3)

@@ -24,7 +24,20 @@ from backbead.files.units import MILLIMETRES, MILLIMETRES_A_SECOND, SECONDS, Uni
 TRUTH_FILES = ("labels", "scan")
 NO = ("no", "no.", "n", "false", "0", "0.0", "0,0", "falsch", "nein", "-", "–", "none", "n/a")
 IDS = ("job", "part", "seam", "pass")
-_NO_FILE = (*NO, "—", "na", "missing", "no data", "no file", "not recorded", "not logged", "lost")
+_NO_FILE = (
+    "-",
+    "–",
+    "none",
+    "n/a",
+    "—",
+    "na",
+    "missing",
+    "no data",
+    "no file",
+    "not recorded",
+    "not logged",
+    "lost",
+)
 _BROKE_OFF = (
     *("brokenoff", "breakoff", "abort", "aborted", "interrupted", "truncated", "cutoff"),
     *("brokeoffreason", "abortreason", "abbruch", "abgebrochen"),

@@ -37,7 +37,7 @@ _LIKELY_WORDS = {
 """Too vague to be understood without the rig, where an engineer can check them."""
 
 
-class Sheet(NamedTuple):
+class _Found(NamedTuple):
     file: Path
     name: str | None
     table: Table
@@ -80,7 +80,7 @@ def find_own_log(folder: Path, drafts: list[Draft], rig: Rig) -> OwnLog:
 
 
 def _describe_log(
-    own: OwnLog, log: Sheet, files: dict[str, tuple[Column, list[Path]]], marked: set[str]
+    own: OwnLog, log: _Found, files: dict[str, tuple[Column, list[Path]]], marked: set[str]
 ) -> None:
     table, (lead, paths) = log.table, next(iter(files.values()))
     own.files.add(log.file)
@@ -114,11 +114,11 @@ def _describe_log(
         )
 
 
-def _place(sheet: Sheet) -> dict[str, str]:
+def _place(sheet: _Found) -> dict[str, str]:
     return {"file": sheet.file.name} | ({"sheet": sheet.name} if sheet.name else {})
 
 
-def _sheets(folder: Path, rig: Rig) -> Iterator[Sheet]:
+def _sheets(folder: Path, rig: Rig) -> Iterator[_Found]:
     for path in kinds.files_in(folder, kinds.TABLE_SUFFIXES):
         texts: dict[str | None, str] = {}
         is_workbook = path.suffix.casefold() in kinds.WORKBOOK_SUFFIXES
@@ -135,7 +135,7 @@ def _sheets(folder: Path, rig: Rig) -> Iterator[Sheet]:
             if text.strip() and text.count("\n") < _MOST_ROWS:
                 with suppress(InputError):
                     separator = "\t" if is_workbook else None
-                    yield Sheet(
+                    yield _Found(
                         path, name, parse_table(text, keys=_KEYS, as_text=True, separator=separator)
                     )
 
@@ -147,7 +147,7 @@ def _holds_marks(table: Table) -> bool:
     return bool(places and not is_log and usual_column(table, "weld") and _state_column(table))
 
 
-def _file_columns(sheet: Sheet, drafts: list[Draft]) -> dict[str, tuple[Column, list[Path]]]:
+def _file_columns(sheet: _Found, drafts: list[Draft]) -> dict[str, tuple[Column, list[Path]]]:
     """For each sensor, the column that names the most of its recordings, and those."""
     found: dict[str, tuple[Column, list[Path]]] = {}
     for sensor in ("signal", "camera"):

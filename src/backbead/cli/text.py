@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 from rich.console import Console
 from rich.table import Table
 
-from backbead.core.procedure import QUANTITIES
 from backbead.core.results import PassResult, Result
 from backbead.core.words import (
+    QUANTITIES,
     SIMILARITY,
     amount,
     figure,

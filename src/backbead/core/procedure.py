@@ -18,21 +18,13 @@ from pydantic import (
 from backbead.core.passes import declared_name, is_root_name, pass_key
 from backbead.core.rig_table import RigTable
 from backbead.core.ring import Ring
+from backbead.core.words import QUANTITIES
 
 MM_S_PER_SPEED_UNIT = {
     "travel_speed_cm_min": 10 / 60,
     "travel_speed_mm_s": 1.0,
     "travel_speed_m_min": 1000 / 60,
 }
-QUANTITIES = {
-    "current_a": ("current", "A"),
-    "voltage_v": ("voltage", "V"),
-    "heat_input_kj_mm": ("heat input", "kJ/mm"),
-    "travel_speed_cm_min": ("travel speed", "cm/min"),
-    "travel_speed_mm_s": ("travel speed", "mm/s"),
-    "travel_speed_m_min": ("travel speed", "m/min"),
-}
-"""What a limit may bound, each with its name and its unit."""
 _TOO_LONG = 1.1
 
 

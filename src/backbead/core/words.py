@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from backbead.core.procedure import QUANTITIES
 from backbead.core.results import OutOfLimits, Span
 from backbead.core.states import BURN_THROUGH, IGNORE, INCOMPLETE, REJECT
 
@@ -20,6 +19,15 @@ _SPLITS = {
     "random": "split at random, which is optimistic",
     "held_out": "all new to the model",
 }
+QUANTITIES = {
+    "current_a": ("current", "A"),
+    "voltage_v": ("voltage", "V"),
+    "heat_input_kj_mm": ("heat input", "kJ/mm"),
+    "travel_speed_cm_min": ("travel speed", "cm/min"),
+    "travel_speed_mm_s": ("travel speed", "mm/s"),
+    "travel_speed_m_min": ("travel speed", "m/min"),
+}
+"""What a limit may bound, each with its name and its unit."""
 RESULTS = {"ok": "OK", "not_ok": "NOT OK", "undecided": "UNDECIDED", "not_judged": "NOT JUDGED"}
 REASONS = {
     "no_arc": "no arc",

@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from backbead.core.procedure import MM_S_PER_SPEED_UNIT, QUANTITIES
+from backbead.core.procedure import MM_S_PER_SPEED_UNIT
 from backbead.core.results import Measured, OutOfLimits
 from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Step
 from backbead.core.states import OUT_OF_LIMITS
+from backbead.core.words import QUANTITIES
 from backbead.engine.alarm import Raised
 
 _SLOWEST_MM_S = 0.01

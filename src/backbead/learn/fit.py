@@ -133,7 +133,7 @@ def run(network: torch.nn.Module, inputs: Rows, rows: Array) -> Iterator[Tensor]
     """The network's output for `rows`, in batches that fit in memory."""
     network.eval()
     device = next(network.parameters()).device
-    size = max(2**18 // inputs[0].size, 16)
+    size = max(2**18 // inputs[0].size, 8)
     for start in range(0, len(rows), size):
         yield network(torch.from_numpy(inputs[rows[start : start + size]]).to(device)).cpu()
 

@@ -11,8 +11,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 import backbead
 from backbead.core import words
 from backbead.core.arrays import Array
-from backbead.core.procedure import QUANTITIES
 from backbead.core.states import ISO_6520
+from backbead.core.words import QUANTITIES
 
 _JPEG_WIDTH_PX = 360
 

@@ -11,9 +11,8 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 import backbead
-from backbead.core.procedure import QUANTITIES
 from backbead.core.states import EXCESS, IGNORE, OUT_OF_LIMITS, PENETRATION_STATES, UNDECIDED
-from backbead.core.words import DISCLAIMER, REASONS, RESULTS, SIMILARITY, spoken
+from backbead.core.words import DISCLAIMER, QUANTITIES, REASONS, RESULTS, SIMILARITY, spoken
 from backbead.live.monitor import Monitor
 from backbead.live.preview import EVERY_S
 from backbead.live.status import Health, Status

@@ -1,12 +1,13 @@
 """The arc's own networks by name. Each loads torch only when it is built."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from backbead.core.options import TrainingOptions
 from backbead.learn.architectures import Architecture, BuildContext, PaperRecipe, Schedule
-from backbead.sensors.arc.design import DESIGNS, ArcDesign
+from backbead.sensors.arc.design import DESIGNS, PAPER_LAYERS, ArcDesign
 
 
 def chosen_design(options: TrainingOptions) -> ArcDesign:
@@ -14,7 +15,10 @@ def chosen_design(options: TrainingOptions) -> ArcDesign:
     if options.tuning:
         design: ArcDesign = options.tuning.design
         return design
-    return DESIGNS["compact" if options.architectures["arc"].input == "features" else "stft-cnn"]
+    if options.architectures["arc"].input == "features":
+        return DESIGNS["compact"]
+    own = DESIGNS["stft-cnn"]
+    return replace(own, layers=PAPER_LAYERS) if options.recipe == "paper" else own
 
 
 def _compact(context: BuildContext) -> Any:
@@ -26,9 +30,12 @@ def _compact(context: BuildContext) -> Any:
 def _stft_cnn(context: BuildContext) -> Any:
     from backbead.sensors.arc.stft_cnn import StftCnn
 
-    examples, count = context.examples, len(context.examples.labels)
-    some = examples.inputs[np.arange(0, count, count // 500 + 1)]
-    return StftCnn(examples.classes, chosen_design(context.options).layers, some)
+    examples, layers = context.examples, chosen_design(context.options).layers
+    rows, most = np.arange(len(examples.labels)), 500
+    if layers.colours == "contrasts":  # these use the labels, and so must not see left-out ones
+        rows, most = rows[context.folds != 0], 1500
+    rows = rows[:: len(rows) // most + 1]
+    return StftCnn(examples.classes, layers, examples.inputs[rows], examples.labels[rows])
 
 
 NETWORKS = [
@@ -44,7 +51,8 @@ NETWORKS = [
         "arc",
         "picture",
         _stft_cnn,
-        Schedule(12, 32, 3e-4, epoch_windows=1200, decay=0.82, patience=6, validation_windows=300),
+        # Larger batches need arrays that the system maps anew at every step.
+        Schedule(12, 8, 1e-3, epoch_windows=600, decay=0.75, validation_windows=200),
         PaperRecipe(Schedule(50, 32, 1e-3), shares=(60, 20, 20), most_windows=2000),
     ),
 ]
