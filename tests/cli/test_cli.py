@@ -43,9 +43,12 @@ def test_without_torch_predict_works_and_train_names_the_extra(model_path, few_t
 
 def test_predict_prints_the_documented_keys_as_python_gives_them(cli, model, model_path, trials):
     (record,) = cli("predict", model_path, trials / "sim-02.csv", "--json").records
-    assert " ".join(record) == "weld result simulated basis unjudged_mm spans rig why"
+    assert " ".join(record) == (
+        "weld result simulated basis unjudged_mm spans rig why out_of_limits passes part seam job"
+    )
     assert " ".join(record["spans"][0]) == (
-        "start_s end_s start_mm end_mm state confidence reason detail sensors frame"
+        "start_s end_s start_mm end_mm state confidence reason detail sensors frame "
+        "start_deg end_deg start_clock end_clock"
     )
     (result,) = backbead.predict(model, trials / "sim-02.csv")
     assert record["spans"] == [asdict(span) | {"sensors": ["arc"]} for span in result.spans]

@@ -89,7 +89,8 @@ def test_the_store_opens_with_its_welds_labels_and_recordings(tmp_path, start):
     with httpx.Client(base_url=f"{start(MODEL, rate_hz=2000).url}api/") as api:
         for weld in WELDS:
             found = api.get(f"welds/{weld['stored']['id']}").json()
-            assert {key: found[key] for key in weld["stored"]} == weld["stored"]
+            spans = [dict.fromkeys(found["spans"][0]) | one for one in weld["stored"]["spans"]]
+            assert {key: found[key] for key in weld["stored"]} == weld["stored"] | {"spans": spans}
             assert bool(found["why"]) == (found["result"] != "ok")
         assert api.get("trends").json()["notes"][0]["text"] == "New contact tip"
         exported = api.post("exports", json={"welds": [1, 2]}).json()

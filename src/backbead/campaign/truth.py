@@ -93,3 +93,15 @@ def _positions_mm(weld: Weld, steps: Sequence[Step], needed_for: str) -> Array:
             "rig.toml."
         )
     return np.asarray(edges_mm.mean(axis=1))
+
+
+def scan_heights_mm(weld: Weld, steps: Sequence[Step]) -> Array:
+    """The scan's median over each step; NaN without a reading there."""
+    if not weld.scan or not steps:
+        return np.full(len(steps), np.nan)
+    scan, middles_mm = read_scan(weld.scan, weld.rig), _positions_mm(weld, steps, "scan")
+    halves_mm = np.array([abs((s.end_mm or 0.0) - (s.start_mm or 0.0)) / 2 for s in steps])
+    places_mm = middles_mm[:, None] + halves_mm[:, None] * np.linspace(-0.8, 0.8, 5)
+    along_mm = scan.position_mm + weld.scan_offset_mm
+    # A mean would blend a bead with the hole beside it.
+    return np.asarray(np.median(np.interp(places_mm, along_mm, scan.height_mm, np.nan, np.nan), 1))

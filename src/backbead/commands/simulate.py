@@ -1,5 +1,6 @@
 """Write a simulated campaign."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -8,14 +9,15 @@ from backbead.campaign.log import Campaign, read_campaign
 from backbead.core.errors import InputError, UsageError, about
 from backbead.core.progress import Progress, silent
 from backbead.core.signal import MIN_RATE_HZ
-from backbead.simulator.campaigns import write_aluminium, write_steel
+from backbead.simulator.campaigns import write_aluminium, write_steel, write_steerable
 from backbead.simulator.pool import HELD_DEPTH
 from backbead.simulator.steel_pulse import Trial
 
 # Each preset's writer, number of welds and arc time.
-_PRESETS = {
+_PRESETS: dict[str, tuple[Callable[..., None], int, float]] = {
     "steel-pulse": (write_steel, 36, 30.0),
     "steel-published": (write_steel, 36, 30.0),
+    "steel-steerable": (write_steerable, 45, 20.0),
     "aluminium-cmt": (write_aluminium, 32, 9.0),
 }
 
@@ -23,7 +25,9 @@ _PRESETS = {
 def simulate(
     folder: str | Path,
     *,
-    preset: Literal["steel-pulse", "steel-published", "aluminium-cmt"] = "steel-pulse",
+    preset: Literal[
+        "steel-pulse", "steel-published", "steel-steerable", "aluminium-cmt"
+    ] = "steel-pulse",
     welds: int | None = None,
     duration_s: float | None = None,
     rate_hz: float = 10_000.0,
@@ -42,13 +46,14 @@ def simulate(
     ----------
     folder : str or Path
         A new or empty one.
-    preset : {'steel-pulse', 'steel-published', 'aluminium-cmt'}, default 'steel-pulse'
+    preset : {'steel-pulse', 'steel-published', 'steel-steerable', 'aluminium-cmt'}
         The process of the arc's paper, or of the camera's. Only the latter is filmed. In
-        `steel-published`, as in the paper, ten of the twelve settings give a single state.
+        `steel-published`, as in the paper, ten of the twelve settings give a single state. In
+        `steel-steerable`, the cues follow the depth smoothly, which is an assumption.
     welds : int, optional
-        By default 36 of steel, or 32 of aluminium.
+        By default 36 of steel, 45 of steerable steel, or 32 of aluminium.
     duration_s : float, optional
-        Each weld's arc time. By default 30 s for steel, and 9 s for aluminium.
+        Each weld's arc time. By default 30 s, 20 s or 9 s.
     rate_hz : float, default 10000
         The sample rate of current and voltage.
     weave_hz : float, optional
@@ -85,8 +90,9 @@ def simulate(
         (frame_width_px not in range(160, 4001, 10), "the frame width is 160 to 4,000, in tens."),
         (
             write is not write_steel and (weave_hz or tacks or restart),
-            "weaving, tacks and restarts are for the steel presets.",
+            "weaving, tacks and restarts are for steel-pulse and steel-published.",
         ),
+        (write is write_steerable and hold, "steel-steerable cannot hold a state."),
     ):
         if wrong:
             raise UsageError(message)

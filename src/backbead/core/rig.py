@@ -163,6 +163,11 @@ class CellRig(RigTable):
     handshake: StrictBool | None = None
 
 
+class ControlRig(RigTable):
+    max_trim: Annotated[float, Field(ge=0, le=0.3)] = 0.1
+    max_trim_per_s: Annotated[float, Field(gt=0, le=1)] = 0.1
+
+
 class OutputsRig(RigTable):
     mqtt: tuple[str, ...] = ()
     opcua: tuple[str, ...] = ()
@@ -210,6 +215,7 @@ class Rig(RigTable):
     scan: ScanRig = ScanRig()
     judging: JudgingRig = JudgingRig()
     cell: CellRig = CellRig()
+    control: ControlRig = ControlRig()
     outputs: OutputsRig = OutputsRig()
     limits: LimitsRig = LimitsRig()
     jobs: dict[JobNumber, JobRig] = Field(default={})

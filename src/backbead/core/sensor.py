@@ -51,6 +51,15 @@ class Step:
         return self if self.reason or not detail else replace(self, reason=reason, detail=detail)
 
 
+class BeadCues(NamedTuple):
+    """What one window or frame says of the back bead."""
+
+    scores_mm: list[float]
+    """Those of its sensor's gauges."""
+    means: list[float] | None
+    """The current, the voltage and the power, if its sensor has those."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Reading:
     """A sensor's view of one step."""
@@ -69,6 +78,9 @@ class Reading:
     """For a sensor whose level may shift: what its `LevelModel` describes."""
     unlike_complete: str | None = None
     """How it differs from the complete training welds, however unlike a defect it is."""
+    bead: BeadCues | None = None
+    is_smoothed: bool = False
+    """Its probabilities already rest on all that came before."""
 
 
 @dataclass(frozen=True)

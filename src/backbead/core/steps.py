@@ -1,6 +1,6 @@
 """A weld's steps as a table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -22,6 +22,10 @@ class StepTable:
     reason: Array
     probabilities: dict[str, Array]
     """By class, after smoothing."""
+    heights_mm: Array | None = None
+    """Shape (steps, 3): the back bead's height, and the ends of its interval."""
+    warning: Array = field(default_factory=lambda: np.zeros(0, object))
+    """As it stood when that step's window had come."""
 
     def to_frame(self, weld: str) -> "DataFrame":
         import pandas as pd
@@ -31,4 +35,8 @@ class StepTable:
         shares = {
             f"p_{name}": np.round(p.astype(float), 6) for name, p in self.probabilities.items()
         }
-        return pd.DataFrame({"weld": weld, **where, **texts, **shares})
+        known = (
+            np.full((len(self.state), 3), np.nan) if self.heights_mm is None else self.heights_mm
+        )
+        heights = dict(zip(("height_mm", "height_low_mm", "height_high_mm"), known.T, strict=True))
+        return pd.DataFrame({"weld": weld, **where, **texts, **shares, **heights})

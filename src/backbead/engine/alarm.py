@@ -6,7 +6,7 @@ alone, so it is quicker and less sure. It can stop a weld, and never passes one.
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,7 +54,10 @@ class Alarm:
         judging: JudgingRig,
         *,
         is_live: bool,
+        then: Callable[[Reading, str], None] | None = None,
     ) -> None:
+        """`then` gets each reading in that order, with the state after it."""
+        self._then, self._classes = then, classes
         self._sensors, self._is_live, self._judging = sensors, is_live, judging
         self._filters = {name: _Filter(classes, constants, levels.get(name)) for name in sensors}
         self._together = _Hold(classes, constants, constants.alarm_on, judging.hold_s)
@@ -103,8 +106,10 @@ class Alarm:
             _, rank, _, reading, belief = heapq.heappop(self._waiting)
             self._lead = self._lead if rank else reading
             position_mm = (self._lead or reading).step.end_mm
-            belief = self._follow(self._led(reading), position_mm) if rank else belief
-            self._combine(reading, belief, position_mm)
+            led = self._led(reading) if rank else reading
+            self._combine(reading, self._follow(led, position_mm) if rank else belief, position_mm)
+            if self._then:
+                self._then(led, self._together.belief.state)
 
     def raise_for(self, state: str, time_s: float, position_mm: float | None) -> None:
         if state not in self.raised or round(time_s, 3) < self.raised[state].time_s:
@@ -153,6 +158,9 @@ class Alarm:
         at_mm: float | None,
     ) -> None:
         hold.push(belief, seen_s, reading.step.known_s, at_mm)
+        if reading.is_smoothed and belief is not None and hold.belief.state == UNDECIDED:
+            # A bead that drifts lingers at the edge, and that is when advice is needed most.
+            hold.belief = Belief(self._classes[belief.argmax()], float(belief.max() / belief.sum()))
         if hold.belief.alarm:
             self.longest_mm = max(self.longest_mm, hold.length_mm)
             if hold.length_mm >= self._judging.min_defect_mm:
@@ -183,7 +191,7 @@ class _Filter:
             belief = self._tracker.newest(self._complete, constants.shift_caution)
         else:
             belief = weighted(reading.probabilities, reading.evidence)
-            if self._last is not None and unseen_s <= _STALE_S:
+            if self._last is not None and unseen_s <= _STALE_S and not reading.is_smoothed:
                 share = min((step.end_s - step.start_s) / STEP_S, 1.0)
                 propagate(before := self._last.copy(), constants.change_per_step * share)
                 belief = belief * before

@@ -16,6 +16,7 @@ from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.engine.alarm import Alarm, Raised
 from backbead.engine.constants import DecisionConstants
 from backbead.engine.decision import Evidence
+from backbead.engine.foresight import Bead, Foresight
 from backbead.engine.fusion import Fusion, Views, veto
 from backbead.engine.spans import SpanBuilder
 from backbead.engine.tracking import LevelModel
@@ -43,6 +44,13 @@ class Now:
         The defect for which the alarm was raised last. It stays until the weld ends.
     values : dict
         Whatever else the sensors estimate, by name.
+    height_mm, height_low_mm, height_high_mm : float or None
+        The back bead's height, and its 90% interval.
+    warning : str or None
+        The defect that the weld is heading for. It is no alarm, and changes no result.
+    trim : float or None
+        The share by which the set wire feed should be raised; negative for less. It is the whole
+        correction, and not one to add to the last. None where no advice can be given.
     """
 
     state: str = UNDECIDED
@@ -53,6 +61,14 @@ class Now:
     position_mm: float | None = None
     alarm: str | None = None
     values: dict[str, float] = field(default_factory=dict)
+    height_mm: float | None = None
+    height_low_mm: float | None = None
+    height_high_mm: float | None = None
+    warning: str | None = None
+    trim: float | None = None
+
+    def with_bead(self, bead: Bead) -> "Now":
+        return replace(self, **bead._asdict())
 
 
 class Update(NamedTuple):
@@ -76,12 +92,16 @@ class Pipeline:
         levels: Mapping[str, LevelModel],
         *,
         is_live: bool = False,
+        foresight: Foresight | None = None,
     ) -> None:
         self._rig, self._sensors, self._constants = rig, sensors, constants
         self._levels = levels = {name: one for name, one in levels.items() if name in present}
         self._fusion, self._is_live = Fusion(sensors, present), is_live
         self._verdicts = Verdicts(classes, sensors, constants, levels, hold_s=rig.judging.hold_s)
-        self.alarm = Alarm(classes, present, constants, levels, rig.judging, is_live=is_live)
+        self.foresight, then = foresight, foresight.push if foresight else None
+        self.alarm = Alarm(
+            classes, present, constants, levels, rig.judging, is_live=is_live, then=then
+        )
         self.spans = SpanBuilder(rig)
         self._defect_mm = 0.0
         self._sums: dict[tuple[str, str], Array] = defaultdict(lambda: np.zeros(2))
@@ -129,9 +149,13 @@ class Pipeline:
         place = round(self._time_s, 3), self.alarm.position_mm
         alarm = self.raised.state if self.raised else None
         now = Now(belief.state, belief.confidence, None, None, *place, alarm, values)
+        guard = veto(views, self._sensors)
+        if self.foresight and not guard:
+            bead = self.foresight.now
+            now = now.with_bead(bead._replace(trim=None) if belief.state == UNDECIDED else bead)
         if belief.state not in (COMPLETE, UNDECIDED):
             return now
-        if guard := veto(views, self._sensors):
+        if guard:
             return replace(now, state=UNDECIDED, confidence=None, reason=guard[0], detail=guard[1])
         return now if belief.state == COMPLETE else replace(now, reason="unsure")
 

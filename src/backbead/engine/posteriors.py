@@ -1,5 +1,6 @@
 """Each step's probabilities once enough of its neighbours have come, for any number of sensors."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -45,9 +46,18 @@ def smoothed(
                     table[n], evidence[n] = reading.probabilities, reading.evidence
         weights[sensor] = weighted(table, evidence)
     isolated = np.array([views[0].step.isolated for views in rows])
-    together = smooth(np.prod(list(weights.values()), axis=0), constants, isolated)
-    alone = weights if len(weights) > 1 else {}
-    return together, {name: smooth(one, constants, isolated) for name, one in alone.items()}
+    done = {reading.sensor for views in rows for reading in views if reading.is_smoothed}
+
+    def of(sensors: Collection[str]) -> Array:
+        found = np.ones((len(rows), classes))
+        if raw := [weights[name] for name in sensors if name not in done]:
+            found = smooth(np.prod(raw, axis=0), constants, isolated)
+        for name in done.intersection(sensors):
+            found = found * weights[name]
+            found /= found.sum(axis=1, keepdims=True)
+        return found
+
+    return of(weights), {name: of([name]) for name in weights if len(weights) > 1}
 
 
 class ChainSmoother:

@@ -97,7 +97,9 @@ class Verdicts:
         if sure:
             verdict = Verdict(step, classes[sure[0].argmax()], None, sensors)
             return _withheld(verdict, "brief or disputed", suspect=True)
-        if state == COMPLETE and confidence >= least.complete:
+        # An error of the depth lasts for the whole weld, and so one step has to be as sure as that.
+        enough = least.sure_level if any(one.is_smoothed for one in counted) else least.complete
+        if state == COMPLETE and confidence >= enough:
             return Verdict(step, state, confidence, sensors)
         first, second = sorted(np.argsort(-together)[:2])
         detail = f"between {classes[first]} and {classes[second]}"

@@ -29,10 +29,15 @@ class Discriminant(NamedTuple):
 
 
 def fit_discriminant(
-    values: Array, shares: Array, welds: Array, setting: Array, complete: int
+    values: Array,
+    shares: Array,
+    welds: Array,
+    setting: Array,
+    complete: int,
+    bins: Array | None = None,
 ) -> Discriminant:
     """As `fit_effects` takes them."""
-    effects = fit_effects(values, shares, welds, setting)
+    effects = fit_effects(values, shares, welds, setting, bins)
     trust = effects.trust(_SIGNIFICANCE)
     kept = np.flatnonzero(trust)
     means, offsets, curve = (

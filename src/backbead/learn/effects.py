@@ -50,20 +50,24 @@ class Effects(NamedTuple):
         return np.column_stack([np.interp(setting, self.settings, one) for one in self.curve.T])
 
 
-def fit_effects(values: Array, shares: Array, welds: Array, setting: Array) -> Effects:
+def fit_effects(
+    values: Array, shares: Array, welds: Array, setting: Array, bins: Array | None = None
+) -> Effects:
     """`values` has a row for each window, and `shares` how much of each class that window holds.
 
-    `setting` is each window's mean current, or the like.
+    `setting` is each window's mean current, or the like. Windows of one weld are averaged within
+    each of the `bins`, which by default are the classes.
     """
     classes, names = shares.shape[1], np.unique(welds)
     kept = np.isin(welds, names[:: len(names) // _MOST_WELDS + 1])
     values, shares, welds, setting = values[kept], shares[kept], welds[kept], setting[kept]
-    cells, places = np.unique(welds * classes + shares.argmax(axis=1), return_inverse=True)
+    bins, kinds = (shares.argmax(axis=1), classes) if bins is None else (bins[kept], bins.max() + 1)
+    cells, places = np.unique(welds * kinds + bins, return_inverse=True)
     means, mixes, at = (
         np.array([one[places == n].mean(axis=0) for n in range(len(cells))])
         for one in (values, shares, setting)
     )
-    centre, counts, welds = means.mean(axis=0), np.bincount(places), cells // classes
+    centre, counts, welds = means.mean(axis=0), np.bincount(places), cells // kinds
     scale = (values - means[places]).std(axis=0) + 0.01 * means.std(axis=0) + 1e-6
     means, usual = (means - centre) / scale, np.abs(at).mean() + 1e-9
     grid = np.linspace(at.min() - 0.3 * usual, at.max() + 0.3 * usual, 81)
@@ -99,7 +103,7 @@ def fit_effects(values: Array, shares: Array, welds: Array, setting: Array) -> E
             offsets[number, own] = np.average(left_out, axis=0, weights=counts[rows])
     curve = (curve + levels.mean(axis=0)) * scale + centre
     held = np.minimum(counts / _ALIKE_STEPS / 5, 1)
-    in_all = np.bincount(cells % classes, held)[cells % classes]
+    in_all = np.bincount(cells % kinds, held)[cells % kinds]
     # Without the only weld of a class, the fit lacks that class: its offset says nothing.
     is_alone = np.isin(welds, welds[in_all - held < 0.1 * held])
     weights = np.bincount(welds, held / in_all * np.where(is_alone, 1e-6, 1))

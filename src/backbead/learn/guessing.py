@@ -12,16 +12,20 @@ Counts = Mapping[str, int]
 
 def guess_from_settings(settings: Settings, known: Sequence[tuple[Settings, Counts]]) -> str:
     """The commonest state of the `known` welds whose settings are nearest."""
+    nearest = _nearest(settings, [other for other, _ in known])
+    return sum((Counter(known[n][1]) for n in nearest), Counter[str]()).most_common(1)[0][0]
+
+
+def _nearest(settings: Settings, known: Sequence[Settings]) -> list[int]:
     distances = np.zeros(len(known))
-    for name in sorted({name for other, _ in known for name in other} | set(settings)):
-        values = [settings.get(name), *(other.get(name) for other, _ in known)]
+    for name in sorted({name for other in known for name in other} | set(settings)):
+        values = [settings.get(name), *(other.get(name) for other in known)]
         if all(isinstance(value, int | float) for value in values):
             numbers = np.array(values, float)
             distances += ((numbers[1:] - numbers[0]) / (numbers.std() or 1.0)) ** 2
         else:
             distances += [value != values[0] for value in values[1:]]
-    nearest = np.flatnonzero(np.isclose(distances, distances.min())).tolist()
-    return sum((Counter(known[n][1]) for n in nearest), Counter[str]()).most_common(1)[0][0]
+    return list(np.flatnonzero(np.isclose(distances, distances.min())).tolist())
 
 
 def best_guesses(welds: Sequence[tuple[Settings, Counts]]) -> list[str]:
@@ -37,3 +41,19 @@ def best_guesses(welds: Sequence[tuple[Settings, Counts]]) -> list[str]:
         return sum(counts.get(state, 0) for (_, counts), state in zip(welds, way, strict=True))
 
     return max(ways, key=right, default=[""] * len(welds))
+
+
+def height_from_settings(settings: Settings, known: Sequence[tuple[Settings, float]]) -> float:
+    """The mean of a linear fit to the `known` welds' heights, and of the nearest welds' height."""
+    heights_mm = np.array([height_mm for _, height_mm in known])
+    every = [settings, *(other for other, _ in known)]
+    names = sorted(n for n in settings if all(isinstance(one.get(n), int | float) for one in every))
+    values = np.array([[one[name] for name in names] for one in every], float)
+    values = (values - values[1:].mean(axis=0)) / (values[1:].std(axis=0) + 1e-9)
+    own, others = values[0], values[1:]
+    ridge = others.T @ others + 0.1 * np.eye(len(names))
+    linear = heights_mm.mean() + own @ np.linalg.solve(
+        ridge, others.T @ (heights_mm - heights_mm.mean())
+    )
+    nearest_mm = heights_mm[_nearest(settings, every[1:])].mean()
+    return float(np.clip(linear, heights_mm.min(), heights_mm.max()) + nearest_mm) / 2

@@ -8,6 +8,8 @@ from backbead.core.rig import BlindZones, Rig
 from backbead.core.states import in_one_weld
 from backbead.core.words import counted
 from backbead.engine.constants import DecisionConstants
+from backbead.engine.foresight import can_trim, sensors_key
+from backbead.engine.height import Calibration, HeightModel
 
 SEGMENTER = "outline"
 UNPROVEN = (
@@ -41,6 +43,8 @@ class TrainingWeld:
     settings: dict[str, float | str]
     labelled: dict[str, int]
     """The lead sensor's steps of each state."""
+    height_mm: float | None = None
+    """The mean over its complete stretches, if it was scanned."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,7 @@ class Card:
     """The fingerprints of the welds that `tune` chose the design on."""
     blind_zones: BlindZones = field(default_factory=BlindZones)
     reference: Reference | None = None
+    height: HeightModel | None = None
 
     def __repr__(self) -> str:
         return f"<Card: {self.in_brief}>"
@@ -114,6 +119,24 @@ class Card:
         has_check = any(c.proof and c.proof.beats_guessing and not c.needs_reference for c in cards)
         return any(card.needs_reference for card in cards) and not has_check
 
+    @property
+    def height_calibration(self) -> Calibration | None:
+        """For these sensors, whether or not it is good enough to be used."""
+        own = [name for name in self.sensors if self.height and self.height.gauges_of(name)]
+        return self.height.calibrations.get(sensors_key(own)) if self.height else None
+
+    def _height_summary(self) -> dict[str, object] | None:
+        if not (self.height and (own := self.height_calibration)):
+            return None
+        return {
+            "error_mm": own.error_mm,
+            "settings_only_error_mm": own.baseline_error_mm,
+            "is_given": own.beats_settings,
+            "window_mm": list(self.height.window_mm),
+            "can_trim": can_trim(self.height, own, list(self.sensors)),
+            "mm_per_m_min": self.height.feed and self.height.feed.depth_mm,
+        }
+
     def objections(self, rig: Rig) -> list[str]:
         """Why it may pass no weld."""
         is_unproven = self.is_proven is False and not rig.judging.trust_unproven
@@ -147,4 +170,5 @@ class Card:
             "rate_hz": self.rate_hz,
             "sensors": sensors,
             "outlines": self.outlines,
+            "height": self._height_summary(),
         }

@@ -17,6 +17,8 @@ from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.signal import Signal
 from backbead.core.views import Viewable
+from backbead.engine.foresight import Foresight, sees_a_shift
+from backbead.engine.height import HeightModel
 from backbead.engine.network import Network
 from backbead.engine.pipeline import Pipeline
 from backbead.engine.tracking import LevelModel
@@ -28,6 +30,7 @@ from backbead.model.judging import judge
 from backbead.model.penetration import Rates
 from backbead.model.stream import Stream
 from backbead.sensors.kind import Extractor, Fitted
+from backbead.sensors.readings import ReadingMaker
 from backbead.sensors.registry import SIGNAL, Sensors, sensor_kinds, sensor_names
 
 RateLike = float | Mapping[str, float] | None
@@ -199,7 +202,39 @@ class Model(Viewable):
     def pipeline(self, rig: Rig, present: Sequence[str], *, is_live: bool = False) -> Pipeline:
         sensors = {name: kind.wording for name, kind in self.kinds.items()}
         constants, levels = self.card.decision, self._levels
-        return Pipeline(self.classes, constants, rig, sensors, present, levels, is_live=is_live)
+        foresight = None
+        is_given = (calibration := self.card.height_calibration) and calibration.beats_settings
+        if (height := self._height) and is_given and set(present) == set(self.sensors):
+            own = [name for name in present if height.gauges_of(name)]
+            foresight = Foresight(
+                height, own, rig, may_trim=bool(self.card.reference) or sees_a_shift(height, own)
+            )
+        return Pipeline(
+            self.classes,
+            constants,
+            rig,
+            sensors,
+            present,
+            levels,
+            is_live=is_live,
+            foresight=foresight,
+        )
+
+    def reading_maker(self, sensor: str) -> ReadingMaker:
+        return ReadingMaker(self.kinds[sensor], self.fitted(sensor), self._height)
+
+    @cached_property
+    def _height(self) -> HeightModel | None:
+        """If anything is to be made of it."""
+        height, own, reference = self.card.height, self.card.height_calibration, self.card.reference
+        if not (height and own and (own.beats_settings or height.judges in self.sensors)):
+            return None
+        shift_v = reference.measured.get("shift_v") if reference else None
+        return (
+            height
+            if reference is None or shift_v is None
+            else replace(height, reference=(shift_v, len(reference.welds)))
+        )
 
     @cached_property
     def _levels(self) -> dict[str, LevelModel]:

@@ -7,10 +7,11 @@ from backbead.core.errors import InputError
 from backbead.core.results import Span
 from backbead.core.rig import Rig
 from backbead.core.sensor import Reading
+from backbead.core.steps import StepTable
 from backbead.engine.decision import Evidence
+from backbead.engine.steps import step_table
 from backbead.engine.verdicts import Verdict
 from backbead.sensors.kind import Chunk
-from backbead.sensors.readings import ReadingMaker
 
 if TYPE_CHECKING:
     from backbead.model.model import Model
@@ -24,9 +25,9 @@ class PenetrationCheck:
         self.model, self._rig, self._is_live, self.is_over = model, rig, is_live, False
         self.rates_hz = {name: rates_hz[name] for name in model.kinds if name in rates_hz}
         self._extractors = {n: model.extractor(n, rig, hz) for n, hz in self.rates_hz.items()}
-        self._makers = {n: ReadingMaker(model.kinds[n], model.fitted(n)) for n in self.rates_hz}
+        self._makers = {n: model.reading_maker(n) for n in self.rates_hz}
         self.pipeline = model.pipeline(rig, list(self.rates_hz), is_live=is_live)
-        self.verdicts: list[Verdict] = []
+        self._verdicts: list[Verdict] = []
 
     def feed(self, sensor: str, chunk: Chunk) -> None:
         rate_hz, reached_s = self.rates_hz[sensor], self.pipeline.reached_s
@@ -57,7 +58,7 @@ class PenetrationCheck:
             for reading in self._makers[name].settled(self._extractors[name].take(final=final))
         ]
         update = self.pipeline.push(provisional, settled, final=final)
-        self.verdicts += [] if self._is_live else update.verdicts
+        self._verdicts += [] if self._is_live else update.verdicts
         return update.spans
 
     def finish(self, damage: str | None, objections: Sequence[str]) -> Evidence:
@@ -65,6 +66,9 @@ class PenetrationCheck:
         doubts = [extractor.doubts() for extractor in self._extractors.values()]
         own = self.model.card.objections(self._rig)
         return self.pipeline.finish(doubts, damage, [*objections, *own])
+
+    def steps(self) -> StepTable:
+        return step_table(self._verdicts, self.model.classes, self.pipeline.foresight)
 
     def _provisional(self, sensors: Iterable[str], *, final: bool) -> list[Reading]:
         return [

@@ -154,7 +154,8 @@ class Stream:
         Returns
         -------
         Now
-            With `state`, and with `alarm`: a defect's name, `out_of_limits`, or None.
+            With `state`, and with `alarm`: a defect's name, `out_of_limits`, or None. A
+            model from scanned welds adds `height_mm`, `warning` and `trim`.
         """
         root, procedure = self._penetration, self._procedure
         if not procedure:
@@ -201,7 +202,7 @@ class Stream:
             why=why,
             out_of_limits=[one for own in passes for one in own.out_of_limits],
             passes=passes,
-            step_table=step_table(root.verdicts if root else [], model.classes if model else []),
+            step_table=root.steps() if root else step_table([], []),
         )
 
     def _spans(self) -> list[Span]:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+import numpy as np
+
 from backbead.core.arrays import Array
 from backbead.core.cache import ArrayCache
 from backbead.core.options import TrainingOptions
@@ -92,6 +94,25 @@ class Estimate(NamedTuple):
     """What the card's `level_model` describes."""
     unlike_complete: str | None = None
     """What is unlike the complete training welds, in words. It may go by the last 2.5 s."""
+    cues: Array | None = None
+    """Numbers that describe the input, where it is not a row of numbers itself."""
+
+
+class BeadInputs(NamedTuple):
+    """What the back bead's height is learnt from, a row for each input."""
+
+    cues: Array
+    level_v: Array | None = None
+    """Shape (n, 1). Unlike the cues, it may shift."""
+    means: Array | None = None
+    """The current, the voltage and the power."""
+
+    @property
+    def current_a(self) -> Array:
+        return np.ones(len(self.cues)) if self.means is None else self.means[:, 0]
+
+    def of(self, *, is_level: bool) -> Array:
+        return self.level_v if is_level and self.level_v is not None else self.cues
 
 
 Reader = Callable[[Batch], list[Estimate]]
@@ -292,6 +313,15 @@ class SensorKind(ABC):
     @abstractmethod
     def detector(self, rate_hz: float | None) -> Detector:
         """For one live source."""
+
+    def bead_inputs(
+        self, fitted: Fitted, batch: Batch, read: Callable[[], list[Estimate]]
+    ) -> BeadInputs | None:
+        """For the back bead's height. `read` gives the batch's estimates."""
+        if isinstance(batch.inputs, np.ndarray) and batch.inputs.ndim == 2:
+            return BeadInputs(batch.inputs)
+        cues = [one.cues for one in read()]
+        return None if any(one is None for one in cues) else BeadInputs(np.array(cues))
 
     def zeroed(self, fitted: Fitted, measure: Measure) -> tuple[Any, dict[str, float]]:
         """For a reference: its card with a new correction, and the shift that it has measured.

@@ -1,5 +1,6 @@
 """Writing each preset as a campaign."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +14,39 @@ from backbead.files.video import video_writer
 from backbead.simulator import aluminium_cmt as cmt
 from backbead.simulator.camera import FIELD_MM, TILT_DEG, Camera
 from backbead.simulator.pool import HELD_DEPTH, POOL_RATE_HZ, SPEED_MM_S
-from backbead.simulator.steel_pulse import Trial, simulate_weld
+from backbead.simulator.steel_pulse import SimulatedWeld, Trial, simulate_weld
+from backbead.simulator.steering import steerable_trial
 from backbead.simulator.writing import LogRow, write_columns, write_log, write_signal
 
+_CELL_RIG = """\
+# For a monitor, and for `backbead simulate --cell` to play against it. Never for a real cell.
+[signal]
+source = "tcp://:5000"
+rate_hz = {rate_hz:g}
 
-def write_steel(folder: Path, welds: int, trial: Trial, *, seed: int, progress: Progress) -> None:
+[outputs]
+modbus = 5020
+
+[jobs.1]
+travel_speed_cm_min = 30
+seam_length_mm = {seam_mm:g}
+trust_simulated = true
+"""
+
+
+def write_steel(
+    folder: Path,
+    welds: int,
+    trial: Trial,
+    *,
+    seed: int,
+    progress: Progress,
+    make: Callable[..., SimulatedWeld] = simulate_weld,
+) -> None:
     process = {"travel_speed_cm_min": round(SPEED_MM_S * 6), "seam_length_mm": trial.seam_length_mm}
     rows: list[LogRow] = []
     for number in track(range(welds), "Simulating welds", progress):
-        weld, name = simulate_weld(number, trial, seed=seed), f"sim-{number + 1:02d}"
+        weld, name = make(number, trial, seed=seed), f"sim-{number + 1:02d}"
         files = {"signal": f"{name}.csv", "scan": f"scans/{name}.csv"}
         write_signal(folder / files["signal"], weld.signal)
         scan = {
@@ -33,6 +58,14 @@ def write_steel(folder: Path, welds: int, trial: Trial, *, seed: int, progress: 
         rows.append({"weld": name, **files, **settings, **process})
     keys = process | ({"weave_hz": trial.weave_hz} if trial.weave_hz else {})
     write_log(folder, rows, "[process]\n" + "".join(f"{k} = {v:g}\n" for k, v in keys.items()))
+
+
+def write_steerable(
+    folder: Path, welds: int, trial: Trial, *, seed: int, progress: Progress
+) -> None:
+    write_steel(folder, welds, trial, seed=seed, progress=progress, make=steerable_trial)
+    cell = _CELL_RIG.format(rate_hz=trial.rate_hz, seam_mm=trial.seam_length_mm)
+    (folder / "cell.toml").write_text(cell, encoding="utf-8")
 
 
 def write_aluminium(

@@ -10,7 +10,7 @@ from backbead.simulator.noise import lagged, wander
 
 POOL_RATE_HZ = 100
 SPEED_MM_S = 5.0
-_POOL_LAG_S = 0.17
+POOL_LAG_S = 0.17
 """The paper's pool reaches 90% of a new depth in 0.4 s."""
 _HYSTERESIS = 0.03
 _TACK_MM = 9.0
@@ -81,7 +81,7 @@ def simulate_pool(
 
     level = levels(depth)
     open_share, hole_share = (
-        lagged((level >= n).astype(float), tau_samples=_POOL_LAG_S * POOL_RATE_HZ) for n in (1, 2)
+        lagged((level >= n).astype(float), tau_samples=POOL_LAG_S * POOL_RATE_HZ) for n in (1, 2)
     )
     return Pool(depth, level, open_share, hole_share, tack_mm=1.0 * tack)
 

@@ -32,7 +32,7 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class SimulatedWeld:
-    wire_feed_m_min: int
+    wire_feed_m_min: float
     root_gap_mm: float
     signal: Signal
     scan_position_mm: Array

@@ -10,11 +10,11 @@ from backbead.simulator.pulse import PHASES, TABLE_2, pulse_cycle
 
 INCOMPLETE_V, BURN_THROUGH_V = -0.9, 1.4
 """The paper's cue: mean voltage at equal current, against complete penetration."""
-_V_PER_MM = 0.36
+V_PER_MM = 0.36
 """The paper's 0.9 V for 2.5 mm of wire extension. Torch height acts the same way."""
-_SPIKES_PER_S = (1.5, 10.0, 24.0)
-_POOL_HZ = (85.0, 45.0, 25.0)
-_OPEN_CIRCUIT_V = 70.0
+SPIKES_PER_S = (1.5, 10.0, 24.0)
+POOL_HZ = (85.0, 45.0, 25.0)
+OPEN_CIRCUIT_V = 70.0
 _PAUSE_S = 1.5
 
 
@@ -49,7 +49,7 @@ def as_recorded(
         arc[1] += 5 * np.exp(-since_s / 0.15) - 4 * crater
         idle_s = _PAUSE_S if pieces else rng.uniform(0.3, 0.6)
         lead = np.zeros((2, round(idle_s * rate_hz)))
-        lead[1, -round(0.15 * rate_hz) :] = _OPEN_CIRCUIT_V
+        lead[1, -round(0.15 * rate_hz) :] = OPEN_CIRCUIT_V
         pieces += [lead, arc]
     current_a, voltage_v = np.hstack([*pieces, np.zeros((2, round(0.3 * rate_hz)))])
 
@@ -90,7 +90,7 @@ def _burning_arc(
     extension_v = (
         by_state((INCOMPLETE_V, 0.0, BURN_THROUGH_V))
         + 0.2 * np.clip(pool.depth - pool.level + 0.5, -0.5, 0.5)  # a little within a state too
-        + _V_PER_MM * torch_mm
+        + V_PER_MM * torch_mm
     )
 
     # The source holds its arc length by trimming the pulse rate.
@@ -102,7 +102,7 @@ def _burning_arc(
     current_a = shape_a * fast(gain) * (1 + rng.normal(0, 0.005, cycle[-1] + 1))[cycle]
 
     tip_drift_v = rng.normal(0, 0.06) + 0.04 * wander(rng, slow, scale_samples=5 * POOL_RATE_HZ)
-    pool_hz = by_state(_POOL_HZ) * rng.lognormal(0, 0.12)
+    pool_hz = by_state(POOL_HZ) * rng.lognormal(0, 0.12)
     pool_hz *= 1 + 0.1 * wander(rng, slow, scale_samples=10)
     voltage_v = (
         lagged(shape_v, tau_samples=0.00008 * rate_hz)
@@ -120,7 +120,7 @@ def _burning_arc(
         chance = np.broadcast_to(per_s, phase.shape)[starts] * row.period_ms / 1000
         return np.asarray(starts[rng.random(len(cycles)) < chance])
 
-    for start in in_base(fast(by_state(_SPIKES_PER_S)) * rng.lognormal(0, 0.3)):
+    for start in in_base(fast(by_state(SPIKES_PER_S)) * rng.lognormal(0, 0.3)):
         spike = voltage_v[start : start + round(0.001 * rate_hz)]
         spike += rng.uniform(2, 8) * np.exp(-np.arange(len(spike)) / (0.0003 * rate_hz))
     for start in in_base(rng.uniform(0.3, 2.5)):

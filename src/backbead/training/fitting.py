@@ -24,6 +24,7 @@ from backbead.sensors.kind import Fitted, SensorExamples
 from backbead.sensors.recordings import WeldRecordings
 from backbead.sensors.registry import sensor_kinds
 from backbead.sensors.windows import run_through
+from backbead.training.height import with_height
 from backbead.training.labelled import LabelledWeld, recut
 from backbead.training.proof import proof_of, supported_zones
 from backbead.training.recordings import suited
@@ -67,10 +68,15 @@ def _fit_within(
     # The model must not depend on how many cores the process that fits it has.
     with threadpool_limits(1, "blas"):
         parts = {name: _fit(by_sensor[name], name, classes, options, progress) for name in able}
+        parts, height = with_height(parts, by_sensor, seed=options.seed)
+    for name, part in parts.items():
+        proof = proof_of(part, by_sensor[name], name)
+        parts[name] = part._replace(card=replace(part.card, proof=proof))
     used = [weld for weld in welds if any(weld in by_sensor[name] for name in able)]
     card = replace(
         blank_card(options, classes, simulated=any(weld.recorded.simulated for weld in used)),
         sensors={name: part.card for name, part in parts.items()},
+        height=height,
         welds=[_described(weld) for weld in used],
     )
     networks = {f"{n}/{g}": net for n in parts for g, net in parts[n].networks.items()}
@@ -106,7 +112,7 @@ def _fit(
     )
     fitted = sensor_kinds()[sensor].fit(examples, options, progress)
     _check_from_raw_samples(fitted, welds[0], sensor)
-    return fitted._replace(card=replace(fitted.card, proof=proof_of(fitted, welds, sensor)))
+    return fitted
 
 
 def _check_from_raw_samples(fitted: Fitted, weld: LabelledWeld, sensor: str) -> None:
@@ -150,4 +156,11 @@ def _described(weld: LabelledWeld) -> TrainingWeld:
     steps = Counter(weld.lead.truth[weld.lead.learnable])
     labelled = {state: steps[state] for state in in_order(steps)}
     fingerprints = sorted(weld.recorded.fingerprints)
-    return TrainingWeld(weld.weld.name, weld.origin, fingerprints, weld.weld.settings, labelled)
+    return TrainingWeld(
+        weld.weld.name,
+        weld.origin,
+        fingerprints,
+        weld.weld.settings,
+        labelled,
+        weld.lead.mean_height_mm,
+    )

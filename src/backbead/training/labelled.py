@@ -11,13 +11,13 @@ import numpy as np
 
 from backbead.campaign.checks import Survey
 from backbead.campaign.log import Weld
-from backbead.campaign.truth import has_defect, true_states
+from backbead.campaign.truth import has_defect, scan_heights_mm, true_states
 from backbead.core.arrays import Array
 from backbead.core.cache import ArrayCache, CachedArray
 from backbead.core.errors import InputError, about
 from backbead.core.rig import BlindZones, Rig
 from backbead.core.sensor import Doubts, Step
-from backbead.core.states import IGNORE
+from backbead.core.states import COMPLETE, IGNORE
 from backbead.sensors.kind import Batch, Extractor, Perturbation
 from backbead.sensors.windows import joined, run_through
 from backbead.training.recordings import Recorded
@@ -35,6 +35,8 @@ class Track:
     features: dict[str, CachedArray]
     truth: Array
     """Each step's state; 'ignore' where it is unlabelled or not settled."""
+    heights_mm: Array
+    """By the scan, and else NaN."""
 
     @property
     def learnable(self) -> Array:
@@ -45,6 +47,12 @@ class Track:
     @property
     def learnable_rows(self) -> list[int]:
         return [self.steps[place].row or 0 for place in np.flatnonzero(self.learnable).tolist()]
+
+    @property
+    def mean_height_mm(self) -> float | None:
+        """Over its complete stretches."""
+        own = self.heights_mm[(self.truth == COMPLETE) & np.isfinite(self.heights_mm)]
+        return round(float(own.mean()), 3) if len(own) else None
 
     def learnable_inputs(self) -> list[Any]:
         """Handles, where the inputs are arrays."""
@@ -122,7 +130,7 @@ def label(
         placed = _placed_by(tracks[lead].steps, track.steps) if lead else track.steps
         truth = true_states(weld, placed)
         truth[[not step.settled for step in placed]] = IGNORE
-        tracks[name] = replace(track, truth=truth)
+        tracks[name] = replace(track, truth=truth, heights_mm=scan_heights_mm(weld, placed))
     is_bad = has_defect(weld, next(iter(tracks.values())).steps)
     return LabelledWeld(recorded, tracks, is_bad, cache.folder, zones)
 
@@ -141,7 +149,9 @@ def recut(
                 tracks[name] = new = _track(weld.recorded, name, own, rig, new_cache())
                 placed = _placed_by(next(iter(tracks.values())).steps, new.steps)
                 is_settled = [step.settled for step in placed]
-                tracks[name] = replace(new, truth=np.where(is_settled, old.truth, IGNORE))
+                tracks[name] = replace(
+                    new, truth=np.where(is_settled, old.truth, IGNORE), heights_mm=old.heights_mm
+                )
         return replace(weld, tracks=tracks, zones=zones)
 
     return [again(weld) for weld in welds]
@@ -163,6 +173,7 @@ def _track(
         cache.put(inputs) if isinstance(inputs, np.ndarray) else list(inputs),
         {name: cache.put(values) for name, values in features.items()},
         np.full(len(steps), IGNORE, object),
+        np.full(len(steps), np.nan),
     )
 
 

@@ -22,7 +22,6 @@ from backbead.model.model import Model
 from backbead.model.procedure import check_procedure, signal_of
 from backbead.scoring.predictions import RULES, Predictions, Rule, StepPredictions
 from backbead.sensors.kind import Perturbation
-from backbead.sensors.readings import ReadingMaker
 from backbead.sensors.registry import SIGNAL
 from backbead.training.labelled import LabelledWeld, Track, extraction, places_among, recut
 
@@ -131,7 +130,7 @@ def _checked(weld: LabelledWeld, change: Perturbation | None) -> list[CheckedPas
 
 
 def _sensed(model: Model, weld: LabelledWeld, name: str, change: Perturbation | None) -> _Sensed:
-    maker, track = ReadingMaker(model.kinds[name], model.fitted(name)), weld.tracks[name]
+    maker, track = model.reading_maker(name), weld.tracks[name]
     if change is None:
         provisional = maker.provisional(track.provisional, track.batch())
         return _Sensed(provisional, maker.settled(track.steps), track.doubts)
@@ -178,7 +177,7 @@ def _judge(
     # A campaign is its own reference, and these scores are the proof.
     evidence = pipeline.finish(doubts, "; ".join(weld.recorded.damage), weld.weld.objections)
     time_s, position_mm = middles(track.steps)
-    table = step_table([verdicts[n] for n in places], model.classes)
+    table = step_table([verdicts[n] for n in places], model.classes, pipeline.foresight)
     table = replace(table, time_s=time_s, position_mm=position_mm)
 
     def decision(**rule: float) -> Decision:

@@ -48,6 +48,10 @@ def network_features(features: Features, preprocessing: ArcPreprocessing) -> Fea
     """Those that no offset and no resistance in the circuit can move."""
     if preprocessing.with_levels or preprocessing.input == "picture":
         return features
+    return without_levels(features)
+
+
+def without_levels(features: Mapping[str, Array]) -> Features:
     return {name: values for name, values in features.items() if not name.startswith(_LEVELS)}
 
 

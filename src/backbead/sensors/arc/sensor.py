@@ -24,7 +24,7 @@ from backbead.sensors.activity import tick_edges
 from backbead.sensors.arc.activity import arc_on_spans, burning_samples, burns
 from backbead.sensors.arc.card import HEALTH_GUARDS, ArcCard
 from backbead.sensors.arc.extractor import ArcExtractor, example_features
-from backbead.sensors.arc.features import column_names, network_features
+from backbead.sensors.arc.features import as_matrix, column_names, network_features, without_levels
 from backbead.sensors.arc.fitting import fit_arc
 from backbead.sensors.arc.measures import short_threshold_v
 from backbead.sensors.arc.networks import NETWORKS, chosen_design
@@ -35,6 +35,8 @@ from backbead.sensors.arc.spectra import MIN_CURRENT_A
 from backbead.sensors.arc.zeroing import zeroed
 from backbead.sensors.kind import (
     Activity,
+    Batch,
+    BeadInputs,
     Chunk,
     Detector,
     FeatureSet,
@@ -140,6 +142,19 @@ class ArcSensor(SensorKind):
 
     def reader(self, fitted: Fitted) -> Reader:
         return ArcReader(fitted)
+
+    def bead_inputs(self, fitted: Fitted, batch: Batch, read: object) -> BeadInputs:
+        features, correction = batch.features, fitted.card.preprocessing.correction
+        current_a = features["current_a"].astype(float)
+        # Limits are on what was measured, and not on what a reference has made of it.
+        shift_v = correction.undone_v(current_a, 0 * current_a)
+        means = (
+            current_a,
+            features["voltage_v"] + shift_v,
+            features["power_w"] + shift_v * current_a,
+        )
+        cues = as_matrix(without_levels(features))[:, 1:]
+        return BeadInputs(cues, features["arc_v"][:, None], np.column_stack(means))
 
     def zeroed(self, fitted: Fitted, measure: Measure) -> tuple[ArcCard, dict[str, float]]:
         return zeroed(fitted, measure)

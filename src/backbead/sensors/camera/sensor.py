@@ -158,16 +158,16 @@ class CameraSensor(SensorKind):
 
 def _estimate(fitted: Fitted, frame: ReducedFrame) -> Estimate:
     backbone, head = fitted.networks["backbone"], fitted.networks["head"]
-    probabilities, distances = head.run(embed_frame(backbone, frame))
+    probabilities, distances = head.run(cues := embed_frame(backbone, frame))
     if misshapen := fitted.card.misshapen(frame.aspect_ratio):
-        return Estimate(probabilities, misshapen)
+        return Estimate(probabilities, misshapen, cues=cues)
     # To pass, a frame has to be like the complete frames, not merely like any.
     own = slice(2, 4) if fitted.classes[probabilities.argmax()] == COMPLETE else slice(0, 2)
     excess = (distances / fitted.card.limits)[own]
     worst = int(excess.argmax())
     is_familiar = excess[worst] <= 1
     return Estimate(
-        probabilities, None if is_familiar else _WHAT_IS_OFF[worst].format(excess[worst])
+        probabilities, None if is_familiar else _WHAT_IS_OFF[worst].format(excess[worst]), cues=cues
     )
 
 
