@@ -38,6 +38,7 @@ def trim_row(name, model, bad=50, good=50, **cell):
         f"{sum(one.defective_mm for one in trimmed):.0f}",
         f"{sum(one.defective_mm > 0 for one in even)} of {good}",
         f"{max(one.reversals for one in every)}",
+        f"{sum(one.result.result == 'ok' for one in even)} of {good}",
         f"{sum(one.result.result == 'ok' for one in trimmed)} of {bad}",
         f"{sum(one.result.result == 'ok' and one.defective_mm > 0 for one in every)}",
     )
@@ -48,6 +49,7 @@ HEADER = (
     "With the trim",
     "Good turned bad",
     "Most reversals",
+    "Good ok",
     "Trimmed ok",
     "Bad ok",
 )

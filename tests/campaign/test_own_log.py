@@ -145,6 +145,20 @@ def test_init_drafts_the_columns_and_the_words(shop):
     assert backbead.inspect(shop / "b.csv")[0].settings == welds[1].settings
 
 
+def test_every_sheet_of_welds_and_of_marks_counts(shop):
+    first, *later = rows("Accept", "Accept", "Accept")
+    marks = [["Trial", "From (mm)", "Length (mm)", "Finding"], [1, 5, 5, "LOP"]]
+    macros = [["Weld No.", "Position (mm)", "Result"], [3, 5, "BT"]]
+    workbook(
+        shop / "log.xlsx", Mon=[HEADER, first], Tue=[HEADER, *later], Marks=marks, Macros=macros
+    )
+    assert backbead.init(shop).welds == 3
+    found = [
+        set(true_states(weld, STEPS)) - {"complete"} for weld in backbead.read_campaign(shop).welds
+    ]
+    assert found == [{"incomplete"}, set(), {"burn_through"}]
+
+
 def test_a_rig_that_is_there_is_told_what_to_add(shop):
     workbook(shop / "Trial log.xlsx", Log=[HEADER, *rows("Accept", "Reject", "Accept")])
     (shop / "rig.toml").write_text("[process]\nefficiency = 0.6\n")
@@ -222,7 +236,8 @@ def test_the_log_s_word_only_sums_up_the_marks(shop):
     [
         ("weld,start_mm,end_mm,state\nW1,1,2,LOP\nW22,1,2,LOP\n", "row 3 marks the weld 'W22'"),
         ("weld,start_mm,end_mm,state\nW1,1,2,LOP\n,5,9,LOP\n", "row 3: it names no weld"),
-        ("weld,start_mm,length_mm,state\nW1,1,20,LOP\n", "expected start_s"),
+        ("weld,start_mm,size_mm,state\nW1,1,20,LOP\n", "expected start_s"),
+        ("weld,position_mm,length_mm,state\nW1,1,20,LOP\n", "start or its middle"),
     ],
 )
 def test_no_mark_gets_lost(shop, marks, cause):

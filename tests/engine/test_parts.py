@@ -40,7 +40,8 @@ def record(welds, part="T-1", rig=RIG):
         ([*WHOLE, "- 3 not_ok", "- 3 ok"], "not_ok", "Weld w3 is NOT OK"),
         ([*WHOLE[:2], "B 1 ok"], "undecided", "under job 1"),
         (["B 3 not_ok", *WHOLE], "ok", None),
-        (["A 1 not_ok", "A 2 not_judged", "A 1 ok", "B 3 ok"], "not_ok", "not welded again"),
+        (WHOLE[::-1], "not_ok", "not welded after"),
+        (["A 1 not_ok", "A 2 not_judged", "A 1 ok", "B 3 ok"], "not_ok", "not welded after"),
         (["A 1 not_ok", "A 2 not_judged", *WHOLE], "ok", None),
     ],
 )
@@ -64,24 +65,34 @@ def test_a_repair_stands_beside_what_it_replaces():
 
 def test_no_part_report_stays_ok_once_it_does_not_hold(model_path, tmp_path, cli):
     (folder := tmp_path / "day").mkdir()
-    write_signal(folder / "a.csv", held_weld("complete"))
+    for n in range(4):
+        write_signal(folder / f"{n}.csv", held_weld("complete", duration_s=6 + n / 10))
     (folder / "rig.toml").write_text(
         '[parts.x]\nseams = [1, 2]\n[process]\npasses = ["root", "cap"]'
     )
     part, out = '</style>"7', tmp_path / "out"
-    rows = [f'w{s}{p},a.csv,"</style>""7",{s},{p}\n' for s in (1, 2) for p in (1, 2)]
+    rows = [f'w{n},{n}.csv,"</style>""7",{n // 2 + 1},{n % 2 + 1}\n' for n in range(4)]
 
-    def run(rows):
-        (folder / "welds.csv").write_text("weld,signal,part,seam,pass\n" + "".join(rows))
-        code = cli("predict", model_path, folder, "--report", out, "--check").exit_code
+    def run(rows, *inputs):
+        (folder / "welds.csv").write_text("weld,signal,part,seam,pass,state\n" + "".join(rows))
+        code = cli("predict", model_path, *inputs or [folder], "--report", out, "--check").exit_code
         found = [json.loads(path.read_text()) for path in out.glob("*.part.report.json")]
         return code, [(one["part"], one["verdict"]) for one in found]
 
     assert run(rows) == (0, [(part, "ok")])
     assert (out / "style_7.part.report.html").read_text("utf-8").count("</style>") == 1
     assert run(rows[:3]) == (3, [(part, "not_ok")])
-    assert run([*rows[:3], rows[3].replace("a.csv", "lost.csv")]) == (1, [(part, "undecided")])
-    assert run([*rows[:3], rows[3].replace("a.csv", "")]) == (3, [(part, "undecided")])
+    assert run([*rows[:3], rows[3].replace("3.csv", "lost.csv")]) == (1, [(part, "undecided")])
+    assert run([*rows[:3], rows[3].replace("3.csv", "")]) == (3, [(part, "undecided")])
+    assert run([*rows[:3], rows[3].replace("3.csv", "1.csv")]) == (3, [(part, "undecided")])
+    assert run([rows[0].replace("\n", ",BT\n"), *rows[1:]]) == (3, [(part, "not_ok")])
+    files = [folder / f"{n}.csv" for n in range(4)]
+    assert run(rows, *files[::-1]) == (0, [(part, "ok")])
+    write_signal(folder / "bad.csv", held_weld("incomplete"))
+    bad = 'w4,bad.csv,"</STYLE>""7",2,1\n'
+    assert run([*rows, bad], folder / "bad.csv", *files) == (3, [(part, "not_ok")])
+    assert run([*rows, bad], *files) == (3, [(part, "undecided")])
+    (folder / "bad.csv").unlink()
     assert run(rows)[0] == 0
     assert run([*rows, rows[0]]) == (1, [])
-    assert backbead.predict(model_path, folder / "a.csv")[0].result == "undecided"
+    assert backbead.predict(model_path, folder / "0.csv")[0].result == "undecided"

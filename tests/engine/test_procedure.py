@@ -67,6 +67,26 @@ def test_the_heat_input_has_its_efficiency(efficiency, tmp_path, cli):
     assert f"(efficiency {efficiency:g})" in cli("inspect", path).stdout
 
 
+def test_swings_that_are_each_too_brief_add_up():
+    swing = 1 + 0.12 * np.sign(np.sin(2 * np.pi * GOOD.time_s))
+    result, _ = checked(replace(GOOD, current_a=GOOD.current_a * swing), Rig(limits=CURRENT))
+    assert result.result == "not_ok"
+
+
+def test_a_dead_voltage_lead_is_no_kept_limit():
+    noise_v = np.random.default_rng(0).normal(0, 0.2, len(GOOD.voltage_v))
+    result, _ = checked(replace(GOOD, voltage_v=noise_v), Rig(limits=CURRENT))
+    assert result.result == "undecided" and "Check its leads" in " ".join(result.why)
+
+
+def test_a_signal_keeps_the_rig_that_it_was_read_with(model, tmp_path):
+    campaign(tmp_path, "[limits]\ncurrent_a = [1, 2]", "signal\na.csv", a=GOOD)
+    signal = backbead.read_signal(tmp_path / "a.csv")
+    assert model.predict(signal)[0].result == "not_ok"
+    with pytest.raises(InputError, match="no samples"):
+        model.predict(signal.to_frame()[:0])
+
+
 def test_the_travel_speed_comes_from_the_position_channel():
     speed_mm_s = np.where(np.abs(GOOD.time_s - 4) < 1, 3.0, 5.0)
     signal = replace(GOOD, position_mm=np.cumsum(speed_mm_s) / GOOD.rate_hz)
@@ -180,6 +200,7 @@ def test_a_rig_with_passes_is_stored_whole():
         ("[jobs.1]\ncurrent_a = [1, 2]", "its `limits` table"),
         ('[jobs.1]\npasses = ["fill", "root"]', "has to come first"),
         ('[jobs.1]\npass = "second"', "is no pass"),
+        ("[jobs.1]\n[jobs.2]\n[parts.a]\nseams = { S1 = [1, 2] }", "one pass twice"),
         ("[parts.a]\nseams = { S1 = 4 }", r"no \[jobs.4\]"),
     ],
 )
@@ -211,10 +232,18 @@ record_only = true
 
 
 def test_a_job_applies_to_files_as_it_does_live(model, tmp_path):
-    rows = "weld,signal,job,state\n" + "".join(f"w{n},a.csv,{n},good\n" for n in range(1, 6))
+    rows = "weld,signal,job,state\n" + "".join(
+        f"w{n},a.csv,{n},good\n" for n in (1, 2, 3, 4, 5, "")
+    )
     folder = campaign(tmp_path, JOBS, rows, a=GOOD)
     results = model.predict(folder)
-    assert [r.result for r in results] == ["undecided", "ok", "not_ok", "not_judged", "undecided"]
+    assert [r.result for r in results] == [
+        "undecided",
+        "ok",
+        "not_ok",
+        "not_judged",
+        *2 * ["undecided"],
+    ]
     assert "of 150 mm" in results[0].why[0] and "not in the rig" in results[4].why[0]
     scores = backbead.evaluate(folder, model=model, drift=False)
     scored = {one.weld: one.result for one in scores.worst_welds}
@@ -222,9 +251,7 @@ def test_a_job_applies_to_files_as_it_does_live(model, tmp_path):
 
 
 def test_later_passes_are_neither_judged_nor_learnt_from(model, tmp_path):
-    rows = (
-        "weld,signal,pass,job,state\nr,a.csv,Root pass,,good\nf,b.csv,2,,good\nall,c.csv,,1,good\n"
-    )
+    rows = "weld,signal,pass,job,state\nr,a.csv,Root pass,1,ok\nf,b.csv,2,1,ok\nall,c.csv,,1,good\n"
     rig = "[process]\ntravel_speed_mm_s = 5\nseam_length_mm = 30\n[jobs.1]\npasses = 3"
     folder = campaign(tmp_path, rig, rows, a=GOOD, b=held_weld("incomplete"), c=three_passes())
     assert [one.result for one in model.predict(folder)] == ["ok", "not_judged", "ok"]

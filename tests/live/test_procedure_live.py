@@ -103,6 +103,10 @@ def test_without_a_handshake_a_weld_waits_for_its_passes(cell):
     assert weld(2, part="B").welding
     assert weld(3, part="C").result == "ok"
     assert [one.result for one in stored(cell.monitor, 4)][2] == "undecided"
+    # A root that is welded again is no further pass.
+    weld(2, part="D")
+    cell.monitor.identify(part="D", seam="G1")
+    assert weld(1).welding
 
 
 def test_a_live_encoder_may_count_degrees(model, tmp_path):

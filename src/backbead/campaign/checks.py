@@ -264,6 +264,12 @@ def _typos(surveys: Sequence[Survey]) -> Iterator[tuple[str, Finding]]:
         declared = own[0].weld.rig.states
         is_meant = word in words or state in {parse_state(name, declared) for name in declared}
         near = None if is_meant else _near(word, list(words))
+        if near is None and not is_meant and {*re.findall(r"[a-z]+", state)} & STATE_BY_WORD.keys():
+            message = (
+                f"The state '{state}' of {_quoted(own)} is taken as a further kind of defect. If "
+                "it is not, say under [states] in rig.toml what it means."
+            )
+            yield state, Finding("typo", _names(own), message)
         if near is None:
             words.setdefault(word, state)
             continue

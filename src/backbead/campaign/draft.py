@@ -13,6 +13,7 @@ from backbead.core.errors import InputError
 from backbead.core.rig import Rig
 from backbead.core.states import PENETRATION_STATES, parse_state
 from backbead.core.text import folded
+from backbead.core.words import distinct
 from backbead.files import kinds
 from backbead.files.tables.table import peek
 
@@ -124,9 +125,10 @@ def _shorten_names(welds: list[Draft]) -> None:
         if len(stems) == 1 and not re.fullmatch(_ROLE_WORD, folded(stem := stems.pop())) and stem:
             weld.weld = "/".join([*weld.weld.split("/")[:-1], stem])
     short = Counter(weld.weld.rpartition("/")[2] for weld in welds)
-    seen = Counter[str]()
-    for weld in welds:
-        last = weld.weld.rpartition("/")[2]
-        name = last if short[last] == 1 else weld.weld.replace("/", "-")
-        seen[name] += 1
-        weld.weld = name if seen[name] == 1 else f"{name} ({seen[name]})"
+    lasts = [weld.weld.rpartition("/")[2] for weld in welds]
+    names = [
+        last if short[last] == 1 else weld.weld.replace("/", "-")
+        for weld, last in zip(welds, lasts, strict=True)
+    ]
+    for weld, name in zip(welds, distinct(names), strict=True):
+        weld.weld = name

@@ -38,6 +38,7 @@ USUAL_HEADERS = {
     "pass": _numbered("pass layer"),
     "start": ["start", "from", "begin", "von", "anfang"],
     "end": ["end", "to", "stop", "bis", "ende"],
+    "length": ["length", "extent", "defectlength", "länge"],
     "position": ["position", "at", "macro", "macroat", "macrosection", "section", "location"],
 }
 """Squeezed, and the likeliest first."""

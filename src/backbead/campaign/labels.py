@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import nullcontext
 from functools import lru_cache
 from itertools import pairwise
@@ -13,17 +13,18 @@ import numpy as np
 
 from backbead.campaign.headers import USUAL_HEADERS, header_keys, renamed, usual_column
 from backbead.campaign.log import Weld
-from backbead.campaign.scan import Label
+from backbead.campaign.scan import Label, read_scan
 from backbead.core.errors import InputError, about
 from backbead.core.rig import Rig
-from backbead.core.states import IGNORE, parse_state
+from backbead.core.states import COMPLETE, IGNORE, parse_state
 from backbead.core.text import folded
 from backbead.files.tables.layout import name_keys
 from backbead.files.tables.measures import measure
 from backbead.files.tables.table import Table, read_table
 from backbead.files.units import MILLIMETRES, SECONDS, Units
 
-PLACES = ("start", "end", "position")
+PLACES = ("start", "end", "position", "length")
+_ENDS_MM = 1.0
 _PLACE_KEYS = [
     key + unit for name in PLACES for key in USUAL_HEADERS[name] for unit in ("", "mm", "s")
 ]
@@ -43,18 +44,49 @@ class Labels(NamedTuple):
 def labels_of(weld: Weld) -> Labels:
     assert weld.labels
     with about(weld.labels):
-        sheet = _read(weld.labels, weld.labels_sheet, weld.rig)
-        if None in sheet.by_weld:
-            return Labels(sheet.by_weld[None], sheet.unit)
-        listed = {_weld_key(name) for name in weld.listed}
-        # A mark that finds no weld would leave a defect unlabelled.
-        for key in sheet.by_weld.keys() - listed if listed else ():
-            line, name = sheet.first_rows[key or ""]
-            raise InputError(
-                f"row {line} marks the weld '{name}', which the trial log does not list. Write "
-                "its name as the log does."
+        found = []
+        for name in weld.labels_sheets or (None,):
+            with about(f"sheet '{name}'") if len(weld.labels_sheets) > 1 else nullcontext():
+                found.append(_own_labels(weld, _read(weld.labels, name, weld.rig)))
+        if len({one.unit for one in found}) > 1:
+            raise InputError("one sheet is in seconds, and another in millimetres. Use one unit.")
+        spans = [label for one in found for label in one.spans]
+        with about(f"weld '{weld.name}'") if found[0].is_shared else nullcontext():
+            _refuse_overlaps(
+                [a for a in spans if a.state != IGNORE and a.start < a.end], found[0].unit
             )
-        return Labels(sheet.by_weld.get(_weld_key(weld.name), []), sheet.unit, is_shared=True)
+    # An ignored stretch may lie on top of another label, so it is applied last.
+    return found[0]._replace(spans=sorted(spans, key=lambda label: label.state == IGNORE))
+
+
+def is_labelled_bad(weld: Weld) -> bool:
+    """By its state, its labels or its scan, without opening its recordings."""
+    labels = labels_of(weld).spans if weld.labels else []
+    states = {weld.state or IGNORE, *(one.state for one in labels)}
+    # A scan runs on beyond the weld's ends, where the plate has no bead.
+    first_mm, last_mm = _ENDS_MM, (weld.rig.process.length_mm or math.inf) - _ENDS_MM
+    for one in read_scan(weld.scan, weld.rig).labels if weld.scan else ():
+        if first_mm < one.end + weld.scan_offset_mm and one.start + weld.scan_offset_mm < last_mm:
+            states.add(one.state)
+    return bool(states - {COMPLETE, IGNORE})
+
+
+def _own_labels(weld: Weld, sheet: "_Sheet") -> Labels:
+    if None in sheet.by_weld:
+        if weld.labels_sheets or (weld.labels and weld.labels.name == weld.rig.marks.file):
+            raise InputError(
+                'it has no column of welds. Give weld = "its header" under [marks.columns].'
+            )
+        return Labels(sheet.by_weld[None], sheet.unit)
+    listed = Counter(map(_weld_key, weld.listed))
+    # A mark that finds no weld would leave a defect unlabelled.
+    for key, (line, name) in sheet.first_rows.items() if listed else ():
+        if listed[key] != 1:
+            fault = "which the trial log does not list" if not listed[key] else "which could be two"
+            raise InputError(
+                f"row {line} marks the weld '{name}', {fault}. Write its name as the log does."
+            )
+    return Labels(sheet.by_weld.get(_weld_key(weld.name), []), sheet.unit, is_shared=True)
 
 
 class _Sheet(NamedTuple):
@@ -100,13 +132,14 @@ def _parsed(
     }:
         raise InputError(
             f"the rig's [marks.columns] has '{min(unknown)}'. Its keys are weld, state, start_mm, "
-            "end_mm and position_mm."
+            "end_mm, length_mm and position_mm."
         )
     keys = ["state", *_PLACE_KEYS, *USUAL_HEADERS["state"], *header_keys(given.values())]
     table = read_table(path, encoding, keys=keys, once=_PLACE_KEYS[:6], as_text=True, sheet=sheet)
-    shared = {ours: theirs for ours, theirs in log_headers if table.column(theirs)}
+    # Of several sheets, each may have headers of its own.
+    shared = {ours: theirs for ours, theirs in (*log_headers, *own_headers) if table.column(theirs)}
     units = dict.fromkeys(PLACES, _PLACE_UNITS)
-    table = renamed(table, shared | dict(own_headers), units, "marks.columns")
+    table = renamed(table, shared, units, "marks.columns")
     # A sheet may have both pairs of columns, and fill one.
     found = ((kind.base, _edges(table, kind)) for kind in (SECONDS, MILLIMETRES))
     unit, edges = next(((unit, edges) for unit, edges in found if edges), ("", None))
@@ -116,7 +149,9 @@ def _parsed(
             f"found the columns {table.header}."
         )
     named = (
-        table.column(key) for key in USUAL_HEADERS["weld"] if key.startswith(("weld", "trial"))
+        table.column(key)
+        for key in USUAL_HEADERS["weld"]
+        if key.startswith(("weld", "trial", "sample", "specimen", "coupon"))
     )
     welds = next(filter(None, named), None)
     names = welds.texts() if welds else [""] * len(table.row_numbers)
@@ -134,11 +169,6 @@ def _parsed(
             key = _weld_key(name) if name else None
             first_rows.setdefault(key or "", (line, name))
             by_weld[key].append(Label(start, end, parse_state(state, dict(words))))
-    for key, labels in by_weld.items():
-        with about(f"weld '{first_rows[key][1]}'") if key else nullcontext():
-            _refuse_overlaps([a for a in labels if a.state != IGNORE and a.start < a.end], unit)
-        # An ignored stretch may lie on top of another label, so it is applied last.
-        labels.sort(key=lambda label: label.state == IGNORE)
     return _Sheet(dict(by_weld), unit, first_rows)
 
 
@@ -146,9 +176,17 @@ def _edges(table: Table, units: Units) -> tuple[list[float], list[float]] | None
     """The starts and the ends, if the table gives them in such units."""
     found = {}
     for name in PLACES:
-        own = (name, f"{name}_time", f"{name}_position") if name != "position" else ()
+        own = (name, f"{name}_time", f"{name}_position") if name in ("start", "end") else ()
         stems = [*dict.fromkeys([*own, *USUAL_HEADERS[name]])]
         found[name] = measure(table, stems, units, others=(SECONDS, MILLIMETRES))
+    if (length := found.pop("length")) is not None and found["end"] is None:
+        if found["start"] is None and found["position"] is not None:
+            raise InputError(
+                "it has a position and a length, and that position could be a mark's start or its "
+                f'middle. If it is the start, give start_{units.base} = "its header" under '
+                "[marks.columns] in rig.toml."
+            )
+        found["end"] = None if found["start"] is None else found["start"] + length
     has_stretches = found["start"] is not None and (
         found["end"] is not None or _has_empty_ends(table)
     )

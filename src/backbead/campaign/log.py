@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from backbead.campaign.log_rows import NO, TRUTH_FILES, LogRow, read_log, recording_columns
 from backbead.core.errors import InputError, about
@@ -21,6 +22,15 @@ from backbead.files.recording import SIMULATED_COLUMN
 LOG_NAMES = ("welds.csv", "welds.xlsx")
 _NEAR_LOG_NAME = re.compile(r"welds\.(xlsm?b?|ods|tsv|(csv|xlsx)\.(csv|txt|xlsx))")
 _TOTALS = ("total", "totals", "sum", "mean", "average", "summe", "gesamt", "mittelwert")
+
+
+class Row(NamedTuple):
+    """A weld's place in its trial log."""
+
+    log: Path
+    number: int
+    of_part: int
+    """How many rows its part has."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,8 @@ class Weld:
     job: int | None = None
     logged: tuple[float | None, float | None] = (None, None)
     """The travel speed and the seam's length that its row gives."""
-    labels_sheet: str | None = None
+    labels_sheets: tuple[str, ...] = ()
+    row: "Row | None" = field(default=None, repr=False, compare=False)
     listed: frozenset[str] = field(default=frozenset(), repr=False, compare=False)
     """The names in its log, if its labels are among those of that log's other welds."""
     until_s: float | None = None
@@ -68,7 +79,8 @@ class Weld:
     def objections(self) -> list[str]:
         if self.job is None or self.job in (self.rig.jobs or {0}):
             return []
-        return [f"job {self.job} is not in the rig. Add [jobs.{self.job}] to it"]
+        blank = ", or fill in the weld's job" * (self.job == 0)
+        return [f"job {self.job} is not in the rig. Add [jobs.{self.job}] to it{blank}"]
 
     def on_rig(self, rig: Rig) -> "Weld":
         """With that rig's entry for its job and its pass, and what its row says over those."""
@@ -196,20 +208,29 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
         rows = [row for row in read_log(file, found_rig) if not _is_total(row)]
         home = typed_path(folder, found_rig.log.recordings if is_own else ".")
         welds, unrecorded, lines = [], [], dict[str, int]()
-        for row in rows:
+        parts = Counter(row.notes.get("part", "").casefold() for row in rows)
+        if found_rig.jobs and any(
+            "job" in row.notes for row in rows
+        ):  # as live, until one is named
+            rows = [replace(row, notes={"job": "0"} | row.notes) for row in rows]
+        for number, row in enumerate(rows):
             with about(f"row {row.line}"):
                 weld = _weld(row, folder, home, rig_beside)
+            weld = replace(
+                weld, row=Row(file.resolve(), number, parts[(weld.part or "").casefold()])
+            )
             if weld.recordings:
                 welds.append(weld)
-                if (line := lines.setdefault(weld.name, row.line)) != row.line:
+                if line := lines.get(weld.name):
                     raise InputError(
                         f"rows {line} and {row.line} are both '{weld.name}'. Rename one."
                     )
+                lines[weld.name] = row.line
             elif not (is_own or (weld.part and weld.seam)):
                 raise InputError(
                     f"row {row.line} names no recording. Fill in its `signal` or `camera` cell."
                 )
-            elif len(row.notes) > 1:  # else it is a heading or a remark
+            elif len(row.notes.keys() - {"job"}) > 1:  # else it is a heading or a remark
                 unrecorded.append(weld)
         if not welds:
             raise InputError("no row names a recording.")
@@ -219,7 +240,7 @@ def read_campaign(path: str | Path, *, rig: RigLike = None) -> Campaign:
 def _with_marks(welds: list[Weld], unrecorded: list[Weld], file: Path, rig: Rig) -> list[Weld]:
     marks = typed_path(file.parent, rig.marks.file) if rig.marks.file else None
     if marks := marks or (file if rig.marks.sheet else None):
-        own = {"labels": marks, "labels_sheet": rig.marks.sheet}
+        own = {"labels": marks, "labels_sheets": rig.marks.sheet}
         welds = [weld if weld.labels else replace(weld, **own) for weld in welds]  # type: ignore[arg-type]
     shared = {path for path, n in Counter(weld.labels for weld in welds).items() if n > 1}
     # A table outside the folder may serve several campaigns.

@@ -4,14 +4,14 @@ import difflib
 import math
 import re
 from collections.abc import Collection
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from backbead.campaign.headers import header_keys, renamed
-from backbead.core.errors import InputError
+from backbead.core.errors import InputError, about
 from backbead.core.plugins import plugin_columns
 from backbead.core.rig import Rig
 from backbead.core.text import squeezed
@@ -102,11 +102,19 @@ def measure_units() -> dict[str, Units]:
 
 def read_log(path: Path, rig: Rig) -> list[LogRow]:
     """Of a row that names no recording, only the texts are read."""
+    _require_known(rig.columns, measure_units())
+    sheets = rig.log.sheet if path.name == Path(rig.log.file or path.name).name else ()
+    rows = []
+    for sheet in sheets or (None,):
+        with about(f"sheet '{sheet}'") if len(sheets) > 1 else nullcontext():
+            rows += _read_sheet(path, rig, sheet)
+    return rows
+
+
+def _read_sheet(path: Path, rig: Rig, sheet: str | None) -> list[LogRow]:
     files, headers, units = recording_columns(), rig.columns, measure_units()
-    _require_known(headers, units)
     keys = ["weld", *files, *header_keys(headers.values())]
     once = [*files, *header_keys([headers[name] for name in files if name in headers])]
-    sheet = rig.log.sheet if path.name == Path(rig.log.file or path.name).name else None
     try:
         table = read_table(
             path, rig.signal.encoding, keys=keys, once=once, as_text=True, sheet=sheet

@@ -1,14 +1,16 @@
 """Finding an engineer's own trial log and marks in a folder, and what their headers mean."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from backbead.campaign.draft import Draft
 from backbead.campaign.headers import USUAL_HEADERS, usual_column
+from backbead.campaign.labels import PLACES
 from backbead.campaign.log import LOG_NAMES
 from backbead.campaign.log_rows import measure_units
 from backbead.core.errors import InputError
@@ -32,9 +34,13 @@ _WITH_UNITS = {
 _LIKELY_WORDS = {
     **dict.fromkeys(("pass", "passed", "sound", "acceptable", "io", "fullypenetrated"), COMPLETE),
     **dict.fromkeys(("fail", "failed", "bad", "nok", "notok", "ng", "nio", "scrap"), REJECT),
-    **dict.fromkeys(("", "na", "tbd", "pending", "notchecked", "notinspected"), IGNORE),
+    **dict.fromkeys(
+        ("", "na", "tbd", "pending", "notchecked", "nottested", "notinspected"), IGNORE
+    ),
 }
 """Too vague to be understood without the rig, where an engineer can check them."""
+
+logger = logging.getLogger("backbead")
 
 
 class _Found(NamedTuple):
@@ -47,9 +53,9 @@ class _Found(NamedTuple):
 class OwnLog:
     """The rig's tables for them, with paths relative to the campaign."""
 
-    log: dict[str, str] = field(default_factory=dict)
+    log: dict[str, Any] = field(default_factory=dict)
     columns: dict[str, str] = field(default_factory=dict)
-    marks: dict[str, str] = field(default_factory=dict)
+    marks: dict[str, Any] = field(default_factory=dict)
     marks_columns: dict[str, str] = field(default_factory=dict)
     states: dict[str, str | None] = field(default_factory=dict)
     """None for a word that is not known."""
@@ -61,21 +67,46 @@ class OwnLog:
 def find_own_log(folder: Path, drafts: list[Draft], rig: Rig) -> OwnLog:
     """The log is the sheet that names the most recordings."""
     own, sheets = OwnLog(), list(_sheets(folder, rig))
-    marks = next((sheet for sheet in sheets if _holds_marks(sheet.table)), None)
+    marks = [sheet for sheet in sheets if _holds_marks(sheet.table)]
     ours = [sheet for sheet in sheets if sheet.file.name.casefold() in LOG_NAMES]
-    named = [(s, _file_columns(s, drafts)) for s in ours or sheets if s is not marks]
+    named = [
+        (s, _file_columns(s, drafts)) for s in ours or sheets if not any(s is m for m in marks)
+    ]
     log, files = max(
         named, key=lambda one: sum(len(f[1]) for f in one[1].values()), default=(None, {})
     )
     marked = set[str]()
-    if marks and (welds := usual_column(marks.table, "weld")):
-        own.files.add(marks.file)
-        own.marks = _place(marks) if not (log and log.table.column("labels")) else {}
-        states, marked = _state_column(marks.table), set(welds.texts())
-        own.marks_columns = {"weld": welds.name} | ({"state": states.name} if states else {})
-        own.states |= _words(states)
+    for sheet in marks:
+        own.files.add(sheet.file)
+        if sheet.file != marks[0].file:
+            logger.warning(
+                f"{sheet.file} has marks too, and is not used. Move them into {marks[0].file.name}."
+            )
+        elif welds := usual_column(sheet.table, "weld"):
+            states, marked = _state_column(sheet.table), marked | {*welds.texts()}
+            own.marks_columns |= {"weld": welds.name} | ({"state": states.name} if states else {})
+            own.states |= _words(states)
+    if marks and not (log and log.table.column("labels")):
+        own.marks = _place([sheet for sheet in marks if sheet.file == marks[0].file])
     if log and files:
         _describe_log(own, log, files, marked)
+        # A sheet for each day has the same header, and other recordings.
+        (sensor, (column, seen)), *_ = files.items()
+        days = [
+            (sheet, found[sensor][1])
+            for sheet, found in named
+            if sheet is log
+            or (
+                sheet.file == log.file
+                and sensor in found
+                and found[sensor][0].name == column.name
+                and {*seen}.isdisjoint(found[sensor][1])
+            )
+        ]
+        own.log |= _place([sheet for sheet, _ in days])
+        own.welds = sum(len(paths) for _, paths in days)
+        for sheet, _ in days:
+            own.states |= _words(sheet.table.column(own.columns.get("state", "")))
     return own
 
 
@@ -84,7 +115,7 @@ def _describe_log(
 ) -> None:
     table, (lead, paths) = log.table, next(iter(files.values()))
     own.files.add(log.file)
-    own.log, own.welds = _place(log), len(paths)
+    own.log = _place([log])
     homes = Counter(path.parent for _, found in files.values() for path in found)
     is_bare = sum(bool({*text} & {"/", "\\"}) for text in lead.texts()) < len(paths) / 2
     if is_bare and (home := homes.most_common()[0][0]) != log.file.parent:
@@ -114,8 +145,10 @@ def _describe_log(
         )
 
 
-def _place(sheet: _Found) -> dict[str, str]:
-    return {"file": sheet.file.name} | ({"sheet": sheet.name} if sheet.name else {})
+def _place(sheets: list[_Found]) -> dict[str, Any]:
+    names = [sheet.name for sheet in sheets if sheet.name]
+    named = {"sheet": names if len(names) > 1 else names[0]} if names else {}
+    return {"file": sheets[0].file.name} | named
 
 
 def _sheets(folder: Path, rig: Rig) -> Iterator[_Found]:
@@ -141,7 +174,8 @@ def _sheets(folder: Path, rig: Rig) -> Iterator[_Found]:
 
 
 def _holds_marks(table: Table) -> bool:
-    start, end, position = (usual_column(table, name) for name in ("start", "end", "position"))
+    start, end, position, length = (usual_column(table, name) for name in PLACES)
+    end = end or length
     places = [column for column in ((start, end) if start and end else (position,)) if column]
     is_log = usual_column(table, "signal") or usual_column(table, "wire_feed")
     return bool(places and not is_log and usual_column(table, "weld") and _state_column(table))

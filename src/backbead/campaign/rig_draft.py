@@ -80,7 +80,7 @@ def draft_log_tables(own: OwnLog) -> str:
     return text
 
 
-def _line(key: str, value: str) -> str:
+def _line(key: str, value: object) -> str:
     return tomli_w.dumps({key: value}).rstrip("\n")
 
 

@@ -10,13 +10,11 @@ from typing import Any
 import tomli_w
 
 from backbead.campaign.inputs import Inputs, find_welds
-from backbead.campaign.labels import labels_of
+from backbead.campaign.labels import is_labelled_bad
 from backbead.campaign.log import Weld
-from backbead.campaign.scan import read_scan
 from backbead.core.errors import InputError, OnError, each
 from backbead.core.results import Measured
 from backbead.core.rig_file import RigLike
-from backbead.core.states import COMPLETE, IGNORE
 from backbead.core.words import counted
 from backbead.engine.seam_decision import CheckedPass
 from backbead.model.procedure import check_procedure, signal_of
@@ -92,16 +90,7 @@ def draft_limits(
 
 
 def _measured(weld: Weld) -> list[tuple[Weld, CheckedPass, bool]]:
-    labels = [
-        *(labels_of(weld).spans if weld.labels else ()),
-        *(read_scan(weld.scan, weld.rig).labels if weld.scan else ()),
-    ]
-    end_mm = weld.rig.process.length_mm or math.inf
-    # A scan runs on beyond the weld's ends, where the plate has no bead.
-    states = {
-        one.state for one in labels if not weld.scan or (one.end > 1 and one.start < end_mm - 1)
-    }
-    if {*states, weld.state or IGNORE} - {COMPLETE, IGNORE} or weld.broke_off:
+    if weld.broke_off or is_labelled_bad(weld):
         log.info(f"Weld '{weld.name}' is not a good one, and is left out.")
         return []
     require_recording(weld, {SIGNAL: sensor_kinds()[SIGNAL]})

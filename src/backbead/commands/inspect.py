@@ -10,8 +10,9 @@ import numpy as np
 
 from backbead.campaign.checks import Finding, Survey
 from backbead.campaign.copies import Fingerprints
-from backbead.campaign.inputs import Inputs, find_welds
+from backbead.campaign.inputs import Inputs
 from backbead.campaign.log import Weld
+from backbead.campaign.strays import welds_to_judge
 from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import OutOfLimits, PassResult
@@ -151,7 +152,7 @@ def inspections(
     progress: Progress = silent,
 ) -> Iterator[Inspection]:
     """As `inspect`, but each as soon as it is there. Checks have to wait for all."""
-    welds = find_welds(inputs, rig, on_error)
+    welds = welds_to_judge(inputs, rig, on_error).welds
     if plot is not None and len(welds) > 1:
         raise UsageError(
             f"a plot shows one recording, and there are {len(welds)}. Name one file. For a "

@@ -13,6 +13,7 @@ from backbead.core.errors import BackbeadError, InputError, OnError, UsageError
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Result, Span
 from backbead.core.rig_file import RigLike
+from backbead.core.words import distinct
 from backbead.engine.parts import PartRecord
 from backbead.files.atomic import write_atomically
 from backbead.files.held import Held, held_signals
@@ -169,8 +170,10 @@ def predictions(
                     weld.part and done.result.result == "not_judged"
                 ):
                     on_unpassed()
-                waiting |= {weld.part} if done.result.result == "not_judged" else set()
-                tables += [done.result.steps] if files.steps else []
+                waiting |= (
+                    {(weld.part or "").casefold()} if done.result.result == "not_judged" else set()
+                )
+                tables += [(weld.name, done.result.steps)] if files.steps else []
                 yield done.result
     except BackbeadError:
         has_failed = True
@@ -183,10 +186,13 @@ def predictions(
     records = parts.finish()
     for record, _ in records:
         on_part(record)
-        if record.verdict != "ok" and (record.kind or record.part in waiting):
+        if record.verdict != "ok" and (record.kind or record.part.casefold() in waiting):
             on_unpassed()
     if files.steps:
-        write_steps(files.steps, tables)
+        names = distinct([name for name, _ in tables])
+        write_steps(
+            files.steps, [one.assign(weld=n) for n, (_, one) in zip(names, tables, strict=True)]
+        )
     if skipped:
         log.info(f"{skipped} of the welds had been judged by this model, and are unchanged.")
     if batch and files.reports:

@@ -14,6 +14,7 @@ from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, about
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.states import IGNORE
+from backbead.core.words import distinct
 from backbead.engine.steps import middles
 from backbead.files.held import Held, held_signals
 from backbead.model.procedure import root_of
@@ -83,7 +84,9 @@ def read_windows(
     held = held_signals(inputs, rig)
     found = [] if held else find_welds(cast(Inputs, inputs), rig, None)
     welds = [root_of(weld) for weld in found if weld.rig.process.has_root]
-    sources = [(name, find_rig(rig), None) for name in held] + [(w.name, w.rig, w) for w in welds]
+    sources = [(name, find_rig(rig or one.rig), None) for name, one in held.items()] + [
+        (name, w.rig, w) for name, w in zip(distinct([w.name for w in welds]), welds, strict=True)
+    ]
 
     def opened(number: int) -> SampledRecording:
         name, _, weld = sources[number]

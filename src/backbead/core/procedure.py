@@ -24,6 +24,7 @@ MM_S_PER_SPEED_UNIT = {
     "travel_speed_cm_min": 10 / 60,
     "travel_speed_mm_s": 1.0,
     "travel_speed_m_min": 1000 / 60,
+    "travel_speed_in_min": 25.4 / 60,
 }
 _TOO_LONG = 1.1
 
@@ -71,6 +72,7 @@ class LimitsRig(_Layered):
     travel_speed_cm_min: _Range | None = None
     travel_speed_mm_s: _Range | None = None
     travel_speed_m_min: _Range | None = None
+    travel_speed_in_min: _Range | None = None
     mean_s: Annotated[float, Field(ge=0.1, le=10)] = 0.5
     hold_s: Annotated[float, Field(ge=0, le=10)] = 0.5
 
@@ -83,6 +85,7 @@ class _Travel(_Layered):
     travel_speed_cm_min: PositiveFloat | None = None
     travel_speed_mm_s: PositiveFloat | None = None
     travel_speed_m_min: PositiveFloat | None = None
+    travel_speed_in_min: PositiveFloat | None = None
     weave_hz: Annotated[float, Field(ge=0.2, le=20)] | None = None
     efficiency: Annotated[float, Field(gt=0, le=1)] = 0.8
 
@@ -129,6 +132,10 @@ class ProcessRig(_Travel):
     @property
     def pass_names(self) -> list[str]:
         return [one.name for one in self.passes]
+
+    @property
+    def welded_passes(self) -> list[str]:
+        return [self.pass_name] if self.pass_name else self.pass_names
 
     @property
     def has_root(self) -> bool:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 import tomli_w
 from pydantic import (
+    BeforeValidator,
     ConfigDict,
     Field,
     NonNegativeFloat,
@@ -22,7 +23,7 @@ from pydantic import (
 )
 
 from backbead.core.errors import InputError
-from backbead.core.passes import declared_name
+from backbead.core.passes import ROOT, declared_name, pass_key
 from backbead.core.plugins import plugin_sensors
 from backbead.core.procedure import (
     MM_S_PER_SPEED_UNIT,
@@ -180,11 +181,14 @@ class OutputsRig(RigTable):
         return [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
 
 
+_Sheets = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]
+
+
 class LogRig(RigTable):
     """A trial log under a name of its own."""
 
     file: str | None = None
-    sheet: str | None = None
+    sheet: _Sheets = ()
     recordings: str = "."
     """The folder that its recordings' names are relative to."""
 
@@ -193,7 +197,7 @@ class MarksRig(RigTable):
     """One table of labels for all welds."""
 
     file: str | None = None
-    sheet: str | None = None
+    sheet: _Sheets = ()
     columns: dict[str, str] = Field(default={})
 
 
@@ -241,6 +245,14 @@ class Rig(RigTable):
         for name, part in self.parts.items():
             for number in {n for jobs in part.seams.values() for n in jobs} - set(self.jobs):
                 raise ValueError(f"parts.{name}.seams: there is no [jobs.{number}]")
+            for seam, numbers in part.seams.items():
+                jobs = [self.jobs[number] for number in numbers]
+                passes = [pass_key(n) for j in jobs for n in j.welded_passes or [ROOT]]
+                if len(set(passes)) < len(passes):
+                    raise ValueError(
+                        f"parts.{name}.seams.{seam}: its jobs weld one pass twice. Give each job "
+                        "a `pass` of its own, such as 'fill 1' and 'fill 2'"
+                    )
         return self
 
     @model_validator(mode="after")
@@ -276,6 +288,13 @@ class Rig(RigTable):
         return None if self.signal.position else self.process.speed_mm_s
 
     @property
+    def end_tolerance_mm(self) -> float:
+        """On a small pipe, the usual one would be a large part of the ring."""
+        ring, given = self.process.ring, "end_tolerance_mm" in self.judging.model_fields_set
+        most_mm = max(ring.circumference_mm / 100, 0.5) if ring and not given else math.inf
+        return min(self.judging.end_tolerance_mm, most_mm)
+
+    @property
     def has_procedure(self) -> bool:
         """Whether current and voltage are needed for more than penetration."""
         process = self.process
@@ -285,9 +304,7 @@ class Rig(RigTable):
     @property
     def pass_rigs(self) -> list["Rig"]:
         """One for each pass that a weld holds."""
-        process = self.process
-        names = [process.pass_name] if process.pass_name else process.pass_names
-        return [self.for_pass(name) for name in names] or [self]
+        return [self.for_pass(name) for name in self.process.welded_passes] or [self]
 
     def for_job(self, job: JobRig) -> "Rig":
         is_unchecked = job.record_only and "limits" not in job.model_fields_set

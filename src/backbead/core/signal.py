@@ -1,11 +1,15 @@
 """A weld's current and voltage."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.views import Viewable
+
+if TYPE_CHECKING:
+    from backbead.core.rig import Rig
 
 MIN_RATE_HZ = 1000.0
 """Slower recordings miss the short circuits and pulses that judging rests on."""
@@ -30,6 +34,8 @@ class Signal(Viewable):
         Whether it is made up.
     damage : str, optional
         What was lost, where the file breaks off.
+    rig : Rig, optional
+        The one that it was read with. It is judged by that, unless another is named.
     """
 
     current_a: Array
@@ -38,6 +44,7 @@ class Signal(Viewable):
     position_mm: Array | None = None
     simulated: bool = False
     damage: str | None = None
+    rig: "Rig | None" = None
 
     def __repr__(self) -> str:
         data = ", simulated" * self.simulated

@@ -1,5 +1,6 @@
 """Wording that the terminal, reports and pages share."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ QUANTITIES = {
     "travel_speed_cm_min": ("travel speed", "cm/min"),
     "travel_speed_mm_s": ("travel speed", "mm/s"),
     "travel_speed_m_min": ("travel speed", "m/min"),
+    "travel_speed_in_min": ("travel speed", "in/min"),
 }
 """What a limit may bound, each with its name and its unit."""
 RESULTS = {"ok": "OK", "not_ok": "NOT OK", "undecided": "UNDECIDED", "not_judged": "NOT JUDGED"}
@@ -175,3 +177,12 @@ def spreadsheet_text(value: object) -> object:
     """A spreadsheet would run a name that starts like a formula."""
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
     return f"'{value}" if is_formula else value
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """A name that comes again gets a number, so that tables can be joined on it."""
+    seen, found = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        found.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return found

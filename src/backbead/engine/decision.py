@@ -150,7 +150,7 @@ def _guards(evidence: Evidence, rig: Rig) -> Iterator[str]:
 
 def _unseen(evidence: Evidence, rig: Rig) -> Iterator[str]:
     spans, seam_mm = evidence.spans, rig.process.length_mm
-    slack_mm = min(rig.judging.end_tolerance_mm, _UNSEEN_S * (mean_speed_mm_s(spans) or 0.0))
+    slack_mm = min(rig.end_tolerance_mm, _UNSEEN_S * (mean_speed_mm_s(spans) or 0.0))
     if rig.judging.excerpts or (seam_mm and (welded_mm(spans) or 0.0) >= seam_mm - slack_mm):
         return
     timed = [span for span in spans if span.duration_s] or spans

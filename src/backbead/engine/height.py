@@ -21,7 +21,7 @@ _SHIFT_V = 1.2
 _RAMP_V = 0.015
 """In each step, for a torch that rises or sinks along the seam."""
 _RAMPING = 0.1
-_SHARES = {False: (0.75, 0.0, 0.25), True: (0.7, 0.24, 0.06)}
+_SHARES = {False: (0.8, 0.0, 0.2), True: (0.7, 0.24, 0.06)}
 """Of no shift, the one that a reference has measured, and an unknown one; by whether there is a
 reference."""
 _WELL_SET = 0.9
@@ -30,6 +30,7 @@ _CREEP = 0.1
 """Of a cue's offset, in a second. A cue's own scale differs from weld to weld."""
 WANDER_S = 3.0
 _TREND_S = 3.0
+_SHARPNESS = 3
 _POOL_LAG_S = 0.2
 _OUTLIER, _LEAP = 3.0, 9.0
 
@@ -51,6 +52,8 @@ class Gauge:
     """The variance of a mean over one second."""
     bend: tuple[float, float, float] = (0.0, 1.0, 1.0)
     """A reading, and the factors below and above it that make the gauge straight."""
+    outside: tuple[float, float] = (1.0, 1.0)
+    """Its slope below the window and above it, where a cue may level off."""
 
     @cached_property
     def _arrays(self) -> tuple[Array, Array, Array]:
@@ -143,7 +146,7 @@ class DepthFilter:
             s: [n for n, g in enumerate(self._gauges) if g.sensor == s] for s in sensors
         }
         # The state: depth, trend, each gauge's offset, and each one's wander.
-        self._rows = np.hstack([np.ones((count, 1)), np.zeros((count, 1)), *2 * [np.eye(count)]])
+        reads = np.hstack([np.ones((count, 1)), np.zeros((count, 1)), *2 * [np.eye(count)]])
         is_level = np.array([gauge.is_level for gauge in self._gauges])
         per_v = is_level * np.array([gauge.weights[0] for gauge in self._gauges])
         offsets_mm, wanders_mm = np.array([(g.offset_mm, g.wander_mm) for g in self._gauges]).T
@@ -181,6 +184,7 @@ class DepthFilter:
         shares, self._is_well_set, self._state, starts, self._walks, leaps = map(
             np.array, zip(*rows, strict=True)
         )
+        self._rows = np.repeat(reads[:, None], len(rows), axis=1)
         self._usual = shares * ~self._is_well_set
         self._advising = shares * np.where(self._is_well_set, _WELL_SET, 1 - _WELL_SET)
         self._eye, self._logs = np.eye(len(self._steady)), np.zeros(len(rows))
@@ -211,16 +215,22 @@ class DepthFilter:
             self._state[:, 0] += self._model.depth_per_a * (self._followed_a - before_a)
             self._to_come_mm = self._model.depth_per_a * (current_a - self._followed_a)
         for place, score_mm in zip(self._places[sensor], scores_mm, strict=True):
-            row, noise = self._rows[place], self._gauges[place].noise_mm2_s / seen_s
-            shared, miss = self._covariance @ row, score_mm - self._state @ row
-            variance = shared @ row + noise
+            gauge, depth_mm = self._gauges[place], self._state[:, 0]
+            beyond_mm = depth_mm - depth_mm.clip(*self._model.window_mm)
+            rows, noise = self._rows[place], gauge.noise_mm2_s / seen_s
+            rows[:, 0] = np.array([gauge.outside[0], 1, gauge.outside[1]])[
+                np.sign(beyond_mm).astype(int) + 1
+            ]
+            read_mm = np.vecdot(self._state, rows) + (1 - rows[:, 0]) * (depth_mm - beyond_mm)
+            shared, miss = np.vecdot(self._covariance, rows[:, None]), score_mm - read_mm
+            variance = np.vecdot(shared, rows) + noise
             excess = np.maximum(miss**2 / _OUTLIER**2 - variance, 0)
             variance += excess
             # One odd window of a cue decides nothing. The level is exact, and has really leapt.
-            if self._gauges[place].is_level and excess.any():
+            if gauge.is_level and excess.any():
                 self._covariance += _LEAP * excess[:, None, None] * self._leaps
-                shared = self._covariance @ row
-                variance = shared @ row + noise
+                shared = np.vecdot(self._covariance, rows[:, None])
+                variance = np.vecdot(shared, rows) + noise
             self._logs -= (miss**2 / variance + np.log(variance)) / 2
             gain = shared / variance[:, None]
             self._state += gain * miss[:, None]
@@ -267,6 +277,8 @@ class DepthFilter:
 
     def _mixed(self, shares: Array) -> Depth:
         weights = self._weights(shares)
-        depth_mm, trend_mm_s = (weights @ self._state[:, :2]).tolist()
+        # Near the median. The mean would follow every doubt about a shift a part of the way.
+        leading = weights**_SHARPNESS
+        depth_mm, trend_mm_s = (leading @ self._state[:, :2] / leading.sum()).tolist()
         variance = weights @ (self._covariance[:, 0, 0] + (self._state[:, 0] - depth_mm) ** 2)
         return Depth(depth_mm, trend_mm_s, float(variance) ** 0.5, float(self._to_come_mm))

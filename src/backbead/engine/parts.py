@@ -90,7 +90,9 @@ def kind_of(part: str, rig: Rig) -> tuple[str, PartRig] | None:
     return next(((name, one) for name, one in rig.parts.items() if one.is_for(part)), None)
 
 
-def part_record(part: str, welds: Sequence[PartWeld], rig: Rig) -> PartRecord:
+def part_record(
+    part: str, welds: Sequence[PartWeld], rig: Rig, doubts: Sequence[str] = ()
+) -> PartRecord:
     """`welds` are in the order of welding, so that a repair comes after what it replaces."""
     kind, listed = kind_of(part, rig) or (None, None)
     expected = (
@@ -99,7 +101,7 @@ def part_record(part: str, welds: Sequence[PartWeld], rig: Rig) -> PartRecord:
     by_seam: dict[object, list[PartWeld]] = {key: [] for key in expected}
     for number, weld in enumerate(welds):
         by_seam.setdefault(weld.seam.casefold() if weld.seam else number, []).append(weld)
-    lines, doubts = list[SeamPass](), [_UNLISTED] * (not listed)
+    lines, doubts = list[SeamPass](), [*doubts, *[_UNLISTED] * (not listed)]
     for key, own in by_seam.items():
         seam, jobs = expected[key] if key in expected else (own[0].seam, ())
         names = _expected_passes(jobs, own, rig)
@@ -140,7 +142,7 @@ def part_summary(record: PartRecord) -> str:
 def _faults(lines: Sequence[SeamPass]) -> Iterator[str]:
     for line in lines:
         if line.current is None:
-            again = ": it was not welded again after the repair below it" * bool(line.runs)
+            again = ": it was not welded after the pass below it" * bool(line.runs)
             yield f"{line.title} is missing{again}."
         elif line.current.result == "not_ok":
             yield f"{line.title} is {RESULTS['not_ok']}."
@@ -156,7 +158,7 @@ def _doubts(lines: Sequence[SeamPass]) -> Iterator[str]:
 
 def _expected_passes(jobs: Sequence[int], welds: Sequence[PartWeld], rig: Rig) -> list[str]:
     own = [rig.jobs[number] for number in jobs]
-    names = [name for job in own for name in ([job.pass_name] if job.pass_name else job.pass_names)]
+    names = [name for job in own for name in job.welded_passes]
     names = names or [name for weld in welds for name in weld.rig.process.pass_names]
     return list(dict.fromkeys(names))
 
@@ -174,15 +176,22 @@ def _seam_passes(
         line = lines.setdefault(key, SeamPass(seam, name, is_expected and not names))
         line.runs.append(replace(run, order=order))
         lines[key] = replace(line, name=line.name or name)
+    if not names:  # numbered passes, in their order
+        lines = dict(
+            sorted(
+                lines.items(),
+                key=lambda one: (one[0] != ROOT, int(one[0]) if one[0].isdecimal() else 0),
+            )
+        )
     if ROOT in lines and len(lines) > 1:
         lines[ROOT] = replace(lines[ROOT], name=lines[ROOT].name or ROOT)
-    # A repair takes the passes above it away.
-    repaired = -1
+    # A pass takes away those above it.
+    latest = -1
     for line in lines.values():
         for place, run in enumerate(line.runs):
-            is_old = place < len(line.runs) - 1 or run.order < repaired
+            is_old = place < len(line.runs) - 1 or run.order < latest
             line.runs[place] = replace(run, is_replaced=is_old)
-        repaired = max(repaired, line.runs[-1].order) if len(line.runs) > 1 else repaired
+        latest = max([latest, *(run.order for run in line.runs)])
     return [line for line in lines.values() if seam or line.runs]
 
 

@@ -15,14 +15,19 @@ from backbead.engine.alarm import Raised
 
 _SLOWEST_MM_S = 0.01
 """Keeps the heat input of a torch that stands still finite."""
+_FORGIVING = 0.25
+"""A window within the limits takes this much off the hold time, so that swings add up."""
+_LEAST_ARC_V = 5.0
 _ALWAYS_SHOWN = ("current_a", "voltage_v", "heat_input_kj_mm")
 
 
 @dataclass
 class _Excursion:
-    side: int
     stretch: OutOfLimits
-    windows: int = 0
+    outside: float = 0.0
+    """Its windows outside the limits, less some for those within."""
+    is_held: bool = False
+    is_outside: bool = True
 
 
 class LimitCheck:
@@ -62,7 +67,8 @@ class LimitCheck:
         """The settled arc ends, and the steps since the last mean's centre share that mean."""
         for key, excursion in list(self._open.items()):
             last = self._window[-1][0]
-            excursion.stretch = replace(excursion.stretch, end_s=last.end_s, end_mm=last.end_mm)
+            if excursion.is_outside:
+                excursion.stretch = replace(excursion.stretch, end_s=last.end_s, end_mm=last.end_mm)
             self._close(key)
         self._window.clear()
         self._windows = 0
@@ -70,7 +76,7 @@ class LimitCheck:
     @property
     def out_of_limits(self) -> list[OutOfLimits]:
         """So far, and in order."""
-        held = [one.stretch for one in self._open.values() if one.windows >= self._hold]
+        held = [one.stretch for one in self._open.values() if one.is_held]
         found, ring = (
             sorted([*self._closed, *held], key=lambda o: o.start_s),
             self._rig.process.ring,
@@ -96,6 +102,8 @@ class LimitCheck:
             least_s = (self._size + self._hold - 1) * STEP_S
             yield f"its limits could not be checked, which takes {least_s:.2f} s of settled arc"
             return
+        if (least_v := self._extremes.get("voltage_v", [math.inf])[0]) < _LEAST_ARC_V:
+            yield f"the voltage reads only {least_v:.1f} V while current flows. Check its leads"
         for key in self._ranges:
             if key not in self._extremes:
                 name = QUANTITIES[key][0]
@@ -116,18 +124,21 @@ class LimitCheck:
 
     def _follow(self, key: str, value: float) -> None:
         lowest, highest = self._ranges[key]
-        side, centre = (value > highest) - (value < lowest), self._window[self._size // 2][0]
-        if key in self._open and self._open[key].side != side:
-            self._close(key)
-        if not side:
+        centre, now = self._window[self._size // 2][0], self._open.get(key)
+        if lowest <= value <= highest:
+            if now:
+                now.outside, now.is_outside = now.outside - _FORGIVING, False
+                if now.outside <= 0:
+                    self._close(key)
             return
         first = self._window[0][0] if self._windows == 1 else centre
         fresh = OutOfLimits(key, value, first.start_s, first.end_s, first.start_mm, first.end_mm)
-        now = self._open.setdefault(key, _Excursion(side, fresh))
-        worst = side * max(side * value, side * now.stretch.value)
+        now = self._open.setdefault(key, _Excursion(fresh))
+        worst = max(value, now.stretch.value, key=lambda one: abs(one - (lowest + highest) / 2))
         now.stretch = replace(now.stretch, value=worst, end_s=centre.end_s, end_mm=centre.end_mm)
-        now.windows += 1
-        if now.windows == self._hold:
+        now.outside, now.is_outside = min(now.outside + 1, self._hold), True
+        if now.outside >= self._hold and not now.is_held:
+            now.is_held = True
             # Only then is the newest step known not to lie in the crater.
             known_s = self._window[-1][0].end_s + self._rig.blind_zones.crater_s
             self.raised = self.raised or Raised(
@@ -135,5 +146,5 @@ class LimitCheck:
             )
 
     def _close(self, key: str) -> None:
-        if (excursion := self._open.pop(key)).windows >= self._hold:
+        if (excursion := self._open.pop(key)).is_held:
             self._closed.append(excursion.stretch)

@@ -96,7 +96,7 @@ class SpanBuilder:
             self._mark_end("not_welded", detail, None, ("no_arc",))
             return
         length_mm = welded_mm(self.spans) or 0.0
-        if length_mm < seam_mm - self._rig.judging.end_tolerance_mm:
+        if length_mm < seam_mm - self._rig.end_tolerance_mm:
             detail = f"{length_mm:.1f} of {seam_mm:g} mm were welded"
             self._mark_end("not_welded", detail, max(seam_mm, end_mm), ("no_arc",))
 

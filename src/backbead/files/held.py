@@ -4,7 +4,7 @@ import sys
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from backbead.core.errors import UsageError, about
+from backbead.core.errors import InputError, UsageError, about
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.signal import Signal
 from backbead.files.signal import checked, to_signal
@@ -33,6 +33,8 @@ def held_signals(inputs: Any, rig: RigLike) -> dict[str, Signal]:
             if not isinstance(one, Signal):
                 from backbead.files.formats.parquet import frame_channels
 
+                if one.empty:
+                    raise InputError("the DataFrame has no samples.")
                 is_simulated = bool(one.attrs.get("simulated"))
                 one = to_signal(frame_channels(one), wiring, ring)
                 one = replace(one, simulated=one.simulated or is_simulated)

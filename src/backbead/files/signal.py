@@ -48,7 +48,8 @@ def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:
     found = find_rig(rig, path.parent)
     wiring, ring = found.signal, found.process.ring
     with about(path):
-        return checked(to_signal(read_recording(path, wiring), wiring, ring), wiring)
+        signal = checked(to_signal(read_recording(path, wiring), wiring, ring), wiring)
+    return replace(signal, rig=found)
 
 
 def read_recording(path: Path, wiring: SignalRig) -> ChannelFile:

@@ -110,6 +110,7 @@ class Cell:
     def identify(self, part: str, seam: str) -> dict[str, str]:
         """From a person or a caller, who thereby also says that the next weld is a new seam."""
         with self._lock:
+            self._segmenter.stop_waiting()
             if not (self._past.precedent and self._past.precedent.by_handshake):
                 self._segmenter.acknowledge()
             return self._write("", {"part": part, "seam": seam})
@@ -158,6 +159,7 @@ class Cell:
             self._was_low = True
             segmenter.end_seam()
         if now.ack and not before.ack:
+            segmenter.stop_waiting()
             self._uses_ack, self.acknowledged = True, segmenter.acknowledge() or self.acknowledged
         if now.tip_changed and not before.tip_changed:
             self.references.void(TIP_CHANGED, writer)

@@ -114,11 +114,15 @@ class WeldSegmenter:
                 now = self._open
                 if now and self._now_s - (now.ignition_s or self._now_s) < 2 * PLC_LAG_S:
                     self.object_to_open(_NAMED_LATE)
-                elif now and now.weld.awaits_pass and not now.weld.by_handshake:
-                    self.close(
-                        "the ids changed while its arc burned" if self._is_burning() else None
-                    )
+                else:
+                    self.stop_waiting()
             self.setup = setup
+
+    def stop_waiting(self) -> None:
+        """The next arc is no further pass of the open weld."""
+        with self._lock:
+            if (now := self._open) and now.weld.awaits_pass and not now.weld.by_handshake:
+                self.close("it was named anew while its arc burned" if self._is_burning() else None)
 
     def set_rate(self, sensor: str, rate_hz: float) -> None:
         """A module's true rate, once it is known. A seam that is open has no samples of it yet."""

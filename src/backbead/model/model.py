@@ -161,7 +161,9 @@ class Model(Viewable):
         return list(each(lambda weld: judge(models.of(weld), weld), welds, on_error))
 
     def _judge_signal(self, name: str, signal: Signal, rig: RigLike) -> Result:
-        stream = self.stream(rate_hz=signal.rate_hz, rig=rig, weld=name, simulated=signal.simulated)
+        stream = self.stream(
+            rate_hz=signal.rate_hz, rig=rig or signal.rig, weld=name, simulated=signal.simulated
+        )
         stream.push_signal(signal.current_a, signal.voltage_v, signal.position_mm)
         return stream.finish(damage=signal.damage)
 

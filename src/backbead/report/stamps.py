@@ -21,7 +21,7 @@ _RESULT = TypeAdapter(Result)
 def input_key(model: Model | None, weld: Weld) -> str:
     """Of all that a result rests on. Files count by content: a copy may keep size and date."""
     paths = *weld.recordings.values(), weld.labels, weld.scan
-    contents = [(path.name, _content(path)) if path else None for path in paths]
+    contents = [(path.name, file_content(path)) if path else None for path in paths]
     rest = replace(weld, recordings={}, labels=None, scan=None, campaign=None)
     columns = list(weld.recordings)
     facts = (
@@ -34,10 +34,10 @@ def input_key(model: Model | None, weld: Weld) -> str:
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
 
 
-def _content(path: Path) -> object:
+def file_content(path: Path) -> object:
     with about(path):
         if path.is_dir():
-            return [(inner.name, _content(inner)) for inner in files_in(path, PICTURE_SUFFIXES)]
+            return [(inner.name, file_content(inner)) for inner in files_in(path, PICTURE_SUFFIXES)]
         if not path.is_file():
             return None
         with path.open("rb") as file:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from backbead.core.results import Basis
+from backbead.core.words import distinct
 from backbead.learn.examples import Validation
 from backbead.model.model import Model
 from backbead.scoring.advice import advised
@@ -81,6 +82,8 @@ class ScoreAccumulator:
 
     def _steps(self) -> pd.DataFrame:
         table = pd.concat([frame.assign(number=number) for number, frame in self._frames])
+        first = table.groupby("number")["weld"].first()
+        table["weld"] = table["number"].map(dict(zip(first.index, distinct([*first]), strict=True)))
         table = table.sort_values(["number", "time_s"], kind="stable", ignore_index=True)
         columns = [name for name in table if name not in ("number", "fold", "truth")]
         return table[[*columns, "fold", "truth"]].astype({"fold": "Int64"})

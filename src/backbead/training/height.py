@@ -10,7 +10,7 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.states import BURN_THROUGH, COMPLETE, EXCESS, INCOMPLETE, PENETRATION_STATES
 from backbead.engine.foresight import sees_a_shift, sensors_key
-from backbead.engine.height import Calibration, DepthFilter, FeedResponse, HeightModel
+from backbead.engine.height import Calibration, DepthFilter, FeedResponse, Gauge, HeightModel
 from backbead.learn.gauges import Scanned, censored_fit, fit_gauge
 from backbead.learn.guessing import height_from_settings
 from backbead.learn.splits import numbered
@@ -111,6 +111,7 @@ def _fit_height(
                 scores_mm.setdefault(name, []).append(gauge[1])
     if not gauges:
         return None
+    gauges = [_levelling_off(one, rows[one.sensor], scores_mm[one.sensor]) for one in gauges]
     lead = rows[gauges[0].sensor]
     misses_mm = _baseline_misses_mm(lead, scanned)
     height = replace(_uncalibrated(lead, scanned), gauges=gauges)
@@ -128,6 +129,21 @@ def _fit_height(
             for n in np.unique(first.welds)
         }
     return replace(height, calibrations=dict(sorted(calibrations.items()))), alone
+
+
+def _levelling_off(gauge: Gauge, rows: _Rows, scores_mm: list[Array]) -> Gauge:
+    """Outside the window no scan gives the depth, so a cue is set against the level there."""
+    if gauge.is_level or len(scores_mm) < 2:
+        return gauge
+    slopes = []
+    for side, edge_mm in zip((-1, 1), _window_mm(rows), strict=True):
+        cue_mm, level_mm = (side * (one[rows.side == side] - edge_mm).sum() for one in scores_mm)
+        slopes.append(float(np.clip(cue_mm / level_mm, 0.1, 1.0)) if level_mm > 0 else 1.0)
+    return replace(gauge, outside=(slopes[0], slopes[1]))
+
+
+def _window_mm(rows: _Rows) -> list[float]:
+    return [*np.quantile(rows.height_mm[rows.side == 0], [0.01, 0.99]).tolist()]
 
 
 def _rows(fitted: Fitted, sensor: str, welds: Sequence[LabelledWeld]) -> _Rows | None:
@@ -166,7 +182,7 @@ def _rows(fitted: Fitted, sensor: str, welds: Sequence[LabelledWeld]) -> _Rows |
 def _uncalibrated(rows: _Rows, welds: Sequence[LabelledWeld]) -> HeightModel:
     """What the scans and the settings alone say."""
     good, current_a = rows.side == 0, rows.inputs.current_a
-    low_mm, high_mm = np.quantile(rows.height_mm[good], [0.01, 0.99]).tolist()
+    low_mm, high_mm = _window_mm(rows)
     bounded_mm = np.select([good, rows.side > 0], [rows.height_mm, high_mm], low_mm)
     spread_a = max(current_a.std(), 0.02 * abs(current_a.mean()))
     design = np.column_stack([np.ones(len(good)), (current_a - current_a.mean()) / spread_a])

@@ -77,7 +77,10 @@ _MIGRATIONS = (
     DROP INDEX welds_recorded;
     CREATE INDEX welds_recorded ON welds (id, bytes, result) WHERE folder IS NOT NULL;
     """,
-    "ALTER TABLE welds ADD COLUMN passes TEXT;",
+    """
+    ALTER TABLE welds ADD COLUMN passes TEXT;
+    CREATE INDEX welds_by_part_in_any_case ON welds (part COLLATE NOCASE);
+    """,
 )
 """Each leads to the next version of the schema, from none."""
 SCHEMA_VERSION = len(_MIGRATIONS)

@@ -153,7 +153,7 @@ def get_weld(store: Store, weld: int) -> WeldDetail:
 
 def welds_of_part(store: Store, part: str) -> list[WeldDetail]:
     with store.transaction() as db:
-        rows = db.execute(f"{_WELDS} WHERE part = ? ORDER BY id", [part]).fetchall()
+        rows = db.execute(f"{_WELDS} WHERE part = ? COLLATE NOCASE ORDER BY id", [part]).fetchall()
         return [_detail(store, db, row) for row in rows]
 
 

@@ -53,4 +53,4 @@ class PassEnd:
         if reached_mm is None or not (seam_mm := self._rig.process.length_mm):
             self.is_sure = False
             return sum(stop - start for start, stop in arcs) >= _SHORTEST_TICKS
-        return reached_mm >= seam_mm - self._rig.judging.end_tolerance_mm
+        return reached_mm >= seam_mm - self._rig.end_tolerance_mm
