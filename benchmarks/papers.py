@@ -1,10 +1,11 @@
 """Each paper's own recipe, the SE ablation and our defaults, split at random and by weld.
 
-python benchmarks/papers.py [published] [steel] [spikes] [aluminium] [stainless]
+python benchmarks/papers.py [published] [steel] [spikes] [aluminium] [stainless] [ours]
 
 `stainless` needs BACKBEAD_SAMPLES. On the simulated campaigns a single fifth is the test share, as
 in the papers; the few real frames are all scored, in three folds. Each row takes one core, and a
-GPU if there is one. Without one, this takes many hours.
+GPU if there is one. Without one, this takes many hours. `ours` keeps only the rows of `stft-cnn`
+with our recipe, which take five minutes each on a core.
 """
 
 import os
@@ -78,13 +79,14 @@ def score(folder, given, split, folds):
     )
 
 
-def main(home, names):
+def main(home, names, only):
     pool = get_reusable_executor(env={"OMP_NUM_THREADS": "1"})
     folders = {name: pool.submit(DATA[name][0], home / name) for name in names}
     rows = {
         (name, method, split): pool.submit(score, folder.result(), given, split, DATA[name][2])
         for name, folder in folders.items()
         for method, given in DATA[name][1].items()
+        if only in method
         for split in ("random", "weld")
     }
     figures = "Each alone", "Smoothed", "Accuracy", "Defects passed", "Settings alone", "Chance"
@@ -95,4 +97,5 @@ def main(home, names):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), sys.argv[1:] or list(DATA))
+        named = [name for name in sys.argv[1:] if name != "ours"]
+        main(Path(scratch), named or list(DATA), "our recipe" * ("ours" in sys.argv))

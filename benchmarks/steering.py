@@ -3,7 +3,9 @@
 python benchmarks/steering.py [height] [trim] [robustness] [harm]
 """
 
+import tempfile
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -14,8 +16,9 @@ from tables import row, run
 
 
 @cache
-def trained(home):
-    return backbead.train(backbead.simulate(home / "trials", preset="steel-steerable"))
+def trained():
+    with tempfile.TemporaryDirectory() as home:
+        return backbead.train(backbead.simulate(Path(home) / "trials", preset="steel-steerable"))
 
 
 def loops(model, kinds, count, *, apply=True, **cell):
@@ -55,8 +58,8 @@ HEADER = (
 )
 
 
-def height(home):
-    model = trained(home)
+def height(_):
+    model = trained()
     row("Joints", "Shift", "Error, mm", "In the interval", "Warned of", "Lead, s", "False a metre")
     for shift_v in (0, -1.2, 1.2):
         runs = loops(
@@ -79,22 +82,22 @@ def height(home):
         )
 
 
-def trim(home):
+def trim(_):
     row("Cell", *HEADER)
-    trim_row("As in training", trained(home))
+    trim_row("As in training", trained())
 
 
-def robustness(home):
+def robustness(_):
     row("Cell", *HEADER)
     for lag_s, gain in ((0.0, 2.0), (0.5, 1.0), (0.5, 2.0), (0.5, 0.5)):
         name = f"Lag {lag_s} s, gain × {gain}"
-        trim_row(name, trained(home), 20, 20, feeder_lag_s=lag_s, gain=gain)
+        trim_row(name, trained(), 20, 20, feeder_lag_s=lag_s, gain=gain)
 
 
-def harm(home):
+def harm(_):
     row("Cell", *HEADER)
     for shift_v in (-1.5, -0.6, 0.6, 1.5):
-        trim_row(f"{shift_v:+g} V", trained(home), 20, 20, tip_v=shift_v)
+        trim_row(f"{shift_v:+g} V", trained(), 20, 20, tip_v=shift_v)
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from backbead.commands.predict import predict as predict
     from backbead.commands.reference import reference as reference
     from backbead.commands.simulate import simulate as simulate
+    from backbead.commands.simulate_cell import simulate_cell as simulate_cell
     from backbead.commands.train import train as train
     from backbead.commands.tune import tune as tune
     from backbead.commands.windows import read_windows as read_windows
@@ -71,6 +72,7 @@ _NAMES_BY_MODULE = {
     "commands.predict": ["predict"],
     "commands.reference": ["reference"],
     "commands.simulate": ["simulate"],
+    "commands.simulate_cell": ["simulate_cell"],
     "commands.train": ["train"],
     "commands.tune": ["tune"],
     "commands.windows": ["read_windows"],

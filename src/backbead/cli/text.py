@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from backbead.engine.parts import PartRecord
     from backbead.live.checkup import Check
     from backbead.live.status import WeldStatus
+    from backbead.live.virtual_cell import PlayedPart
     from backbead.scoring.metrics import Scores
 
 _COLOURS = {"ok": "green", "not_ok": "red"}
@@ -267,6 +268,15 @@ def show_reference(out: Console, found: dict[str, Any]) -> None:
 def show_weld(out: Console, weld: "WeldStatus") -> None:
     colour = _COLOURS.get(weld.result or "", "yellow")
     _line(out, f"{weld.name}: {weld.result}{_origin(weld.simulated)}. {weld.summary}", colour)
+
+
+def show_played(out: Console, one: "PlayedPart") -> None:
+    events = {"Warned": one.warned_mm, "Stopped": one.stopped_mm}
+    said = [f"{name} at {at_mm:.1f} mm." for name, at_mm in events.items() if at_mm]
+    said += [f"Trimmed by up to {one.most_trim:+.1%}."] * bool(one.most_trim)
+    truth = f"Its gap is {one.joint}, and {one.defective_mm:.1f} mm are defective."
+    line = " ".join([f"{one.part}: {one.result} (simulated).", truth, *said])
+    _line(out, line, _COLOURS.get(one.result, "yellow"))
 
 
 def show_checks(out: Console, checks: "list[Check]") -> None:

@@ -21,10 +21,12 @@ from backbead.core.errors import UsageError
 
 
 def simulate(
-    folder: Annotated[Path, Argument(help="A new or empty folder.")],
-    preset: Literal["steel-pulse", "steel-published", "aluminium-cmt"] = "steel-pulse",
-    welds: Annotated[int | None, Option(help="36 of steel or 32 of aluminium by default.")] = None,
-    duration_s: Annotated[float | None, Option(help="Each weld's arc time; else 30 or 9.")] = None,
+    folder: Annotated[Path | None, Argument(help="A new or empty folder.")] = None,
+    preset: Literal[
+        "steel-pulse", "steel-published", "steel-steerable", "aluminium-cmt"
+    ] = "steel-pulse",
+    welds: Annotated[int | None, Option(help="By default the preset's.")] = None,
+    duration_s: Annotated[float | None, Option(help="Each weld's arc time.")] = None,
     rate_hz: Annotated[float, Option(help="The sample rate.")] = 10_000.0,
     weave_hz: Annotated[float | None, Option(help="Weave at this frequency.")] = None,
     tacks: Annotated[bool, Option("--tacks", help="Weld over two tack welds.")] = False,
@@ -35,11 +37,35 @@ def simulate(
         Literal["incomplete", "complete", "burn_through"] | None,
         Option(help="Keep this state along every seam."),
     ] = None,
+    cell: Annotated[bool, Option("--cell", help="Play a cell against a running monitor.")] = False,
+    rig: Annotated[Path | None, Option(help="For --cell: the monitor's rig.")] = None,
+    parts: Annotated[int, Option(help="For --cell: how many to weld.")] = 8,
+    joint: Annotated[
+        Literal["mixed", "even", "opening", "closing"],
+        Option(help="For --cell: what the gap does."),
+    ] = "mixed",
+    trim: Annotated[bool, Option("--trim", help="For --cell: apply the trim.")] = False,
+    job: Annotated[int | None, Option(help="For --cell: else the rig's first.")] = None,
+    feeder_lag_s: Annotated[float, Option(help="For --cell.")] = 0.2,
     seed: Seed = 0,
     json: Json = False,
 ) -> None:
-    """Write a simulated campaign."""
+    """Write a simulated campaign, or play a virtual cell."""
     with session(json) as run:
+        if cell == bool(folder) or (not cell and (rig or trim)):
+            raise UsageError("give a folder for a campaign, or --cell with the monitor's --rig.")
+        if folder is None:
+            for part in backbead.simulate_cell(
+                rig,
+                parts=parts,
+                joint=joint,
+                trim=trim,
+                job=job,
+                feeder_lag_s=feeder_lag_s,
+                seed=seed,
+            ):
+                run.show(part, text.show_played)
+            return
         campaign = backbead.simulate(
             folder,
             preset=preset,

@@ -9,11 +9,26 @@ from backbead.commands.evaluate import evaluate
 from backbead.commands.predict import predict
 from backbead.commands.simulate import simulate
 from backbead.commands.train import train
+from backbead.core.arrays import Array
 from backbead.core.errors import require_training_extra
 from backbead.core.progress import Progress, silent
 from backbead.core.results import Result
+from backbead.core.rig import Rig
 from backbead.model.model import Model
+from backbead.model.stream import Stream
 from backbead.scoring.metrics import Scores
+from backbead.simulator.pool import SPEED_MM_S
+from backbead.simulator.steerable import Joint
+from backbead.simulator.steering import weld_joint
+from backbead.simulator.writing import LogRow, write_log, write_signal
+
+_BAD_JOINT = Joint(gap_change_mm=1.0)
+_STEERED_RIG = """\
+[jobs.1]
+model = "../steel.backbead"
+travel_speed_cm_min = 30
+seam_length_mm = 100
+"""
 
 
 @dataclass(frozen=True)
@@ -27,8 +42,8 @@ class Demo:
 
     @property
     def replay(self) -> list[Path]:
-        """For the monitor: that weld, and then the other unseen ones."""
-        return [self.folder / "unseen/ramp", self.folder / "unseen"]
+        """For the monitor: that weld, the other unseen ones, and a bad joint twice."""
+        return [self.folder / "unseen/ramp", self.folder / "unseen", self.folder / "steered"]
 
 
 def demo(
@@ -66,4 +81,24 @@ def demo(
     model = train(trials.folder, home / "demo.backbead", weights=weights, progress=progress)
     scores = evaluate(unseen.folder, model=model, report=home / "reports", progress=progress)
     (result,) = predict(model, unseen.folder / "ramp", report=home / "reports")
+    _weld_twice(home, progress)
     return Demo(model, scores, result, home)
+
+
+def _weld_twice(home: Path, progress: Progress) -> None:
+    """Steered here, so that the monitor's replay shows the same advice without a cell."""
+    trials = simulate(home / "steel", preset="steel-steerable", duration_s=12, progress=progress)
+    model, rows = train(trials.folder, home / "steel.backbead", progress=progress), list[LogRow]()
+    rig = Rig(process={"travel_speed_mm_s": SPEED_MM_S})  # type: ignore[arg-type]
+    for name, follows in (("gap opens, no trim", False), ("gap opens, trimmed", True)):
+        stream = model.stream(rate_hz=_BAD_JOINT.rate_hz, rig=rig)
+        weld = weld_joint(_BAD_JOINT, [3], partial(_advice, stream) if follows else lambda _: 0.0)
+        file = "trimmed.csv" if follows else "untrimmed.csv"
+        write_signal(home / "steered" / file, weld.signal)
+        rows.append({"weld": name, "signal": file, "job": 1})
+    write_log(home / "steered", rows, _STEERED_RIG)
+
+
+def _advice(stream: Stream, samples: Array) -> float:
+    stream.push_signal(*samples)
+    return stream.now().trim or 0.0

@@ -10,6 +10,8 @@ from backbead.core.arrays import Array
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+HEIGHT_COLUMNS = ("height_mm", "height_low_mm", "height_high_mm")
+
 
 @dataclass(frozen=True, eq=False)
 class StepTable:
@@ -38,5 +40,5 @@ class StepTable:
         known = (
             np.full((len(self.state), 3), np.nan) if self.heights_mm is None else self.heights_mm
         )
-        heights = dict(zip(("height_mm", "height_low_mm", "height_high_mm"), known.T, strict=True))
+        heights = dict(zip(HEIGHT_COLUMNS, known.T, strict=True))
         return pd.DataFrame({"weld": weld, **where, **texts, **shares, **heights})

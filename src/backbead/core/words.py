@@ -135,6 +135,18 @@ def proof_in_words(card: Mapping[str, Any]) -> list[str]:
             "The voltage level is its only clear cue, so it passes no weld until it has a "
             "reference: see `backbead reference`."
         )
+    if (height := card["height"]) and height["is_given"]:
+        sentences.append(
+            f"It gives the back bead's height, which was off by {height['error_mm']:.2f} mm on "
+            f"left-out welds, against {height['settings_only_error_mm']:.2f} mm from the settings. "
+            + (
+                f"It advises no trim: {cause}."
+                if (cause := height["no_trim"])
+                else "It can advise a trim."
+            )
+        )
+    elif height:
+        sentences.append("It gives no height of the back bead: the settings alone did as well.")
     if shift_v := card["smallest_shift_v"]:
         sentences.append(
             f"The smallest shift of the voltage that it would notice is {shift_v:.1f} V."

@@ -9,13 +9,13 @@ import numpy as np
 from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Reading, Step
 from backbead.core.states import BURN_THROUGH, INCOMPLETE, UNDECIDED
-from backbead.engine.height import Calibration, Depth, DepthFilter, HeightModel
+from backbead.engine.height import Depth, DepthFilter, HeightModel
 from backbead.engine.trim import Trimmer
 
 _AHEAD_S = 1.0
 _CAUTION = 0.5
 """The warning's margin from the window's edge, in standard deviations of the depth."""
-_RELEASE = 0.1
+_RELEASE = 0.25
 """A warning ends once the depth is back by this share of the window."""
 _LEAST_TREND = 0.02
 """Of the window in a second."""
@@ -42,11 +42,23 @@ def sensors_key(sensors: Sequence[str]) -> str:
     return "+".join(sorted(sensors))
 
 
-def can_trim(model: HeightModel, calibration: Calibration, sensors: Sequence[str]) -> bool:
-    low_mm, high_mm = calibration.edges_mm
-    has_current = any(gauge.is_level and gauge.sensor in sensors for gauge in model.gauges)
-    is_exact = calibration.beats_settings and calibration.error_mm <= _FINEST * (high_mm - low_mm)
-    return bool(model.feed and has_current and is_exact and len(model.defects) == 2)
+def why_no_trim(model: HeightModel, sensors: Sequence[str], *, has_reference: bool) -> str | None:
+    """None if those of its sensors can advise one."""
+    own = model.calibrations[sensors_key([name for name in sensors if model.gauges_of(name)])]
+    low_mm, high_mm = own.edges_mm
+    if not any(gauge.is_level and gauge.sensor in sensors for gauge in model.gauges):
+        return "that needs current and voltage"
+    if not own.beats_settings or own.error_mm > _FINEST * (high_mm - low_mm):
+        return "the height is not exact enough"
+    if len(model.defects) < 2:
+        return "the scans have to show both incomplete penetration and burn-through"
+    if not model.feed:
+        return (
+            "the trials do not show clearly how `wire_feed_m_min` moves the height and the current"
+        )
+    if not (has_reference or sees_a_shift(model, sensors)):
+        return "the height hangs on the voltage level, so it needs a reference"
+    return None
 
 
 def sees_a_shift(model: HeightModel, sensors: Sequence[str]) -> bool:
@@ -80,16 +92,19 @@ class _Warner:
 class Foresight:
     """For one weld. Takes the provisional readings in the order in which the alarm does."""
 
-    def __init__(
-        self, model: HeightModel, sensors: Sequence[str], rig: Rig, *, may_trim: bool
-    ) -> None:
+    def __init__(self, model: HeightModel, sensors: Sequence[str], rig: Rig) -> None:
         self._calibration = own = model.calibrations[sensors_key(sensors)]
         self._filter, self._warner = (
             DepthFilter(model, sensors),
             _Warner(own.edges_mm, model.defects),
         )
         self._trimmer, self._rig = None, rig
-        if may_trim and model.feed and rig.control.max_trim and can_trim(model, own, sensors):
+        has_reference = bool(model.reference)
+        if (
+            model.feed
+            and rig.control.max_trim
+            and not why_no_trim(model, sensors, has_reference=has_reference)
+        ):
             self._trimmer = Trimmer(model.feed, own.edges_mm, rig)
         self._known_s = dict.fromkeys(sensors, -np.inf)
         self._sound_s = self._known_s.copy()

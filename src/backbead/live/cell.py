@@ -33,6 +33,8 @@ class Inputs:
     seam_active: bool = False
     ack: bool = False
     tip_changed: bool = False
+    simulated: bool = False
+    """Marks the next seam's data as made up."""
 
 
 def job_setups(models: JobModels, rig: Rig, *, simulated: bool) -> dict[int, Setup]:
@@ -167,6 +169,7 @@ class Cell:
         if changes.get("seam_active") and not was_active:
             self._seams += 1
             segmenter.start_seam(named, expects_ack=self._uses_ack)
+            self.inputs = replace(self.inputs, simulated=False)
         elif changes.get("seam_active") and self._seams == 1 and not self._was_low:
             # A PLC that writes in every cycle would have shown it low.
             segmenter.object_to_open(_UNDER_WAY)
@@ -182,6 +185,7 @@ class Cell:
         setup = self._setups.get(now.job, Setup(None, self._rig, job=now.job, is_unknown_job=True))
         model = setup.model and self.references.in_force(setup.model)
         setup = replace(setup, model=model, ids=Ids(now.job, now.part, now.seam))
+        setup = replace(setup, simulated=setup.simulated or now.simulated)
         objections = (*setup.objections, *self._objections())
         named = replace(setup, part=now.part or None, seam=now.seam or None, objections=objections)
         self.objections = objections if self._setups else self._segmenter.setup.objections

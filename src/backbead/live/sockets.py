@@ -1,5 +1,6 @@
 """Addresses in the rig, and listening on them."""
 
+import ipaddress
 import socket
 from urllib.parse import urlsplit
 
@@ -39,3 +40,10 @@ def cannot_listen(host: str, port: int, purpose: str, error: Exception) -> Input
     return InputError(
         f"cannot listen on {host}:{port} for {purpose}: {cause}. Choose another address."
     )
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"

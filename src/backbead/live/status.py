@@ -9,6 +9,7 @@ from backbead.core.ring import Ring
 from backbead.core.states import COMPLETE, UNDECIDED, Reason
 from backbead.core.words import summary
 from backbead.engine.alarm import Raised
+from backbead.engine.foresight import Bead
 from backbead.engine.pipeline import Now
 from backbead.live.flow import SourceHealth
 from backbead.live.intake import Intake
@@ -46,6 +47,10 @@ def vitals(intake: Intake, judge: Judge) -> Vitals:
     if fault and (now.state in (COMPLETE, UNDECIDED) or not judge.is_keeping_up):
         reason = reasons[-1] if reasons else "gap"
         now = replace(now, state=UNDECIDED, confidence=None, reason=reason, detail=fault)
+    if fault:
+        now = now.with_bead(Bead())
+    elif current and current.weld.setup.objections:  # what may not pass a part may not steer it
+        now = replace(now, trim=None)
     has_ended = bool(sources) and all(one.condition == "ended" for one in sources.values())
     mode: Mode = "fault" if fault else "welding" if current else "ended" if has_ended else "waiting"
     return Vitals(mode, fault, now, current, last)
@@ -70,6 +75,8 @@ class WeldStatus:
     passes: Sequence[PassResult]
     """These two come with the result."""
     ring: Ring | None
+    window_mm: tuple[float, float] | None
+    """The heights of a complete bead, if its model gives one."""
 
 
 def weld_status(judgement: Judgement) -> WeldStatus:
@@ -91,6 +98,7 @@ def weld_status(judgement: Judgement) -> WeldStatus:
         out_of_limits=[one for own in judgement.passes for one in own.out_of_limits],
         passes=judgement.passes,
         ring=setup.rig.process.ring,
+        window_mm=setup.model.window_mm if setup.model else None,
     )
 
 

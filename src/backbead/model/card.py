@@ -8,7 +8,7 @@ from backbead.core.rig import BlindZones, Rig
 from backbead.core.states import in_one_weld
 from backbead.core.words import counted
 from backbead.engine.constants import DecisionConstants
-from backbead.engine.foresight import can_trim, sensors_key
+from backbead.engine.foresight import sensors_key, why_no_trim
 from backbead.engine.height import Calibration, HeightModel
 
 SEGMENTER = "outline"
@@ -133,7 +133,9 @@ class Card:
             "settings_only_error_mm": own.baseline_error_mm,
             "is_given": own.beats_settings,
             "window_mm": list(self.height.window_mm),
-            "can_trim": can_trim(self.height, own, list(self.sensors)),
+            "no_trim": why_no_trim(
+                self.height, [*self.sensors], has_reference=bool(self.reference)
+            ),
             "mm_per_m_min": self.height.feed and self.height.feed.depth_mm,
         }
 

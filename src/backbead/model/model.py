@@ -17,7 +17,7 @@ from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.core.signal import Signal
 from backbead.core.views import Viewable
-from backbead.engine.foresight import Foresight, sees_a_shift
+from backbead.engine.foresight import Foresight
 from backbead.engine.height import HeightModel
 from backbead.engine.network import Network
 from backbead.engine.pipeline import Pipeline
@@ -205,12 +205,9 @@ class Model(Viewable):
         sensors = {name: kind.wording for name, kind in self.kinds.items()}
         constants, levels = self.card.decision, self._levels
         foresight = None
-        is_given = (calibration := self.card.height_calibration) and calibration.beats_settings
-        if (height := self._height) and is_given and set(present) == set(self.sensors):
+        if (height := self._height) and self.window_mm and set(present) == set(self.sensors):
             own = [name for name in present if height.gauges_of(name)]
-            foresight = Foresight(
-                height, own, rig, may_trim=bool(self.card.reference) or sees_a_shift(height, own)
-            )
+            foresight = Foresight(height, own, rig)
         return Pipeline(
             self.classes,
             constants,
@@ -224,6 +221,14 @@ class Model(Viewable):
 
     def reading_maker(self, sensor: str) -> ReadingMaker:
         return ReadingMaker(self.kinds[sensor], self.fitted(sensor), self._height)
+
+    @cached_property
+    def window_mm(self) -> tuple[float, float] | None:
+        """The lowest and the highest complete bead of the trials, if this model gives a height."""
+        own = self.card.height_calibration
+        return (
+            self.card.height.window_mm if self.card.height and own and own.beats_settings else None
+        )
 
     @cached_property
     def _height(self) -> HeightModel | None:

@@ -1,6 +1,7 @@
 """What a weld's report shows besides the result: read again from its recordings."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -8,15 +9,16 @@ import numpy as np
 
 from backbead.campaign.copies import are_copies, frame_fingerprint, signal_fingerprints
 from backbead.campaign.log import Weld
+from backbead.campaign.scan import read_scan
 from backbead.campaign.truth import true_states
 from backbead.core.arrays import Array, equal_runs
-from backbead.core.errors import about
+from backbead.core.errors import InputError, about
 from backbead.core.results import Result, Span
 from backbead.core.sensor import STEP_S, Step
 from backbead.core.signal import Signal
 from backbead.core.states import IGNORE
 from backbead.engine.network import Network
-from backbead.model.judging import needed_kinds
+from backbead.model.judging import judge, needed_kinds
 from backbead.model.model import Model
 from backbead.report.overlay import drawn
 from backbead.report.pages import jpeg_url
@@ -48,6 +50,10 @@ class WeldDetails:
     """For an <img>, by the indication's number."""
     traces: dict[str, tuple[Array, float]] = field(default_factory=dict)
     """Any other sampled sensor's first channel, with its rate."""
+    heights: Array | None = None
+    """Each step's position, height, and the ends of its interval."""
+    scan: Array | None = None
+    """Positions on the seam, and heights."""
     fingerprints: set[int] = field(default_factory=set)
     trained_on: bool = False
 
@@ -69,9 +75,23 @@ def gather(weld: Weld, result: Result, model: Model | None) -> WeldDetails:
         elif recording.rate_hz:
             values = np.concatenate([chunk.data[0] for chunk in files.chunks(name)])
             details.traces[name] = values, recording.rate_hz
+    if model and model.window_mm and files.opened:
+        _add_heights(details, weld, result, model)
     training = [one.fingerprints for one in model.card.welds] if model else []
     details.trained_on = any(are_copies(details.fingerprints, one) for one in training)
     return details
+
+
+def _add_heights(details: WeldDetails, weld: Weld, result: Result, model: Model) -> None:
+    # A result from a file or from the store has no steps.
+    steps = result.step_table if result.step_table else judge(model, weld).step_table  # type: ignore[attr-defined]
+    if np.isfinite(steps.heights_mm).any():
+        along = steps.position_mm if np.isfinite(steps.position_mm).all() else steps.time_s
+        details.heights = np.array([along, *steps.heights_mm.T])
+        with suppress(InputError):  # the missing truth has been reported
+            if weld.scan and along is steps.position_mm:
+                scan = read_scan(weld.scan, weld.rig)
+                details.scan = np.array([scan.position_mm + weld.scan_offset_mm, scan.height_mm])
 
 
 def _look_through(

@@ -11,7 +11,7 @@ from backbead.core.results import Span
 from backbead.core.signal import Signal
 from backbead.report.details import WeldDetails
 from backbead.report.figures import PAGE_WIDTH_IN, chart
-from backbead.report.styles import Style
+from backbead.report.styles import BLUE, GREEN, Style
 from backbead.report.traces import block_means, draw_envelope, draw_spectrogram
 from backbead.sensors.arc.activity import burning_samples
 from backbead.sensors.arc.spectra import resistance_ohm
@@ -63,6 +63,26 @@ def weld_chart(
     rows[-1].set_xlabel("Time, s")
     _add_positions(rows[0], spans)
     figure.align_ylabels()
+    return figure
+
+
+@chart
+def height_chart(details: WeldDetails, window_mm: tuple[float, float], unit: str) -> Figure:
+    assert details.heights is not None
+    figure = Figure(figsize=(PAGE_WIDTH_IN, 1.7), layout="constrained")
+    axes, (along, height_mm, low_mm, high_mm) = figure.subplots(), details.heights
+    axes.axhspan(*window_mm, color=GREEN, alpha=0.12, linewidth=0, label="complete in the trials")
+    axes.fill_between(
+        along, low_mm, high_mm, color=BLUE, alpha=0.25, linewidth=0, label="90% interval"
+    )
+    axes.plot(along, height_mm, color=BLUE, linewidth=1.3, label="estimated")
+    limits_mm = axes.get_ylim()
+    if details.scan is not None:  # a hole would flatten the rest
+        axes.plot(*details.scan, color=_INK, linewidth=0.8, label="scan")
+    ends_mm = min(limits_mm[0], -0.5), limits_mm[1]
+    axes.set(xlim=(along.min(), along.max()), ylim=ends_mm, ylabel="Height, mm")
+    axes.set_xlabel("Position, mm" if unit == "mm" else "Time, s")
+    axes.legend(ncols=4, loc="lower right", bbox_to_anchor=(1, 1), borderpad=0)
     return figure
 
 

@@ -14,7 +14,7 @@ from backbead.report.pages import render
 from backbead.report.ring import ring_of
 from backbead.report.strip import restarts, strip_of
 from backbead.report.styles import styles_of
-from backbead.report.weld_chart import weld_chart
+from backbead.report.weld_chart import height_chart, weld_chart
 
 _ROUND_PIPE = ("start_deg", "end_deg", "start_clock", "end_clock")
 
@@ -45,13 +45,16 @@ def weld_report(
         summary=summary(result.result, result.why, result.spans),
         model=model,
         styles=styles,
-        strip=strip_of(spans, truth, result.passes),
+        strip=(strip := strip_of(spans, truth, result.passes)),
         ring=ring_of(weld.rig.process.ring, spans, result.passes),
         ids=[(name, text) for name, text in ids.items() if text is not None],
         indications=indications,
         unjudged=_unjudged(spans),
         details=details,
         chart=weld_chart(spans, details, styles, size_unit) if has_traces else None,
+        height=height_chart(details, model.window_mm, strip.unit)
+        if model and model.window_mm and details.heights is not None
+        else None,
         speed_mm_s=weld.rig.pass_rigs[0].fixed_speed_mm_s or mean_speed_mm_s(spans),
     )
     keys = [field.name for field in fields(Span) if field.name not in _ROUND_PIPE]

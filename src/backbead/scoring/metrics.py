@@ -14,6 +14,7 @@ from backbead.core.words import percent, tested_on
 from backbead.learn.examples import Validation
 from backbead.scoring import shop
 from backbead.scoring import steps as by_step
+from backbead.scoring.height import HeightScores, height_scores
 from backbead.scoring.next_welds import NextWelds, next_welds
 from backbead.scoring.predictions import Predictions
 from backbead.scoring.shares import Count, Interval, interval, share
@@ -38,6 +39,7 @@ class DriftScores:
     defects_passed: float | None
     undecided: float
     weld_results: shop.WeldResults | None
+    height_error_mm: float | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +87,8 @@ class Scores(Viewable):
     usable: bool | None = None
     """Whether it clearly beats guessing without a sensor; None where these scores cannot say."""
     advice: list[str] = field(default_factory=list)
+    height: HeightScores | None = None
+    """None without scans."""
     next_welds: list[NextWelds] = field(default_factory=list)
     """The trial welds that would teach the most."""
     sensors: dict[str, "Scores"] = field(default_factory=dict)
@@ -151,6 +155,7 @@ def score(welds: Sequence[Predictions], *, split: Split, simulated: bool, basis:
         unvalidated_classes=in_one_weld((w.origin, w.truth[w.scored]) for w in welds),
         optimistic=split == "random",
         next_welds=next_welds(welds),
+        height=height_scores(welds) if split != "random" else None,
     )
     # A trained model did not need these welds to learn from.
     return replace(scores, unvalidated_classes=[]) if split == "held_out" else scores
@@ -164,6 +169,7 @@ def score_drift(welds: Sequence[Predictions], sensor: str, change: Perturbation)
         accuracy=_of_all(welds, _right),
         defects_passed=share(welds, _passed, _is_defect),
         undecided=_of_all(welds, lambda weld: weld.undecided),
+        height_error_mm=height.error_mm if (height := height_scores(welds)) else None,
         weld_results=shop.weld_results(welds),
     )
 

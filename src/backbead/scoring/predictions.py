@@ -38,6 +38,16 @@ class StepPredictions(NamedTuple):
         return cls(state, np.full(steps, np.nan), before_guards, unsmoothed, np.zeros(steps, bool))
 
 
+class BeadPredictions(NamedTuple):
+    """Of a scanned weld, a row for each step."""
+
+    scan_mm: Array
+    heights_mm: Array
+    warning: Array
+    by_settings_mm: tuple[float, float]
+    """The height guessed from the settings alone, and the reach of its interval."""
+
+
 @dataclass(frozen=True, eq=False)
 class Predictions:
     weld: str
@@ -56,6 +66,7 @@ class Predictions:
     has_defect_label: bool = False
     """Anywhere, also at steps that are not scored."""
     under_rules: Mapping[Rule, Outcome] = field(default_factory=dict)
+    bead: BeadPredictions | None = None
     table: StepTable | None = None
     """Only for all sensors together, as recorded."""
 

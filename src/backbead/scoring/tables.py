@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from backbead.core.words import figure, percent
+from backbead.scoring.height import LEAST_LEAD_S
 from backbead.scoring.metrics import DriftScores, Scores
 from backbead.scoring.shop import Errors, WeldResults
 from backbead.scoring.steps import NEAR_CHANGE_S
@@ -21,6 +22,8 @@ def score_tables(scores: Scores) -> dict[str, TextTable]:
     tables = {
         "figures": _figures(scores),
         "shop": _shop(scores),
+        "height": _height(scores),
+        "warnings": _warnings(scores),
         "drift": _drift(scores),
         "rules": _rules(scores),
         "classes": _classes(scores),
@@ -78,6 +81,35 @@ def _shop(scores: Scores) -> TextTable:
         ):
             rows[name] = f"{delay_ms:,.0f} ms" + (f", {delay_mm:.1f} mm" if delay_mm else "")
     return TextTable("Welds and defects", ["", ""], [list(row) for row in rows.items()])
+
+
+def _height(scores: Scores) -> TextTable:
+    rows = []
+    if own := scores.height:
+        errors_mm = own.error_mm, own.settings_only_error_mm
+        rows = [
+            ["Mean error", *(figure(error_mm, ".2f", "mm") for error_mm in errors_mm)],
+            ["Within the 90% interval", percent(own.coverage), percent(own.settings_only_coverage)],
+            ["Steps with a height", percent(own.given), "-"],
+        ]
+        if shifted := [one.height_error_mm for one in scores.drift if one.height_error_mm]:
+            rows.append(["Mean error under the worst change", f"{max(shifted):.2f} mm", "-"])
+    return TextTable(
+        "The back bead's height, over complete stretches", ["", "model", "settings alone"], rows
+    )
+
+
+def _warnings(scores: Scores) -> TextTable:
+    rows = []
+    if scores.height and (own := scores.height.warnings):
+        lead = figure(own.median_lead_ms, ",.0f", "ms"), figure(own.median_lead_mm, ".1f", "mm")
+        rows = [
+            [f"Of {own.onsets} onsets, warned of {LEAST_LEAD_S} s ahead", percent(own.warned)],
+            ["Median lead", ", ".join(lead)],
+            ["False warnings", str(own.false_warnings)],
+            ["  for each metre of good seam", figure(own.false_per_m, ".1f")],
+        ]
+    return TextTable("Warnings", ["", ""], rows)
 
 
 def _drift(scores: Scores) -> TextTable:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from backbead.core.results import Basis
+from backbead.core.steps import HEIGHT_COLUMNS
 from backbead.core.words import distinct
 from backbead.learn.examples import Validation
 from backbead.model.model import Model
@@ -49,6 +50,7 @@ class ScoreAccumulator:
             self._simulated |= weld.recorded.simulated
             if (own := parts[None, FUSED]).table:
                 frame = own.table.to_frame(own.weld).assign(fold=fold, truth=own.truth.astype(str))
+                frame["scan_height_mm"] = weld.lead.heights_mm.round(3)
                 self._frames.append((number, frame[own.scored]))
             for key, part in parts.items():
                 welds = self._found[key]
@@ -85,8 +87,9 @@ class ScoreAccumulator:
         first = table.groupby("number")["weld"].first()
         table["weld"] = table["number"].map(dict(zip(first.index, distinct([*first]), strict=True)))
         table = table.sort_values(["number", "time_s"], kind="stable", ignore_index=True)
-        columns = [name for name in table if name not in ("number", "fold", "truth")]
-        return table[[*columns, "fold", "truth"]].astype({"fold": "Int64"})
+        last = [*HEIGHT_COLUMNS, "fold", "truth", "scan_height_mm"]
+        columns = [name for name in table if name not in ("number", *last)]
+        return table[[*columns, *last]].astype({"fold": "Int64"})
 
 
 def _joined(earlier: Predictions, part: Predictions, split: Split) -> Predictions:

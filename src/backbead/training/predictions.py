@@ -17,10 +17,10 @@ from backbead.engine.posteriors import smoothed
 from backbead.engine.seam_decision import CheckedPass, decide_seam
 from backbead.engine.smoothing import weighted
 from backbead.engine.steps import middles, step_table
-from backbead.learn.guessing import Counts, Settings, guess_from_settings
+from backbead.learn.guessing import Counts, Settings, guess_from_settings, height_from_settings
 from backbead.model.model import Model
 from backbead.model.procedure import check_procedure, signal_of
-from backbead.scoring.predictions import RULES, Predictions, Rule, StepPredictions
+from backbead.scoring.predictions import RULES, BeadPredictions, Predictions, Rule, StepPredictions
 from backbead.sensors.kind import Perturbation
 from backbead.sensors.registry import SIGNAL
 from backbead.training.labelled import LabelledWeld, Track, extraction, places_among, recut
@@ -59,6 +59,11 @@ def predict_weld(
     has_settings = any(settings for settings, _ in known)
     guess = guess_from_settings(weld.weld.settings, known) if has_settings else None
     found: WeldPredictions = {}
+    by_settings_mm = None
+    if model and model.card.height and weld.weld.scan:
+        heights = [(w.settings, w.height_mm) for w in model.card.welds if w.height_mm is not None]
+        guess_mm = height_from_settings(weld.weld.settings, heights)
+        by_settings_mm = guess_mm, model.card.height.settings_reach_mm
     for change in (None, *changes):
         for view, track in {FUSED: weld.lead, **weld.tracks}.items():
             own_view = judged.get(change, {}).get(view) or _without_a_model(track)
@@ -75,9 +80,18 @@ def predict_weld(
                 settings=weld.weld.settings,
                 has_defect_label=weld.is_bad,
                 under_rules=under_rules,
+                bead=_bead(track, table, by_settings_mm),
                 table=table if (change, view) == (None, FUSED) else None,
             )
     return found
+
+
+def _bead(
+    track: Track, table: StepTable, by_settings_mm: tuple[float, float] | None
+) -> BeadPredictions | None:
+    if by_settings_mm is None or table.heights_mm is None:
+        return None
+    return BeadPredictions(track.heights_mm, table.heights_mm, table.warning, by_settings_mm)
 
 
 def _without_a_model(track: Track) -> _Judged:

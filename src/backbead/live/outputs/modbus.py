@@ -21,8 +21,9 @@ _INPUTS = {
     "part": range(103, 103 + _ID),
     "seam": range(103 + _ID, 103 + 2 * _ID),
     "tip_changed": range(103 + 2 * _ID, 104 + 2 * _ID),
+    "simulated": range(104 + 2 * _ID, 105 + 2 * _ID),
 }
-_WRITABLE = range(100, 104 + 2 * _ID)
+_WRITABLE = range(100, 105 + 2 * _ID)
 _REGISTER_FUNCTIONS = (3, 4, 6, 16, 22, 23)
 
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())
@@ -30,7 +31,7 @@ logging.getLogger("pymodbus").addHandler(logging.NullHandler())
 
 def registers_of(record: Record) -> list[int]:
     packed = struct.pack(
-        f">11HIf{LONGEST_ID}s{LONGEST_ID}s",
+        f">11HIf{LONGEST_ID}s{LONGEST_ID}sH3f2Hf",
         record.result == "ok",
         RESULT_CODES[record.result],
         record.alarm,
@@ -45,6 +46,11 @@ def registers_of(record: Record) -> list[int]:
         record.weld_counter,
         record.position_mm or 0.0,
         *((text or "").encode("latin-1") for text in (record.part, record.seam)),
+        record.height_mm is not None,
+        *(mm or 0.0 for mm in (record.height_mm, record.height_low_mm, record.height_high_mm)),
+        state_code(record.warning),
+        record.trim_valid,
+        record.trim,
     )
     return list(struct.unpack(f">{len(packed) // 2}H", packed))
 

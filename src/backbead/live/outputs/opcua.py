@@ -48,6 +48,13 @@ def _nodes_of(record: Record) -> dict[str, ua.Variant]:
         "Heartbeat": ua.Variant(record.heartbeat, _Type.UInt16),
         "Simulated": ua.Variant(record.simulated, _Type.Boolean),
         "Replay": ua.Variant(record.replay, _Type.Boolean),
+        "HeightValid": ua.Variant(record.height_mm is not None, _Type.Boolean),
+        "HeightMm": ua.Variant(record.height_mm or 0.0, _Type.Float),
+        "HeightLowMm": ua.Variant(record.height_low_mm or 0.0, _Type.Float),
+        "HeightHighMm": ua.Variant(record.height_high_mm or 0.0, _Type.Float),
+        "Warning": ua.Variant(state_code(record.warning), _Type.Int32),
+        "TrimValid": ua.Variant(record.trim_valid, _Type.Boolean),
+        "Trim": ua.Variant(record.trim, _Type.Float),
     }
 
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from backbead.core.results import Outcome
 from backbead.core.states import OUT_OF_LIMITS, UNDECIDED
+from backbead.engine.pipeline import Now
 from backbead.live.cell import Cell
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, News
@@ -48,6 +49,12 @@ class Record:
     """These three are those of the weld in progress, or of the result."""
     simulated: bool = False
     replay: bool = False
+    height_mm: float | None = None
+    height_low_mm: float | None = None
+    height_high_mm: float | None = None
+    warning: str | None = None
+    trim: float = 0.0
+    trim_valid: bool = False
 
 
 def detail_of(done: Judgement) -> str | None:
@@ -76,6 +83,7 @@ class OutputState:
             was_blind = segmenter.blind_after is last.weld and not last.weld.by_handshake
             if result == "ok" and (seen.fault or was_blind):
                 result, detail = "undecided", seen.fault or "a source was lost after the weld"
+        now = seen.now if current else Now()
         is_named = segmenter.is_open or current or result
         return Record(
             ready=seen.fault is None,
@@ -94,6 +102,12 @@ class OutputState:
             seam=setup.seam if is_named else None,
             simulated=(setup if is_named else segmenter.setup).is_simulated,
             replay=self.is_replay,
+            height_mm=now.height_mm,
+            height_low_mm=now.height_low_mm,
+            height_high_mm=now.height_high_mm,
+            warning=now.warning,
+            trim=now.trim or 0.0,
+            trim_valid=now.trim is not None,
         )
 
     def is_superseded(self, judgement: Judgement) -> bool:

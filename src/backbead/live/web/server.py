@@ -18,9 +18,9 @@ from fastapi.staticfiles import StaticFiles
 import backbead
 from backbead.core.errors import BackbeadError, UsageError
 from backbead.live.monitor import Monitor
-from backbead.live.sockets import listen
+from backbead.live.sockets import is_loopback, listen
 from backbead.live.store.history import NotFoundError
-from backbead.live.web.access import Guard, is_loopback
+from backbead.live.web.access import Guard
 from backbead.live.web.history_api import history_router
 from backbead.live.web.live_api import live_router
 from backbead.live.worker import start_thread

@@ -91,9 +91,9 @@ export class Chart {
   }
 
   band(xs, lows, highs) {
-    const width = xs.length > 1 ? this.x(xs[1]) - this.x(xs[0]) + 0.6 : 2;
     this.pen.fillStyle = "#3f6784";
     xs.forEach((x, n) => {
+      const width = Math.max(this.x(xs[n + 1] ?? x) - this.x(x), 1) + 0.6;
       if (lows[n] != null)
         this.pen.fillRect(
           this.x(x),
@@ -104,9 +104,9 @@ export class Chart {
     });
   }
 
-  line(xs, ys) {
+  line(xs, ys, colour = INK) {
     const { pen } = this;
-    Object.assign(pen, { strokeStyle: INK, lineWidth: 1.5, lineJoin: "round" });
+    Object.assign(pen, { strokeStyle: colour, lineWidth: 1.5, lineJoin: "round" });
     pen.beginPath();
     for (const [n, x] of xs.entries()) {
       if (ys[n] == null) continue;

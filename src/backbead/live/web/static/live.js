@@ -1,3 +1,4 @@
+import { beadPanel } from "./bead.js";
 import { Chart, extent } from "./chart.js";
 import {
   api,
@@ -153,9 +154,11 @@ function seamPanel() {
   const limits = lane("Limits", limitsBar);
   const key = el("div");
   const hasChanged = changeDetector();
+  const [bead, showBead] = beadPanel();
   return [
-    el("section.panel", { id: "seam" }, title, lane("", bar), limits, scale, key),
+    el("section.panel", { id: "seam" }, title, lane("", bar), limits, scale, key, bead),
     (message) => {
+      showBead(message);
       if (!message) return;
       const { weld, last, now } = message.status;
       const shown = weld ?? last;
