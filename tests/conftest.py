@@ -23,6 +23,7 @@ settings.load_profile("seeded")
 _SLOW_FIXTURES = {
     "trials",
     "full_model",
+    "steerable_trials",
     "filmed_trials",
     "weights",
     "browser",
@@ -119,6 +120,17 @@ def full_model(once):
     """From the default campaign. A smaller one gives a model that misses faint, brief defects."""
     trials = once("full", backbead.simulate)
     return backbead.load_model(once("full.backbead", partial(backbead.train, trials)))
+
+
+@pytest.fixture(scope="session")
+def steerable_trials(once):
+    return once("steerable", partial(backbead.simulate, preset="steel-steerable"))
+
+
+@pytest.fixture(scope="session")
+def steerable(once, steerable_trials):
+    path = once("steerable.backbead", partial(backbead.train, steerable_trials))
+    return backbead.load_model(path)
 
 
 @pytest.fixture(scope="session")

@@ -46,9 +46,10 @@ def with_reference(model: Model, welds: Sequence[Weld]) -> Model:
     time = datetime.now(UTC).isoformat(timespec="seconds")
     reference = Reference([weld.name for weld in welds], time, shifts)
     zeroed = model.with_card(replace(model.card, sensors=cards, reference=reference))
+    by_depth = bool(model.card.height and model.card.height.judges)
     for weld in welds:
         with about(weld.recording):
-            _require_complete(judge(zeroed, weld))
+            _require_complete(judge(zeroed, weld), by_depth=by_depth)
             before = judge(model, weld)
             if any(span.is_defect for span in before.spans):
                 log.warning(
@@ -77,9 +78,10 @@ def _settled_inputs(
     return found
 
 
-def _require_complete(result: Result) -> None:
+def _require_complete(result: Result, *, by_depth: bool) -> None:
     judged = [s for s in result.spans if s.reason in (None, "unsure", "unfamiliar")]
-    others = [span for span in judged if span.state != COMPLETE]
+    # A depth is unsure in many a good weld that lies near an edge of its window.
+    others = [s for s in judged if s.state != COMPLETE and not (by_depth and s.reason == "unsure")]
     share = sum(s.duration_s or 1 for s in others) / sum(
         s.duration_s or 1 for s in judged or result.spans
     )
