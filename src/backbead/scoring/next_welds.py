@@ -142,7 +142,7 @@ def _boundaries(window: _Window) -> Iterator[NextWelds]:
         }
         states = in_order(one | other)
         if tuple(settings.items()) not in window.steps:
-            names = " and ".join(map(spoken, states))
+            names = f"{', '.join(map(spoken, states[:-1]))} and {spoken(states[-1])}"
             advice = (
                 f"The boundary between {names} is untried{window.in_words(settings)}. Weld "
                 f"{_AT_A_SETTING} there."
