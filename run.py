@@ -55,7 +55,7 @@ def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("backbead needs Python 3.11 or newer.")
     command = words[0] if words else None
-    install(f"{EXTRAS},dev" if command in ("test", "lint") else EXTRAS)
+    install(f"{EXTRAS},genicam,dev" if command in ("test", "lint") else EXTRAS)
     if command == "test":
         pytest = [SCRIPTS / "python", "-m", "pytest", *PARALLEL, *words[1:]]
         return subprocess.call(pytest, cwd=ROOT, env=TEST_ENVIRONMENT | dict(os.environ))

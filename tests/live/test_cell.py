@@ -1,82 +1,37 @@
-import datetime
-import ipaddress
 import signal as signals
 import socket
 import subprocess
 import sys
 import threading
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import httpx
 import pytest
 from asyncua import ua
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
 import backbead
 from backbead.live.outputs.modbus import registers_of
 from backbead.live.outputs.record import Record
 from backbead.live.stream import LiveStream
 from helpers import held_weld, push, stored, write_signal
-from peers import Broker, Logger, ModbusPlc, MqttPlc, OpcUaPlc, free_port, is_open, until
+from peers import (
+    Broker,
+    Logger,
+    ModbusPlc,
+    MqttPlc,
+    all_show,
+    free_port,
+    is_open,
+    seam,
+    self_signed,
+    until,
+)
 
 GOOD, BURNT = (held_weld(state, duration_s=3) for state in ("complete", "burn_through"))
 LONG = held_weld("complete", duration_s=6)
 TRUSTED = "[jobs.0]\ntrust_simulated = true\n"
-
-
-@pytest.fixture
-def peers():
-    with ExitStack() as stack:
-        yield lambda peer: stack.enter_context(closing(peer))
-
-
-@pytest.fixture
-def cell(start, peers, model_path, mosquitto, tmp_path):
-    """A monitor on a TCP logger, with the outputs that are named, and a client of each."""
-
-    def wired(jobs=TRUSTED, outputs=("modbus", "opcua", "mqtt"), more=""):
-        broker = peers(Broker(mosquitto, tmp_path))
-        ports = {name: free_port() for name in ("signal", "modbus", "opcua")} | {
-            "mqtt": broker.port
-        }
-        addresses = ports | {"mqtt": f'"mqtt://127.0.0.1:{broker.port}/cell"'}
-        rig = tmp_path / "rig.toml"
-        rig.write_text(
-            f'[signal]\nsource = "tcp://:{ports["signal"]}"\nrate_hz = 10000\n'
-            f"[process]\ntravel_speed_mm_s = 5\n[cell]\nweld_gap_s = 0.6\n{more}\n"
-            f"{jobs}\n[outputs]\n" + "".join(f"{name} = {addresses[name]}\n" for name in outputs)
-        )
-        monitor, logger = start(model_path, rig=rig), peers(Logger(ports["signal"]))
-        kinds = {"modbus": ModbusPlc, "opcua": OpcUaPlc, "mqtt": MqttPlc}
-        plcs = {name: peers(kinds[name](ports[name])) for name in outputs}
-        for plc in plcs.values():
-            until(lambda plc=plc: plc.read()["ready"])
-        return SimpleNamespace(
-            monitor=monitor, logger=logger, broker=broker, plcs=plcs, ports=ports, rig=rig, **plcs
-        )
-
-    return wired
-
-
-def seam(cell, plc, signal, **ids):
-    """As a PLC runs one. Gives what it reads at the end."""
-    plc.write(**ids)
-    plc.write(seam_active=True)
-    until(lambda: (now := plc.read())["result"] is None and now["part"] == ids["part"])
-    for one in signal:
-        cell.logger.weld(one)
-        cell.logger.wait()
-    plc.write(seam_active=False)
-    return until(lambda: (now := plc.read())["result"] and now)
-
-
-def all_show(cell, **wanted):
-    for plc in cell.plcs.values():
-        until(lambda plc=plc: wanted.items() <= plc.read().items())
 
 
 def none_shows_ok_soon(cell):
@@ -376,20 +331,7 @@ def test_the_last_will_and_a_retained_input(peers, model_path, mosquitto, tmp_pa
 def test_tls_with_a_password_from_the_environment(
     start, peers, model, mosquitto, tmp_path, monkeypatch
 ):
-    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=broker")
-    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-        )
-        .sign(key, hashes.SHA256())
-    )
-    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
-    (tmp_path / "ca.pem").write_bytes(certificate.public_bytes(pem))
-    (tmp_path / "key.pem").write_bytes(
-        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
-    )
+    self_signed(tmp_path)
     (tmp_path / "users").write_text("cell:hunter2\n")
     settings = (
         f"certfile {tmp_path}/ca.pem\nkeyfile {tmp_path}/key.pem\npassword_file {tmp_path}/users"

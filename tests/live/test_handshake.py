@@ -172,14 +172,42 @@ def test_a_backlog_that_is_never_made_up_passes_no_part_on_another_parts_arc(wir
         assert cell.seam(state, part=part).result != "ok"
 
 
-def test_a_brief_stall_that_is_made_up_costs_no_weld(wired):
-    cell, arc = wired(), arc_of(GOOD)
+def stalled_seam(cell, fault, ticks):
     cell.write(part="A", seam_active=True)
     cell.idle(0.5)
-    for sender, ticks in (("normal", (0, 30)), ("holding", (30, 35)), ("hurrying", (35, 80))):
-        cell.sender = sender
-        cell.burn(arc[:, ticks[0] * TICK : ticks[1] * TICK])
-    assert cell.end_seam().result == "ok"
+    pieces = np.split(arc_of(GOOD), [30 * TICK, (30 + ticks) * TICK], axis=1)
+    for cell.sender, piece in zip(("normal", fault, "hurrying"), pieces, strict=True):
+        cell.burn(piece)
+    return cell.end_seam()
+
+
+@pytest.mark.parametrize("ticks", [5, 12, 30])
+def test_a_stall_that_is_made_up_costs_no_weld_and_moves_nothing(wired, ticks):
+    cell = wired(process={"travel_speed_mm_s": 5})
+    assert stalled_seam(cell, "holding", ticks).result == "ok"
+    assert stored(cell.monitor, 1)[0].spans[-1].end_mm == pytest.approx(20, abs=0.3)
+
+
+def test_a_stall_that_is_not_made_up_is_a_gap_of_its_length(wired):
+    cell = wired(process={"travel_speed_mm_s": 5})
+    assert stalled_seam(cell, "losing", 12).result == "undecided"
+    spans = stored(cell.monitor, 1)[0].spans
+    assert "gap" in [span.reason for span in spans]
+    assert spans[-1].end_mm == pytest.approx(20, abs=0.3)
+
+
+def test_a_stall_over_a_change_of_parts_passes_neither(wired):
+    cell = wired()
+    cell.write(part="A", seam_active=True)
+    cell.arc(GOOD)
+    cell.sender = "holding"
+    cell.idle(0.6)
+    cell.write(seam_active=False)
+    cell.write(part="B", seam_active=True)
+    cell.sender = "hurrying"
+    cell.arc(GOOD)
+    cell.end_seam()
+    assert [one.result for one in stored(cell.monitor, 2)] == ["undecided"] * 2
 
 
 def arc_result(cell, state, **ids):

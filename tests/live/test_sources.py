@@ -15,7 +15,6 @@ from nidaqmx.task.collections import AIChannelCollection
 from scipy.signal import resample_poly
 
 import backbead
-from backbead.live.sources.camera import opening
 from helpers import filmed_weld, held_weld, stored
 from peers import FolderCamera, Logger, MjpegCamera, RtspCamera, free_port, until
 
@@ -106,15 +105,6 @@ def test_a_weld_whose_start_the_camera_missed_is_not_ok(start, fused, lit, tmp_p
         camera.images = dark
         (weld,) = stored(monitor, 1)
     assert (weld.result, weld.problem) == ("undecided", "its start was not recorded")
-
-
-def test_a_usb_camera_is_named_as_each_system_wants(monkeypatch):
-    for system, source, wanted in (
-        ("linux", "usb://0", ("/dev/video0", "v4l2")),
-        ("win32", "usb://Pool Cam", ("video=Pool Cam", "dshow")),
-    ):
-        monkeypatch.setattr("sys.platform", system)
-        assert opening(source, backbead.Rig().camera)[:2] == wanted
 
 
 def test_an_ni_module_at_its_own_rate_with_an_overrun(start, model, monkeypatch):

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 import backbead
 from helpers import stored
 from peers import free_port
+from shift import changed, is_right, run_shift
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +64,10 @@ def test_wrong_calls_name_their_fix(rig, cli):
     rig.write_text("[signal]\nrate_hz = 10000")
     with pytest.raises(backbead.InputError, match="needs a tcp://"):
         next(backbead.simulate_cell(rig))
+
+
+def test_each_part_gets_its_own_result_through_a_shifts_troubles(
+    fused, fused_path, mosquitto, tmp_path
+):
+    models = fused_path, changed(fused, tmp_path / "second.backbead")
+    assert not [row for row in run_shift(models, tmp_path, mosquitto, 8) if not is_right(row)]

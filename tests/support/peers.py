@@ -1,5 +1,7 @@
 """The monitor's peers on loopback: a logger, cameras, a broker and PLCs."""
 
+import datetime
+import ipaddress
 import json
 import socket
 import struct
@@ -9,12 +11,16 @@ import time
 from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import av
 import cv2
 import numpy as np
 from asyncua import ua
 from asyncua.sync import Client as UaClient
+from cryptography import x509
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 from pymodbus.client import ModbusTcpClient
@@ -124,7 +130,12 @@ class Camera(Paced):
 
 
 class MjpegCamera(Camera):
-    def __init__(self, images):
+    """`cut` spoils the next frames: 'short' ones say how long they are, and 'lying' ones don't."""
+
+    content_type = "multipart/x-mixed-replace; boundary=frame"
+
+    def __init__(self, images, tls=None):
+        self.connections, self.cut = 0, []
         self._clients = clients = []
 
         class Handler(BaseHTTPRequestHandler):
@@ -135,8 +146,9 @@ class MjpegCamera(Camera):
                     handler.send_header("Content-Length", "0")
                     return handler.end_headers()
                 handler.send_response(200)
-                handler.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+                handler.send_header("Content-Type", self.content_type)
                 handler.end_headers()
+                self.connections += 1
                 clients.append(handler.wfile)
                 while handler.wfile in clients:
                     time.sleep(0.02)
@@ -146,18 +158,27 @@ class MjpegCamera(Camera):
                 pass
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.source = f"http://admin:hunter2@127.0.0.1:{self._server.server_port}/video"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        port = self._server.server_port
+        self.source = f"http{'s' * bool(tls)}://admin:hunter2@127.0.0.1:{port}/video"
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         super().__init__(images)
 
     def send(self, image):
         jpeg = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 98])[1].tobytes()
-        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+        how, share = self.cut.pop() if self.cut else (None, 1)
+        part = jpeg[: round(share * len(jpeg))]
+        length = len(jpeg if how == "lying" else part)
+        head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {length}\r\n\r\n"
+        self.write(head.encode() + part + b"\r\n")
+
+    def write(self, data):
         for client in list(self._clients):
             try:
                 if self.fault == "dead":
                     raise OSError
-                client.write(head.encode() + jpeg + b"\r\n")
+                client.write(data)
             except OSError:
                 self._clients.remove(client)
 
@@ -166,6 +187,23 @@ class MjpegCamera(Camera):
         self._clients.clear()
         self._server.shutdown()
         self._server.server_close()
+
+
+class H264Camera(MjpegCamera):
+    """Runs on whoever listens, with a keyframe every two seconds."""
+
+    content_type = "application/octet-stream"
+
+    def __init__(self, images, container):
+        sink = SimpleNamespace(write=lambda data: self.write(data) or len(data))
+        self._out = av.open(sink, "w", container, options={"flush_packets": "1"})
+        coding = {"preset": "ultrafast", "tune": "zerolatency", "g": "40", "sc_threshold": "0"}
+        self._stream = self._out.add_stream("libx264", 20, coding)
+        self._stream.height, self._stream.width = images[0].shape
+        super().__init__(images)
+
+    def send(self, image):
+        self._out.mux(self._stream.encode(av.VideoFrame.from_ndarray(image, "gray")))
 
 
 class FolderCamera(Camera):
@@ -334,3 +372,38 @@ class OpcUaPlc:
 
     def close(self):
         self.client.disconnect()
+
+
+def seam(cell, plc, signal, **ids):
+    """As a PLC runs one. Gives what it reads at the end."""
+    plc.write(**ids)
+    plc.write(seam_active=True)
+    until(lambda: (now := plc.read())["result"] is None and now["part"] == ids["part"])
+    for one in signal:
+        cell.logger.weld(one)
+        cell.logger.wait()
+    plc.write(seam_active=False)
+    return until(lambda: (now := plc.read())["result"] and now)
+
+
+def all_show(cell, **wanted):
+    for plc in cell.plcs.values():
+        until(lambda plc=plc: wanted.items() <= plc.read().items())
+
+
+def self_signed(folder):
+    """Writes ca.pem and key.pem, for 127.0.0.1."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=broker")
+    now, day = datetime.datetime.now(datetime.UTC), datetime.timedelta(1)
+    certificate = (
+        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
+        .add_extension(
+            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
+        )
+        .sign(key, hashes.SHA256())
+    )
+    pem, plain = serialization.Encoding.PEM, serialization.NoEncryption()
+    (folder / "ca.pem").write_bytes(certificate.public_bytes(pem))
+    (folder / "key.pem").write_bytes(
+        key.private_bytes(pem, serialization.PrivateFormat.PKCS8, plain)
+    )

@@ -9,7 +9,7 @@ from backbead.core.errors import UsageError
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.live.checkup import Check, check_up
 from backbead.live.monitor import Monitor
-from backbead.model.model import JobModels, Model, as_model
+from backbead.model.model import JobModels, Model
 from backbead.sensors.registry import Sensors
 
 
@@ -38,7 +38,7 @@ def check_cell(
     list of Check
         Each with a `subject`, a `finding`, and `ok`, which is None where it could not be tried.
     """
-    models = JobModels(None if model is None else as_model(model, sensors), sensors)
+    models = JobModels(model, sensors)
     rig = find_rig(rig)
     if not (rig.signal.source or rig.camera.source) or not 1 <= seconds <= 600:
         raise UsageError("a check needs a rig with a `source`, and from 1 to 600 seconds.")

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from backbead.campaign.inputs import Inputs, find_welds
+from backbead.core.cell_rig import OutputsRig
 from backbead.core.errors import InputError, OnError, UsageError, about
-from backbead.core.rig import OutputsRig, Rig
+from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.live.cell import job_setups
 from backbead.live.monitor import Monitor
@@ -19,7 +20,7 @@ from backbead.live.status import WeldStatus
 from backbead.live.store.retention import Retention
 from backbead.live.web.server import serving
 from backbead.model.judging import require_judgeable
-from backbead.model.model import JobModels, Model, RateLike, as_model, pushed_rates
+from backbead.model.model import JobModels, Model, RateLike, pushed_rates
 from backbead.sensors.registry import FRAMES, SIGNAL, Sensors
 
 PORT = 8765
@@ -54,6 +55,7 @@ def monitor(
     ----------
     model : Model, str or Path, optional
         A model, or its file. Without one, welds are recorded and checked against the rig's limits.
+        A file that is replaced serves from the next weld on.
     rig : Rig, str or Path, optional
         With the sources, the outputs and the jobs.
     replay : str, Path or a list of them, optional
@@ -88,7 +90,7 @@ def monitor(
     """
     if not 0 < speed < math.inf:
         raise UsageError("the speed is a number above 0.")
-    models = JobModels(None if model is None else as_model(model, sensors), sensors)
+    models = JobModels(model, sensors)
     plan = (
         _replay_plan(models, rig, replay, speed, on_error)
         if replay
@@ -163,7 +165,13 @@ def live_plan(models: JobModels, rig: Rig, rate_hz: RateLike, *, simulated: bool
             )
         one.require_rates(rates_hz, rig)
     return Plan(
-        model=models.usual, rig=rig, setups=setups, from_hardware=from_hardware, rates_hz=rates_hz
+        model=models.usual,
+        rig=rig,
+        setups=setups,
+        from_hardware=from_hardware,
+        rates_hz=rates_hz,
+        files=models.by_file,
+        reopened=lambda path: live_plan(models.reopened(path), rig, rate_hz, simulated=simulated),
     )
 
 

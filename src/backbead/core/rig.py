@@ -22,6 +22,7 @@ from pydantic import (
     model_validator,
 )
 
+from backbead.core.cell_rig import CellRig, ControlRig, OutputsRig, Peers
 from backbead.core.errors import InputError
 from backbead.core.passes import ROOT, declared_name, pass_key
 from backbead.core.plugins import plugin_sensors
@@ -70,6 +71,7 @@ class SignalRig(RigTable):
     arc_on_a: PositiveFloat = 10.0
     short_v: PositiveFloat | None = None
     source: str | None = None
+    peers: Peers | None = None
     channels: Annotated[StrictInt, Field(ge=2, le=64)] = 2
     """In each sample of a TCP stream."""
 
@@ -95,6 +97,12 @@ _Extent = Annotated[int, Field(ge=16)]
 
 class CameraRig(RigTable):
     source: str | None = None
+    ca_file: str | None = None
+    producer: str | None = None
+    exposure_us: PositiveFloat | None = None
+    pixel_format: str | None = None
+    size_px: tuple[_Extent, _Extent] | None = None
+    """These five are for a live source."""
     latency_s: Annotated[float, Field(ge=0, le=0.4)] = 0.0
     fps: PositiveFloat | None = None
     bits: Annotated[int, Field(ge=8, le=16)] | None = None
@@ -155,30 +163,6 @@ class JudgingRig(RigTable):
     excerpts: StrictBool = False
     trust_unproven: StrictBool = False
     min_defect_mm: NonNegativeFloat = 0.0
-
-
-class CellRig(RigTable):
-    weld_gap_s: Annotated[float, Field(ge=0.3, le=600)] = 2.0
-    pass_gap_s: Annotated[float, Field(ge=0.3, le=3600)] = 120.0
-    ok_expires_s: PositiveFloat = 10.0
-    handshake: StrictBool | None = None
-
-
-class ControlRig(RigTable):
-    max_trim: Annotated[float, Field(ge=0, le=0.3)] = 0.1
-    max_trim_per_s: Annotated[float, Field(gt=0, le=1)] = 0.1
-
-
-class OutputsRig(RigTable):
-    mqtt: tuple[str, ...] = ()
-    opcua: tuple[str, ...] = ()
-    modbus: tuple[str, ...] = ()
-    mqtt_ca_file: str | None = None
-
-    @field_validator("mqtt", "opcua", "modbus", mode="before")
-    @classmethod
-    def _one_or_several(cls, value: Any) -> Any:
-        return [str(one) for one in (value if isinstance(value, list | tuple) else [value])]
 
 
 _Sheets = Annotated[tuple[str, ...], BeforeValidator(lambda v: [v] if isinstance(v, str) else v)]

@@ -1,9 +1,14 @@
 """Writing a file so that a failure leaves the old one whole."""
 
 import os
+import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from backbead.core.errors import InputError
+
+_TRIES, _WAIT_S = 40, 0.05
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -15,8 +20,18 @@ def write_atomically(path: Path, data: bytes) -> None:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            draft.replace(path)
+            _replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"{path}: cannot write it: {error.strerror}.") from None
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses while another program has the file open, as a virus scanner briefly has."""
+    for _ in range(_TRIES * (sys.platform == "win32")):
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(_WAIT_S)
+    draft.replace(path)

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from backbead.core.cell_rig import LONGEST_ID
 from backbead.core.procedure import JobRig
 from backbead.core.rig import Rig
 from backbead.live.events import Setup
@@ -13,7 +14,6 @@ from backbead.live.seams import Ids
 from backbead.live.segmenter import WeldSegmenter
 from backbead.model.model import JobModels, Model
 
-LONGEST_ID = 32
 TIP_CHANGED = "The tip was changed"
 _TRUSTED_INPUTS = {"job", "part", "seam", "seam_active"}
 _STRAY = (
@@ -174,6 +174,12 @@ class Cell:
             # A PLC that writes in every cycle would have shown it low.
             segmenter.object_to_open(_UNDER_WAY)
         return refused
+
+    def use(self, setups: dict[int, Setup]) -> None:
+        """For the welds that start from now on."""
+        with self._lock:
+            self._setups = setups
+            self._apply()
 
     def _refresh(self) -> None:
         with self._lock:

@@ -9,10 +9,12 @@ import numpy as np
 
 from backbead.core.arrays import Array
 from backbead.core.results import Span
+from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S
 from backbead.live.events import Block, Setup, Shot
 from backbead.live.flow import SILENT_S
 from backbead.live.monitor import Monitor
+from backbead.live.sockets import host_and_port, is_loopback
 from backbead.live.status import Status
 from backbead.live.stream import LiveStream
 from backbead.model.model import Model
@@ -46,6 +48,7 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
     checks += [
         Check(name, not fault, fault or "open") for name, fault in status.health.outputs.items()
     ]
+    checks += _open_to_all(monitor.plan.rig)
     for number, setup in monitor.plan.setups.items():
         if setup.model:
             subject = f"Job {number}" if monitor.plan.rig.jobs else "Model"
@@ -55,6 +58,19 @@ def check_up(monitor: Monitor, seconds: float) -> list[Check]:
                 _delay(subject, setup, signal, brightest),
             ]
     return checks
+
+
+def _open_to_all(rig: Rig) -> Iterator[Check]:
+    source, outputs = rig.signal.source or "", rig.outputs
+    for addresses, peers, key in (
+        ([source] * source.startswith("tcp://"), rig.signal.peers, "`peers` under [signal]"),
+        (outputs.modbus, outputs.modbus_peers, "`modbus_peers` under [outputs]"),
+        (outputs.opcua, outputs.opcua_peers, "`opcua_peers` under [outputs]"),
+    ):
+        for address in addresses:
+            if not (peers or is_loopback(host_and_port(address, 0)[0])):
+                finding = f"anyone on the network may connect to {address}. List the {key}"
+                yield Check("No peers are listed", None, finding)
 
 
 def _all_spans(monitor: Monitor, status: Status) -> list[Span]:

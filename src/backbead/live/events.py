@@ -55,6 +55,10 @@ class Setup:
         return card and card.preprocessing
 
     @property
+    def model_sha256(self) -> str | None:
+        return self.model.identity.sha256 if self.model else None
+
+    @property
     def is_simulated(self) -> bool:
         return self.simulated or bool(self.model and self.model.simulated)
 

@@ -42,6 +42,8 @@ class Flow:
         self._arrivals: deque[tuple[float, int]] = deque()
         self._rate_hz: float | None = None
         self._total = 0
+        self.lost = 0
+        """Frames that were sent, and did not arrive whole."""
 
     def arrive(self, count: int, now_s: float, problem: str | None = None) -> None:
         self._total += count
@@ -91,6 +93,10 @@ class Lag:
         if self._slots and self._slots[-1][0] == slot:
             delay_s = min(self._slots.pop()[1], delay_s)
         self._slots.append((slot, delay_s))
+
+    def would_be_made_up(self, duration_s: float, now_s: float) -> bool:
+        """Whether that many more samples would leave none missing."""
+        return now_s - self._received_s - duration_s - self._accepted_s <= _MOST_LAG_S / 2
 
     def accept(self) -> None:
         """Take the samples to be current from here on. What is missing has become a gap."""

@@ -18,6 +18,8 @@ from backbead.sensors.registry import FRAMES, SIGNAL, sensor_kinds
 from backbead.sensors.windows import require_same_channels
 
 _SHOWN_BLOCKS = 60
+_LONGEST_STALL_S, _CATCHING_UP_S = 2.0, 0.3
+"""Hardware may fall silent for the first, if all that it owes then comes within the second."""
 _CALLERS_PATIENCE_S = (0.55, 0.8)
 """A caller's loop pushes at least twice a second, and may read longer blocks."""
 
@@ -28,6 +30,11 @@ class _Samples:
     def __init__(self) -> None:
         self.next, self.lag, self.rest = 0, Lag(), np.zeros((0, 0))
         self.connections = 0
+        self.held: list[Array] = []
+        self.resumed_s = 0.0
+        """What has come since a stall, and when the first of it did."""
+        self.situation: object = None
+        """The segmenter's, when the last samples were delivered."""
 
 
 class Intake:
@@ -96,10 +103,22 @@ class Intake:
             ring = rig.process.ring
             samples[2] *= ring.circumference_mm / 360 if ring else np.nan
         with self._lock:
+            is_whole = False
             if after_a_gap:
-                own.lag, own.connections = Lag(), own.connections + 1
-            has_resumed = self._resumes(sensor, now_s)
-            if has_resumed or (own.lag.behind_s and own.lag.is_steady):
+                own.lag, own.connections, own.held = Lag(), own.connections + 1, []
+            elif self.from_hardware and flow.is_silent(now_s):
+                # A connection that has held loses nothing by itself, so the rest may yet come.
+                own.resumed_s, own.held = own.resumed_s if own.held else now_s, [*own.held, samples]
+                count = sum(one.shape[1] for one in own.held)
+                is_whole = own.lag.would_be_made_up(count / rate_hz, now_s)
+                if not is_whole and now_s - own.resumed_s < _CATCHING_UP_S:
+                    return
+                samples, own.held = np.hstack(own.held), []
+            is_harmless = is_whole and self._is_stalled(sensor, now_s)
+            if is_harmless:
+                self.segmenter.stall(None)
+            has_resumed = not is_harmless and self._resumes(sensor, now_s)
+            if (has_resumed and not is_whole) or (own.lag.behind_s and own.lag.is_steady):
                 own.lag.accept()
                 after_a_gap = True
             if self.from_hardware and (after_a_gap or flow.resting):
@@ -110,14 +129,25 @@ class Intake:
                 self._deliver(sensor, missing(len(samples), step), now_s)
             if not self.from_hardware:
                 flow.patience_s = float(np.clip(1.5 * count / rate_hz, *_CALLERS_PATIENCE_S))
-            flow.arrive(count, now_s, self._lateness(sensor, count / rate_hz, now_s))
+            lateness = self._lateness(sensor, count / rate_hz, now_s)
+            if not is_whole:  # else only after the backlog, which may hold a new weld
+                flow.arrive(count, now_s, lateness)
             samples = np.hstack([own.rest, samples]) if own.rest.size else samples
             if sensor == self.segmenter.lead:
                 self._clock.observe((own.next + samples.shape[1]) / rate_hz, now_s)
             whole = samples.shape[1] // step * step
             for start in range(0, whole, step):
                 self._deliver(sensor, samples[:, start : start + step], now_s)
-            own.rest = samples[:, whole:]
+            own.rest, own.situation = samples[:, whole:], self.segmenter.situation
+            if is_whole:
+                flow.arrive(count, now_s, lateness)
+
+    def _is_stalled(self, sensor: str, now_s: float) -> bool:
+        """Whether it is silent, and its samples could still be put down to the right weld."""
+        flow, own = self.flows[sensor], self._samples.get(sensor)
+        is_brief = flow.is_silent(now_s) and now_s - flow.last_s < _LONGEST_STALL_S
+        is_sound = self.from_hardware and is_brief and not flow.problem
+        return bool(own and is_sound and own.situation == self.segmenter.situation)
 
     def _resumes(self, sensor: str, now_s: float) -> bool:
         """Whether data comes after a silence, which the segmenter then learns before the data."""
@@ -172,6 +202,10 @@ class Intake:
         flow.patience_s = max(SILENT_S, 1.5 / (camera.fps or math.inf))
         usual = last.image.shape if last and last.image is not None else image.shape
         try:
+            if camera.size_px and image.shape != camera.size_px[::-1]:  # a driver takes the nearest
+                raise InputError(
+                    f"it sends {image.shape[1]} × {image.shape[0]} pixels, and not `size_px`"
+                )
             # A region or a scale in pixels would silently mean something else.
             if image.shape != usual and (
                 self.segmenter.is_open or camera.roi or camera.is_calibrated
@@ -216,13 +250,16 @@ class Intake:
         if silent_s > gap_s + max((flow.patience_s for flow in flows), default=0.0):
             self.flush()
             self.segmenter.lose_input()
-        for sensor, flow in list(self.flows.items()):
-            condition = flow.health().condition
-            if condition == "lost" or (self.from_hardware and condition != "live"):
-                self.segmenter.miss(sensor, is_certain=self.from_hardware)
-            if self.from_hardware and flow.is_silent(self.segmenter.clock()):
-                self.segmenter.lose_sight(sensor)
         with self._lock:
-            self.segmenter.tick(
-                is_current=all(own.lag.is_current for own in self._samples.values())
-            )
+            is_current = all(own.lag.is_current for own in self._samples.values())
+            for sensor, flow in list(self.flows.items()):
+                if self._is_stalled(sensor, self.segmenter.clock()):
+                    self.segmenter.stall(sensor)
+                    is_current &= sensor not in self.segmenter.setup_in_force.sensors
+                    continue
+                condition = flow.health().condition
+                if condition == "lost" or (self.from_hardware and condition != "live"):
+                    self.segmenter.miss(sensor, is_certain=self.from_hardware)
+                if self.from_hardware and flow.is_silent(self.segmenter.clock()):
+                    self.segmenter.lose_sight(sensor)
+            self.segmenter.tick(is_current=is_current)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from backbead.core.results import Outcome, PassResult, Span
+from backbead.core.results import Outcome, OutOfLimits, PassResult, Span
 from backbead.core.states import UNDECIDED
 from backbead.engine.alarm import Raised
 from backbead.engine.pipeline import Now
@@ -43,6 +43,15 @@ class Judgement:
     interrupted: bool = False
     ended_s: float | None = None
     """On the monotonic clock."""
+
+    @property
+    def out_of_limits(self) -> list[OutOfLimits]:
+        return [one for own in self.passes for one in own.out_of_limits]
+
+    @property
+    def heat_input_kj_mm(self) -> float | None:
+        energy_kj_mm = self.levels.arc_energy_kj_mm
+        return energy_kj_mm and energy_kj_mm * self.weld.setup.rig.pass_rigs[0].process.efficiency
 
 
 Listener = Callable[[News, Judgement], None]

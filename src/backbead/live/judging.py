@@ -1,6 +1,5 @@
 """The thread that judges."""
 
-import logging
 import time
 from collections import Counter, deque
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Sampl
 from backbead.live.flow import Clock
 from backbead.live.judgement import Judgement, Listener, Means, News, broken_off
 from backbead.live.stream import LiveStream
-from backbead.live.worker import Inbox, start_thread
+from backbead.live.worker import Inbox, start_thread, warn
 from backbead.sensors.arc.energy import burning_sums
 from backbead.sensors.kind import Chunk
 from backbead.sensors.registry import SIGNAL
@@ -27,8 +26,6 @@ _SETTLE_EVERY_S, _TELL_EVERY_S = 0.1, 0.4
 _CHORE_S, _LONGEST_WAIT_S = 0.004, 0.02
 _STALLED_S = 0.3
 _TIMED_FRAMES = 1000
-
-log = logging.getLogger("backbead")
 
 
 class Judge:
@@ -78,7 +75,7 @@ class Judge:
             problem = str(error) if isinstance(error, InputError) else f"judging failed: {error!r}"
             self._stream = None
             if current := self.current:
-                log.warning(f"Weld '{current.weld.name}' cannot be judged: {problem}")
+                warn(f"Weld '{current.weld.name}' cannot be judged: {problem}")
                 now = Now(reason="gap", detail=problem, time_s=current.now.time_s)
                 self.current = replace(current, now=now, problem=problem)
                 if isinstance(arguments[0], Closed):

@@ -13,6 +13,11 @@ _SWITCH_S = 0.001
 """Python's usual 5 ms between threads would be a third of a frame's time."""
 
 
+def warm_up(model: Model) -> None:
+    for name, kind in model.kinds.items():
+        kind.warm_up(model.fitted(name))
+
+
 @contextmanager
 def low_latency(models: Iterable[Model]) -> Iterator[None]:
     with ExitStack() as undo:
@@ -22,8 +27,7 @@ def low_latency(models: Iterable[Model]) -> Iterator[None]:
         undo.callback(cv2.setNumThreads, cv2.getNumThreads())
         cv2.setNumThreads(1)
         for model in models:
-            for name, kind in model.kinds.items():
-                kind.warm_up(model.fitted(name))
+            warm_up(model)
         # Going through the libraries' objects would stop all threads for 0.1 s at a time.
         undo.callback(gc.unfreeze)
         gc.freeze()

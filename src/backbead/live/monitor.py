@@ -1,6 +1,5 @@
 """The running monitor: its threads, and what Python users call."""
 
-import logging
 import sqlite3
 import threading
 import time
@@ -14,13 +13,15 @@ from numpy.typing import ArrayLike
 
 from backbead.core.errors import BackbeadError, InputError, UsageError
 from backbead.core.options import require_choice
+from backbead.live.aftermath import Aftermath
 from backbead.live.cell import TIP_CHANGED, Cell
 from backbead.live.events import Event, Opened, Setup
 from backbead.live.flow import Flow
 from backbead.live.intake import Intake
-from backbead.live.judgement import Judgement, Listener, News
+from backbead.live.judgement import Listener
 from backbead.live.judging import Judge
 from backbead.live.latency import low_latency
+from backbead.live.model_files import ModelFiles
 from backbead.live.outputs.opening import open_outputs
 from backbead.live.outputs.record import OutputState
 from backbead.live.plan import Plan
@@ -35,17 +36,13 @@ from backbead.live.store.history import get_weld
 from backbead.live.store.journal import Journal
 from backbead.live.store.recorder import Recorder
 from backbead.live.store.result_writer import ResultWriter, mark_interrupted
-from backbead.live.store.retention import make_room
-from backbead.live.worker import join_by, start_thread
+from backbead.live.worker import NOTES, join_by, start_thread
 from backbead.model.stream import signal_rows
 from backbead.sensors.registry import FRAMES, SIGNAL
 
 _TICK_S = 0.05
-_TIDY_EVERY_S = 60.0
 _CLOSING_S = 4.0
 _PYTHON = "your own loop"
-
-log = logging.getLogger("backbead")
 
 
 class Monitor:
@@ -59,13 +56,9 @@ class Monitor:
 
     def __init__(self, plan: Plan, store: Path) -> None:
         self.plan, self.url = plan, ""
-        self._stop, self._ended, self._untidy = (threading.Event() for _ in range(3))
-        self._untidy.set()
+        self._stop, self._ended = threading.Event(), threading.Event()
         self._threads: list[threading.Thread] = []
-        self._results: list[Judgement] = []
         self._unsaved: list[str] = []
-        self._opened_s = time.monotonic()
-        """When the last weld was opened, or else the monitor."""
         self.closing = ExitStack()
         try:
             self._assemble(store)
@@ -104,11 +97,13 @@ class Monitor:
         )
         self.references = References(self.store, plan.models)
         self.cell = Cell(segmenter, plan.rig, plan.setups, self.references)
+        self.model_files = ModelFiles(plan, self.cell, self.store, segmenter.rates_hz)
+        self._aftermath = Aftermath(plan, self.store, self.references)
         self.preview = Preview(self.intake)
 
         self._writer = ResultWriter(self.store, self._journal)
         self._recorder = Recorder(self.store, self._writer, raw_frames=plan.raw_frames)
-        listeners: list[Listener] = [self._writer.notify, self._hear]
+        listeners: list[Listener] = [self._writer.notify, self._aftermath.notify]
         self.judge = Judge(listeners, plan.clock)
         closing.callback(self._drain)
         self.state = OutputState(self.intake, self.judge, self.cell, is_replay=bool(plan.replay))
@@ -120,7 +115,11 @@ class Monitor:
         self.closing.enter_context(
             low_latency(set(map(self.references.in_force, self.plan.models)))
         )
-        self._threads = [start_thread("ticker", self._tick), start_thread("tidier", self._tidy)]
+        self._threads = [
+            start_thread("ticker", self._tick),
+            start_thread("tidier", self._aftermath.run),
+            start_thread("models", partial(self.model_files.follow, self._stop), yields=True),
+        ]
         for source in self._sources:
             reading = partial(keep_reading, source, self.intake, self._stop)
             self._threads.append(start_thread(source.sensor, reading))
@@ -262,7 +261,8 @@ class Monitor:
         now, judge, recorder = vitals(self.intake, self.judge), self.judge, self._recorder
         setup = now.current.weld.setup if now.current else self.intake.segmenter.setup
         replay, inputs = self.plan.replay, self.cell.inputs
-        problems = recorder.problem, self._writer.problem, replay.problem if replay else None
+        problems = [recorder.problem, self._writer.problem, replay.problem if replay else None]
+        problems += self.model_files.problems.values()
         median_ms, p99_ms = latencies_ms(judge)
         health = Health(
             sources={sensor: flow.health() for sensor, flow in list(self.intake.flows.items())},
@@ -271,6 +271,7 @@ class Monitor:
             frames_judged=judge.frames,
             frames_skipped=judge.frames_skipped,
             frames_unrecorded=recorder.frames_dropped,
+            frames_lost=sum(flow.lost for flow in list(self.intake.flows.values())),
             samples_lost=judge.samples_lost,
             latency_ms=median_ms,
             latency_p99_ms=p99_ms,
@@ -295,6 +296,8 @@ class Monitor:
             simulated=setup.is_simulated,
             replay=bool(replay),
             model=setup.model.identity.file if setup.model else None,
+            model_sha256=setup.model_sha256,
+            cell=self.state.name,
             basis=setup.model.basis if setup.model else None,
             distrust="; ".join(objections) or None,
             reference=model.card.reference.time if model and model.card.reference else None,
@@ -312,8 +315,8 @@ class Monitor:
             If results could not be saved. The message lists them.
         """
         self._stop.set()
-        self._untidy.set()
         self.closing.close()
+        NOTES.finish(0.5)
         self._ended.set()
         unsaved, self._unsaved = self._unsaved, []
         if unsaved:
@@ -330,41 +333,14 @@ class Monitor:
 
     def _send(self, event: Event) -> None:
         if isinstance(event, Opened):
-            self._opened_s = time.monotonic()
             self._writer.remember(self.intake.segmenter.memory)
         self.judge.inbox.put(event)
         self._recorder.inbox.put(event)
-
-    def _hear(self, news: News, judgement: Judgement) -> None:
-        if news == "result":
-            self._results.append(judgement)
-            self._untidy.set()
 
     def _tick(self) -> None:
         while not self._stop.wait(_TICK_S):
             self.intake.tick()
             self._writer.remember(self.intake.segmenter.memory)
-
-    def _tidy(self) -> None:
-        """What follows a weld, and may be slow."""
-        while not self._stop.is_set():
-            self._untidy.wait(_TIDY_EVERY_S)
-            self._untidy.clear()
-            self._hand_over()
-            try:
-                make_room(self.store, self.plan.retention, time.monotonic() - self._opened_s)
-            except sqlite3.Error as error:
-                log.warning(f"Old recordings could not be removed: {error}")
-
-    def _hand_over(self) -> None:
-        while self._results:
-            done = self._results.pop(0)
-            self.references.watch(done)
-            try:
-                if self.plan.on_result:
-                    self.plan.on_result(weld_status(done))
-            except Exception as error:  # such as a console that has gone
-                log.warning(f"A result could not be handed over: {error!r}")
 
     def _replay(self) -> None:
         assert self.plan.replay
@@ -373,7 +349,12 @@ class Monitor:
         while not self._stop.wait(0.01):
             last = self.judge.last
             is_judged = latest is None or (last is not None and last.weld is latest)
-            if is_judged and self._recorder.is_idle and self._writer.is_idle and not self._results:
+            if (
+                is_judged
+                and self._recorder.is_idle
+                and self._writer.is_idle
+                and self._aftermath.is_idle
+            ):
                 break
         for flow in self.intake.flows.values():
             flow.resting = "ended"
@@ -390,5 +371,5 @@ class Monitor:
         self._writer.close()
         join_by(deadline_s, self._writer.thread)
         self._unsaved = self._writer.unsaved
+        self._aftermath.close()
         join_by(time.monotonic() + 0.5, *self._threads)
-        self._hand_over()

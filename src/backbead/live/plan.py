@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from backbead.core.rig import Rig
 from backbead.live.events import Setup
@@ -24,6 +25,9 @@ class Plan:
     from_hardware: bool = False
     rates_hz: dict[str, float | None] = field(default_factory=dict)
     retention: Retention = field(default_factory=Retention)
+    files: dict[Path, Model] = field(default_factory=dict)
+    reopened: "Callable[[Path], Plan] | None" = None
+    """Gives the plan with what one of those files holds now, or raises why that will not do."""
     raw_frames: bool = False
     clock: Clock = time.monotonic
     on_result: Callable[[WeldStatus], None] | None = None

@@ -1,6 +1,5 @@
 """The reference in force for each of a monitor's models, which outlasts a restart."""
 
-import logging
 import sqlite3
 import threading
 from collections import defaultdict, deque
@@ -20,6 +19,7 @@ from backbead.live.store.database import Store
 from backbead.live.store.history import StoredWeld
 from backbead.live.store.labels import labels_of
 from backbead.live.store.playback import recorded_weld
+from backbead.live.worker import warn
 from backbead.model.model import Model, load_model
 from backbead.model.reference import with_reference
 from backbead.sensors.registry import SIGNAL
@@ -29,8 +29,6 @@ _ALL = ("", "")
 _RUN = 5
 _MOVED = 3.0
 """In standard deviations of the difference between a run of welds and the reference."""
-
-log = logging.getLogger("backbead")
 
 
 def _key(model: Model) -> tuple[str, str]:
@@ -42,34 +40,44 @@ class References:
 
     def __init__(self, store: Store, models: Iterable[Model]) -> None:
         self._store, self._lock = store, threading.RLock()
-        self._in_force = {_key(model): model for model in models}
-        self._bases = {key: key for key in self._in_force}
+        self._in_force: dict[tuple[str, str], Model] = {}
+        self._bases: dict[tuple[str, str], tuple[str, str]] = {}
         """For each model that has served, the one that the monitor was given."""
         self._runs_v: dict[tuple[str, str], deque[tuple[float, float]]] = defaultdict(
             lambda: deque(maxlen=_RUN)
         )
         self.on_change: Callable[[], object] = bool
-        with store.transaction() as db:
-            query = "SELECT time, base, sensors, model FROM zeroings ORDER BY id"
-            rows = db.execute(query).fetchall()
         self._voided = ""
         """When all references were last made void."""
-        latest, standing = {}, set[tuple[str, str]]()
-        for time, base, sensors, sha256 in rows:
-            if (base, sensors) == _ALL:
-                self._voided, standing = time, set()
-            else:
-                self._bases.setdefault((sha256, sensors), (base, sensors))
-                latest[base, sensors] = sha256
-                standing.add((base, sensors))
-        for base, model in list(self._in_force.items()):
-            if base in latest:
-                stored = load_model(store.model_path(latest[base]))
+        for model in models:
+            self.add(model)
+
+    def add(self, model: Model) -> None:
+        """With the reference that the store has for it."""
+        base, latest, is_standing = _key(model), None, False
+        with self._lock:
+            with self._store.transaction() as db:
+                query = "SELECT time, base, sensors, model FROM zeroings ORDER BY id"
+                rows = db.execute(query).fetchall()
+            latest_s = ""
+            for time, given, sensors, sha256 in rows:
+                if (given, sensors) == _ALL:
+                    self._voided, is_standing = max(self._voided, time), False
+                elif (given, sensors) == base:
+                    self._bases.setdefault((sha256, sensors), base)
+                    latest, latest_s, is_standing = sha256, time, True
+            self._change(base, model)
+            if latest:
+                stored = load_model(self._store.model_path(latest))
                 self._change(base, stored.named(model.identity.file).only(model.sensors))
-            own = model.card.reference if base not in latest else None
+            own = None if latest else model.card.reference
             is_newer = own and utc_text(datetime.fromisoformat(own.time)) > self._voided
-            if base not in standing and not is_newer:
+            if not (is_standing and latest_s >= self._voided) and not is_newer:
                 self._drop_reference(base)
+
+    def keep_only(self, models: Iterable[Model]) -> None:
+        with self._lock:
+            self._in_force = {key: self._in_force[key] for key in map(_key, models)}
 
     def in_force(self, model: Model) -> Model:
         return self._in_force.get(_key(model), model)
@@ -108,7 +116,7 @@ class References:
             try:
                 self._keep(_ALL, "", name, cause)
             except (sqlite3.Error, InputError) as error:
-                log.warning(f"The reference is void, and that could not be saved: {error}")
+                warn(f"The reference is void, and that could not be saved: {error}")
         self.on_change()
 
     def watch(self, done: Judgement) -> None:
@@ -117,7 +125,8 @@ class References:
         if not model or offset_v is None or not (reference := model.card.reference):
             return
         base = self._bases.get(_key(model))
-        if base is None or self._in_force[base].card.reference != reference:
+        in_force = self._in_force.get(base or _ALL)
+        if not (base and in_force and in_force.card.reference == reference):
             return
         # A shift that looks like a defect moves the level, and not the estimated offset.
         (run := self._runs_v[base]).append((offset_v, offset_v if level_v is None else level_v))
@@ -127,7 +136,7 @@ class References:
             mean_v = moves_v.mean()
             if len(run) == _RUN and abs(mean_v) > limit_v and (moves_v / mean_v > 0.4).all():
                 cause = f"{_RUN} welds in a row have moved by {mean_v:+.1f} V"
-                log.warning(f"{cause}, so the reference is void.")
+                warn(f"{cause}, so the reference is void.")
                 self.void(f"{cause}, so the reference is void", "backbead")
                 return
 

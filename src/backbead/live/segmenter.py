@@ -21,6 +21,7 @@ from backbead.live.events import (
     missing,
 )
 from backbead.live.flow import Clock
+from backbead.live.open_weld import OpenWeld
 from backbead.live.seams import PLC_LAG_S, Backlog, Memory, Precedent
 
 _LEAD_S, _FILMED_LEAD_S = 2.0, 0.25
@@ -39,26 +40,6 @@ _BLIND = (
 _UNTIED = "nothing ties its passes to one seam. Use seam_active, or name the part and the seam"
 
 
-class _Open:
-    def __init__(
-        self, weld: LiveWeld, origin_s: float, damage: str | None, opened_s: float
-    ) -> None:
-        self.weld, self.origin_s, self.damage = weld, origin_s, damage
-        self.next_sample: dict[str, int] = {}
-        self.lit_s = -math.inf
-        self.ignition_s: float | None = None
-        self.lead_was_lit = False
-        self.opened_s = opened_s
-        self.struck_s: float | None = None
-        """These two are on the monotonic clock."""
-        self.is_late = False
-        """Its arc burned before seam_active rose."""
-        self.unseen: str | None = None
-        """Damage, should an arc follow."""
-        self.released_s: float | None = None
-        """When seam_active fell, on the monotonic clock."""
-
-
 class WeldSegmenter:
     """Runs on the sources' threads, so it only sorts data into welds and passes it on."""
 
@@ -73,7 +54,7 @@ class WeldSegmenter:
     ) -> None:
         self._send, self._from_hardware, self.clock = send, from_hardware, clock
         self._lock = threading.RLock()
-        self._open: _Open | None = None
+        self._open: OpenWeld | None = None
         self.past, self.backlog, self._stopped = past, Backlog(), False
         self.latest: LiveWeld | None = None
         """The weld that was opened last."""
@@ -137,6 +118,11 @@ class WeldSegmenter:
     @property
     def is_open(self) -> bool:
         return self._open is not None
+
+    @property
+    def situation(self) -> object:
+        """It changes whenever samples come to belong to another weld or part."""
+        return self.latest, self.is_open, self.setup.ids
 
     @property
     def memory(self) -> Memory:
@@ -213,7 +199,7 @@ class WeldSegmenter:
         if is_over and now and not now.weld.by_handshake and not self.is_file:
             self.close(None)
 
-    def _start(self, damage: str | None, *, by_handshake: bool = False) -> _Open:
+    def _start(self, damage: str | None, *, by_handshake: bool = False) -> OpenWeld:
         self.past.last_id += 1
         weld = LiveWeld(self.past.last_id, self.setup, dict(self.rates_hz), by_handshake)
         weld.own = Precedent(weld.id, self.setup.ids, by_handshake)
@@ -221,7 +207,7 @@ class WeldSegmenter:
         if not self.is_file:
             self._look_back(weld)
         origin_s, self._lead_s = self._origin_s(), _LEAD_S
-        self._open, self.latest = _Open(weld, origin_s, damage, self.clock()), weld
+        self._open, self.latest = OpenWeld(weld, origin_s, damage, self.clock()), weld
         self._send(Opened(weld))
         for block in (block for own in self._blocks.values() for block in own):
             self._pass_block(self._open, block, None)
@@ -252,7 +238,7 @@ class WeldSegmenter:
             math.floor(first_s * STEPS_PER_S) / STEPS_PER_S if self._now_s > self._lead_s else 0.0
         )
 
-    def _pass_block(self, now: _Open, block: Block, arrived_s: float | None) -> None:
+    def _pass_block(self, now: OpenWeld, block: Block, arrived_s: float | None) -> None:
         sensor = block.sensor
         due = now.next_sample.get(sensor, round(now.origin_s * block.rate_hz))
         values = block.values[:, max(due - block.first, 0) :]
@@ -265,7 +251,7 @@ class WeldSegmenter:
         now.next_sample[sensor] = block.first + block.values.shape[1]
         self._send(Samples(now.weld, sensor, values, arrived_s))
 
-    def _pass_shot(self, now: _Open, shot: Shot, arrived_s: float | None) -> None:
+    def _pass_shot(self, now: OpenWeld, shot: Shot, arrived_s: float | None) -> None:
         time_s = shot.time_s - now.origin_s
         self._send(Picture(now.weld, shot.sensor, shot.image, shot.prepared, time_s, arrived_s))
 
@@ -277,7 +263,7 @@ class WeldSegmenter:
             if not (now := self._open):
                 return
             weld, is_burning, had_arc = now.weld, self._is_burning(), now.ignition_s is not None
-            causes = "; ".join(filter(None, (now.damage, damage))) or None
+            causes = "; ".join(filter(None, (now.damage or now.stalled, damage))) or None
             if weld.by_handshake:
                 is_whole = not (is_burning or now.is_late)
                 released_s = now.released_s or self.clock()
@@ -318,6 +304,12 @@ class WeldSegmenter:
                 now.unseen = now.unseen or f"the {sensor}'s source {how} during the weld"
                 if is_certain or now.weld.by_handshake or self._is_burning():
                     now.damage = now.damage or now.unseen
+
+    def stall(self, sensor: str | None) -> None:
+        """That sensor owes samples to the open weld; with None, they have come."""
+        with self._lock:
+            if (now := self._open) and sensor in (None, *now.weld.setup.sensors):
+                now.stalled = sensor and f"the {sensor}'s source was lost during the weld"
 
     def lose_sight(self, sensor: str) -> None:
         """A source that has delivered is gone, so a whole arc of this part may burn unseen."""

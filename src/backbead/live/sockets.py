@@ -1,13 +1,19 @@
 """Addresses in the rig, and listening on them."""
 
+import asyncio
 import ipaddress
 import socket
+from collections.abc import Coroutine
+from typing import Any
 from urllib.parse import urlsplit
 
+from backbead.core.cell_rig import Peers
 from backbead.core.errors import InputError
 from backbead.core.secrets import redacted
+from backbead.live.worker import warn
 
 LOOPBACK = "127.0.0.1"
+_MOST_REFUSED = 100
 
 
 def host_and_port(address: str, usual_port: int | None) -> tuple[str, int]:
@@ -25,14 +31,49 @@ def host_and_port(address: str, usual_port: int | None) -> tuple[str, int]:
     return host, port
 
 
-def listen(host: str, port: int, purpose: str) -> socket.socket:
+class ListeningSocket(socket.socket):
+    """Hangs up on a stranger before any of its bytes are read."""
+
+    peers: Peers | None
+    purpose: str
+    refused: set[str]
+
+    def accept(self) -> tuple[socket.socket, Any]:
+        link, address = super().accept()
+        peer = ipaddress.ip_address(address[0])
+        if self.peers is None or any(peer in network for network in self.peers):
+            return link, address
+        link.close()
+        if address[0] not in self.refused and len(self.refused) < _MOST_REFUSED:
+            self.refused.add(address[0])
+            warn(f"{peer} was refused for {self.purpose}, since it is not among the rig's peers.")
+        raise ConnectionAbortedError
+
+
+def listen(host: str, port: int, purpose: str, peers: Peers | None = None) -> ListeningSocket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        listener = socket.create_server((host, port), family=family)
+        listener = ListeningSocket(
+            fileno=socket.create_server((host, port), family=family).detach()
+        )
     except (OSError, OverflowError, UnicodeError) as error:
         raise cannot_listen(host, port, purpose, error) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
+    listener.setblocking(False)  # a client may have gone again before it is accepted
+    listener.peers, listener.purpose, listener.refused = peers, purpose, set()
     return listener
+
+
+def serve(work: Coroutine[Any, Any, None], listener: socket.socket) -> None:
+    """Run a library's server on our own socket, whichever address it asks for."""
+
+    # The usual loop of Windows closes a server for good when one client resets its connection.
+    class Loop(asyncio.SelectorEventLoop):
+        async def create_server(self, factory: Any, *_: Any, **__: Any) -> asyncio.Server:  # type: ignore[override]
+            return await super().create_server(factory, sock=listener)
+
+    with listener, asyncio.Runner(loop_factory=Loop) as runner:
+        runner.run(work)
 
 
 def cannot_listen(host: str, port: int, purpose: str, error: Exception) -> InputError:

@@ -77,6 +77,8 @@ class WeldStatus:
     ring: Ring | None
     window_mm: tuple[float, float] | None
     """The heights of a complete bead, if its model gives one."""
+    cell: str | None
+    model_sha256: str | None
 
 
 def weld_status(judgement: Judgement) -> WeldStatus:
@@ -95,10 +97,12 @@ def weld_status(judgement: Judgement) -> WeldStatus:
         why=judgement.why,
         summary=judgement.result and summary(judgement.result, judgement.why, judgement.spans),
         simulated=setup.is_simulated,
-        out_of_limits=[one for own in judgement.passes for one in own.out_of_limits],
+        out_of_limits=judgement.out_of_limits,
         passes=judgement.passes,
         ring=setup.rig.process.ring,
         window_mm=setup.model.window_mm if setup.model else None,
+        cell=setup.rig.cell.name,
+        model_sha256=setup.model_sha256,
     )
 
 
@@ -111,13 +115,15 @@ class Health:
     frames_judged: int
     frames_skipped: int
     frames_unrecorded: int
+    frames_lost: int
+    """On their way from the camera, as far as that shows."""
     samples_lost: int
     latency_ms: float | None
     latency_p99_ms: float | None
     """From the arrival of a frame, or of samples where no frames are judged, to the verdict."""
     disk_free_gb: float
     problems: list[str]
-    """Of recording and the store. Judging goes on."""
+    """Of recording, the store and the models' files. Judging goes on."""
 
 
 @dataclass(frozen=True)
@@ -131,7 +137,9 @@ class Status:
     last: WeldStatus | None
     simulated: bool
     replay: bool
+    cell: str | None
     model: str | None
+    model_sha256: str | None
     basis: str | None
     distrust: str | None
     """Why the open weld, or else the next one, cannot be ok."""

@@ -1,5 +1,6 @@
 """A thread with a queue that never makes its sender wait."""
 
+import logging
 import os
 import sys
 import threading
@@ -8,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 from backbead.live.events import Event, Picture, Samples, missing
 
@@ -82,3 +84,44 @@ def start_thread(
 def join_by(deadline_s: float, *threads: threading.Thread) -> None:
     for thread in threads:
         thread.join(max(deadline_s - time.monotonic(), 0.05))
+
+
+class Errands:
+    """Calls that may block, as printing does while text is selected in a Windows console."""
+
+    def __init__(self, name: str, most: int | None = None) -> None:
+        self._name, self._waiting = name, deque[Callable[[], object]](maxlen=most)
+        self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+
+    def put(self, errand: Callable[[], object]) -> None:
+        """Beyond the most that may wait, the oldest is dropped."""
+        with self._lock:
+            self._waiting.append(errand)
+            self._thread = self._thread or start_thread(self._name, self._run)
+
+    def _run(self) -> None:
+        while True:
+            with self._lock:
+                if not self._waiting:
+                    self._thread = None
+                    return
+                errand = self._waiting.popleft()
+            with suppress(Exception):  # such as a console that has gone
+                errand()
+
+    @property
+    def is_idle(self) -> bool:
+        return self._thread is None
+
+    def finish(self, timeout_s: float | None = None) -> None:
+        if (thread := self._thread) and thread is not threading.current_thread():
+            thread.join(timeout_s)
+
+
+NOTES = Errands("notes", most=1000)
+
+
+def warn(text: str) -> None:
+    """Log it without making the caller wait."""
+    NOTES.put(partial(logging.getLogger("backbead").warning, text))

@@ -44,9 +44,9 @@ def pack_model(card: Card, onnx: dict[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def read_model(path: Path) -> tuple[Card, dict[str, bytes]]:
+def read_model(data: bytes) -> tuple[Card, dict[str, bytes]]:
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
                 raise InputError(
                     f"it unpacks to over {MAX_MODEL_BYTES // 2**30} GiB, which no model does."

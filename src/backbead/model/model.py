@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
+from copy import copy
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ from backbead.campaign.inputs import Inputs
 from backbead.campaign.log import Weld
 from backbead.campaign.strays import welds_to_judge
 from backbead.core.errors import OnError, UsageError, about, each
+from backbead.core.limits import MAX_MODEL_BYTES
 from backbead.core.results import Basis, Result
 from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike, find_rig
@@ -296,8 +298,11 @@ def load_model(path: str | Path) -> Model:
         If it is damaged, or has a sensor, a guard or features that are not known here.
     """
     with about(path):
-        card, onnx = read_model(Path(path))
-        file = _File.of(Path(path).read_bytes(), Path(path).name)
+        with Path(path).open("rb") as opened:  # once, since it may be replaced at any moment
+            file = _File.of(
+                opened.read(min(Path(path).stat().st_size, MAX_MODEL_BYTES)), Path(path).name
+            )
+        card, onnx = read_model(file.data)
         return Model(card, {name: Network(graph) for name, graph in onnx.items()}, file)
 
 
@@ -320,8 +325,19 @@ def pushed_rates(model: Model | None, rate_hz: RateLike) -> dict[str, float | No
 class JobModels:
     """The model of each job. Each file is opened once."""
 
-    def __init__(self, usual: Model | None, sensors: Sensors) -> None:
-        self.usual, self._sensors, self._opened = usual, sensors, dict[Path, Model]()
+    def __init__(self, usual: Model | str | Path | None, sensors: Sensors) -> None:
+        self._given, self._sensors = Path(usual) if isinstance(usual, str) else usual, sensors
+        self.by_file = dict[Path, Model]()
+        self.usual = None if usual is None else as_model(usual, sensors)
+        if self.usual and isinstance(self._given, Path):
+            self.by_file[self._given] = self.usual
+
+    def reopened(self, path: Path) -> "JobModels":
+        """The same, but with what that file holds now."""
+        models, model = copy(self), as_model(path, self._sensors)
+        models.by_file = self.by_file | {path: model}
+        models.usual = model if path == self._given else self.usual
+        return models
 
     def of(self, weld: Weld) -> Model | None:
         return self.for_job(weld.rig, weld.job)
@@ -332,7 +348,7 @@ class JobModels:
             return None
         if not (job and job.model):
             return self.usual
-        if (path := rig.folder / job.model) not in self._opened:
+        if (path := rig.folder / job.model) not in self.by_file:
             with about(f"{rig.source or 'the rig'}, job {number}"):
-                self._opened[path] = load_model(path).only(self._sensors)
-        return self._opened[path]
+                self.by_file[path] = load_model(path).only(self._sensors)
+        return self.by_file[path]

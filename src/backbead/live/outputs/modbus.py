@@ -9,7 +9,7 @@ from pymodbus.constants import ExcCodes
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
-from backbead.live.cell import LONGEST_ID
+from backbead.core.cell_rig import LONGEST_ID
 from backbead.live.outputs.record import RESULT_CODES, Record, state_code
 from backbead.live.outputs.server import Server
 
@@ -24,6 +24,7 @@ _INPUTS = {
     "simulated": range(104 + 2 * _ID, 105 + 2 * _ID),
 }
 _WRITABLE = range(100, 105 + 2 * _ID)
+_TEXTS = range(200, 316)
 _REGISTER_FUNCTIONS = (3, 4, 6, 16, 22, 23)
 
 logging.getLogger("pymodbus").addHandler(logging.NullHandler())
@@ -31,7 +32,7 @@ logging.getLogger("pymodbus").addHandler(logging.NullHandler())
 
 def registers_of(record: Record) -> list[int]:
     packed = struct.pack(
-        f">11HIf{LONGEST_ID}s{LONGEST_ID}sH3f2Hf",
+        f">11HIf{LONGEST_ID}s{LONGEST_ID}sH3f2Hf2H5f32s",
         record.result == "ok",
         RESULT_CODES[record.result],
         record.alarm,
@@ -51,7 +52,21 @@ def registers_of(record: Record) -> list[int]:
         state_code(record.warning),
         record.trim_valid,
         record.trim,
+        min(record.indication_count, 0xFFFF),
+        state_code(record.first_state),
+        *(mm or 0.0 for mm in (record.first_start_mm, record.first_end_mm)),
+        *(mean or 0.0 for mean in (record.current_a, record.voltage_v, record.heat_input_kj_mm)),
+        bytes.fromhex(record.model_sha256 or ""),
     )
+    return _words(packed)
+
+
+def _texts_of(record: Record) -> list[int]:
+    texts = ((text or "").encode("latin-1", "replace") for text in (record.cell, record.detail))
+    return _words(struct.pack(f"{LONGEST_ID}s{2 * len(_TEXTS) - LONGEST_ID}s", *texts))
+
+
+def _words(packed: bytes) -> list[int]:
     return list(struct.unpack(f">{len(packed) // 2}H", packed))
 
 
@@ -66,9 +81,11 @@ class ModbusOutput(Server):
 
     @asynccontextmanager
     async def _serving(self) -> AsyncIterator[None]:
-        block = SimData(0, count=_WRITABLE.stop, values=0, datatype=DataType.REGISTERS)
+        block = SimData(0, count=_TEXTS.stop, values=0, datatype=DataType.REGISTERS)
         device = SimDevice(0, [block], action=self._access)  # 0 answers to any unit id
         server = ModbusTcpServer(device, address=(self._host, self._port))
+        # The library would answer the others with made-up data.
+        server.decoder.pdu_table = {n: server.decoder.pdu_table[n] for n in _REGISTER_FUNCTIONS}
         await server.serve_forever(background=True)
         try:
             yield
@@ -84,11 +101,10 @@ class ModbusOutput(Server):
         registers: list[int],
         written: list[int] | list[bool] | None,
     ) -> ExcCodes | None:
-        if function not in _REGISTER_FUNCTIONS:
-            return ExcCodes.ILLEGAL_FUNCTION
         if written is None:
-            shown = registers_of(self._state.record())
+            shown = registers_of(record := self._state.record())
             registers[: len(shown)] = shown
+            registers[_TEXTS.start : _TEXTS.stop] = _texts_of(record)
             return None
         touched = range(address, address + count)
         inputs = {name: own for name, own in _INPUTS.items() if set(own) & set(touched)}

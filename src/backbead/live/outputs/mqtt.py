@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import os
 import socket
 import ssl
@@ -16,30 +15,27 @@ from typing import Annotated, Any
 from urllib.parse import unquote, urlsplit
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from backbead.core.errors import InputError, about
 from backbead.core.secrets import redacted
-from backbead.files.atomic import write_atomically
-from backbead.live.events import utc_text
 from backbead.live.judgement import Judgement, News
-from backbead.live.outputs.record import BEAT_S, OutputState, Record, detail_of
+from backbead.live.outputs.outbox import TOPICS, Message, Outbox, event_of
+from backbead.live.outputs.record import BEAT_S, OutputState, Record
 from backbead.live.sockets import host_and_port
-from backbead.live.worker import start_thread
+from backbead.live.store.database import Store
+from backbead.live.worker import start_thread, warn
 
 PASSWORD_VARIABLE = "BACKBEAD_MQTT_PASSWORD"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
-_TOPICS = {"started": "start", "alarm": "alarm", "result": "result"}
-_OFFLINE = json.dumps({"online": False, **asdict(Record())})
 _REFUSED = "a message on `set` was refused"
-_LATE_S = 0.5
+_RETRY_S = 2.0
+_NEW, _OLD = MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311
+"""Only the newer one says when a message is denied."""
 _KEEPALIVE_S, _RECONNECT_S = 2, 1.0
 _UNNOTICED_S = 2 * _KEEPALIVE_S + 1
 """A connection may be dead for this long before that shows."""
-
-log = logging.getLogger("backbead")
-_Event = tuple[float, dict[str, Any]]
 
 
 class _Written(BaseModel):
@@ -50,11 +46,12 @@ class _Written(BaseModel):
     seam_active: bool = False
     ack: bool = False
     tip_changed: bool = False
+    simulated: bool = False
 
 
 class MqttOutput:
     def __init__(
-        self, address: str, state: OutputState, *, ca_file: Path | None, outbox: Path
+        self, address: str, state: OutputState, *, ca_file: Path | None, store: Store
     ) -> None:
         scheme = address.partition("://")[0]
         if scheme not in _PORTS:
@@ -71,10 +68,12 @@ class MqttOutput:
         if "+" in self._root or "#" in address:
             raise InputError("an MQTT topic cannot hold + or #.")
         self.name = f"MQTT {host}:{port}/{self._root}"
-        self.problem: str | None = "not connected yet"
-        self._outbox = outbox / f"{hashlib.sha256(self.name.encode()).hexdigest()[:16]}.json"
-        self._results: deque[_Event] = deque((0.0, result) for result in self._left_over())
-        self._saved = [result["weld_counter"] for _, result in self._results]
+        self._down: str | None = "not connected yet"
+        self._denied: dict[str, str | None] = {}
+        """For each topic, what the broker last had against it."""
+        self._protocol, self._offline = _NEW, _status(Record(cell=state.name), online=False)
+        file = f"{hashlib.sha256(self.name.encode()).hexdigest()[:16]}.json"
+        self._outbox = Outbox(store.folder / "outbox" / file, store)
         self._woken, self._is_closed = threading.Event(), False
 
         self._broker, self._user = (host, port), parts.username and unquote(parts.username)
@@ -86,15 +85,29 @@ class MqttOutput:
         self._connect()
         self._thread = start_thread("mqtt", self._run)
 
+    @property
+    def problem(self) -> str | None:
+        is_unheard = self._protocol == _OLD and time.monotonic() - self._echo_s > 1.5 * _RETRY_S
+        faults = [
+            *self._denied.values(),
+            f"the broker does not pass {self._root}/status on, or denies reading it" * is_unheard,
+        ]
+        return self._down or "; ".join(filter(None, faults)) or None
+
     def _connect(self) -> None:
         """A new client each time: an old one would send its old messages again, unchanged."""
-        self._client = client = Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False)
-        self._lost_s, self._answered = None, 0
+        self._client = client = Client(
+            CallbackAPIVersion.VERSION2, protocol=self._protocol, reconnect_on_failure=False
+        )
+        self._lost_s, self._answered, self._echo_s = None, 0, time.monotonic()
+        self._refusals: dict[int, str] = {}
+        self._unanswered = deque[tuple[str, MQTTMessageInfo]]()
+        self._is_understood = False
         if self._user:
             client.username_pw_set(self._user, os.environ.get(PASSWORD_VARIABLE))
         if self._tls:
             client.tls_set_context(self._tls)
-        client.will_set(f"{self._root}/status", _OFFLINE, qos=1, retain=True)
+        client.will_set(f"{self._root}/status", self._offline, qos=1, retain=True)
         client.reconnect_delay_set(1, 4)
         client.connect_timeout = 1.0
         client.on_connect, client.on_message = self._connected, self._received
@@ -102,66 +115,86 @@ class MqttOutput:
             "no connection" + ", or its certificate is not trusted" * bool(self._tls)
         )
         client.on_disconnect, client.on_subscribe = self._disconnected, self._subscribed
-        client.on_publish = lambda *_: self._woken.set() if self._results else None
+        client.on_publish = self._published
         client.on_socket_open = _send_at_once
         client.connect_async(*self._broker, _KEEPALIVE_S)
         client.loop_start()
 
     def notify(self, news: News, judgement: Judgement) -> None:
-        if news in _TOPICS:
-            event = _event(news, judgement) | {"replay": self._state.is_replay}
+        if news in TOPICS:
+            event = event_of(news, judgement) | {"replay": self._state.is_replay}
             made_s = 0.0 if self._state.is_superseded(judgement) else time.monotonic()
-            if news == "result":
-                self._results.append((made_s, event))
-            elif not self.problem:  # this only queues it for the library's thread
-                self._publish(_TOPICS[news], _timed(made_s, event), qos=1)
+            self._outbox.add(message := Message(event, made_s))
+            if news != "result" and not self._down:  # this only queues it for the library's thread
+                self._publish(TOPICS[news], message.text, qos=1)
             self._woken.set()
 
     def close(self) -> None:
         deadline_s = time.monotonic() + 1
-        while self._results and not self.problem and time.monotonic() < deadline_s:
+        while self._outbox.results and not self._down and time.monotonic() < deadline_s:
             time.sleep(0.01)
         self._is_closed = True
         self._woken.set()
         self._thread.join(1)
         with suppress(RuntimeError, ValueError):  # not connected
-            self._publish("status", _OFFLINE, qos=1, retain=True).wait_for_publish(0.5)
+            self._publish("status", self._offline, qos=1).wait_for_publish(0.5)
         self._client.disconnect()
         start_thread("mqtt-stop", self._client.loop_stop).join(0.5)
 
     def _fail(self, problem: str) -> None:
-        if problem != self.problem:
-            log.warning(f"{self.name}: {problem}. Trying again.")
-        self.problem, self._lost_s = problem, time.monotonic()
+        if problem != self._down:
+            warn(f"{self.name}: {problem}. Trying again.")
+        self._down, self._lost_s = problem, time.monotonic()
+
+    def _note(self, topic: str, denial: str | None) -> None:
+        if denial and denial != self._denied.get(topic):
+            warn(f"{self.name}: {denial}. Check its access rules.")
+        self._denied = self._denied | {topic: denial}
 
     def _connected(self, client: Client, _: Any, __: Any, reason: Any, ___: Any) -> None:
+        self._is_understood = reason != "Unsupported protocol version"
         if reason.is_failure:
             self._fail(f"the broker refuses: {reason}")
         else:
-            self.problem = None
+            self._down, self._denied = None, {}
             self._subscribe()
 
     def _subscribe(self) -> int | None:
-        return self._client.subscribe(f"{self._root}/set", qos=1)[1]
+        # An old broker confirms what it denies, so there we listen for our own status.
+        topics = ["set", "status"][: 1 + (self._protocol == _OLD)]
+        return self._client.subscribe([(f"{self._root}/{topic}", 1) for topic in topics])[1]
 
-    def _subscribed(self, _: Client, __: Any, number: int, *___: Any) -> None:
+    def _subscribed(self, _: Client, __: Any, number: int, reasons: Any, ___: Any) -> None:
+        denial = f"the broker refuses the subscription to {self._root}/set, so no input arrives"
+        self._note("set", denial if reasons[0].is_failure else None)
         self._answered = number
         self._woken.set()
 
+    def _published(self, _: Client, __: Any, number: int, reason: Any, ___: Any) -> None:
+        if reason.is_failure:
+            self._refusals[number] = str(reason).lower()
+        if self._outbox.results:
+            self._woken.set()
+
     def _disconnected(self, client: Client, *_: Any) -> None:
         if client is self._client and not self._is_closed:
-            self._fail(self.problem or "the connection was lost")
+            is_too_new = self._protocol == _NEW and not self._is_understood
+            self._protocol = _OLD if is_too_new else _NEW
+            self._fail(self._down or "the connection was lost")
             self._state.cell.distrust(self.name, "the MQTT broker was lost", since_s=_UNNOTICED_S)
 
     def _received(self, _: Client, __: Any, message: MQTTMessage) -> None:
         if message.retain:  # it may be days old
+            return
+        if message.topic == f"{self._root}/status":
+            self._echo_s = time.monotonic()
             return
         try:
             changes = _Written.model_validate_json(message.payload).model_dump(exclude_unset=True)
         except ValidationError as error:
             fault = error.errors()[0]
             cause = f"{' '.join(map(str, fault['loc']))} {fault['msg']}"
-            log.warning(f"{self.name}/set: ignored: {cause}")
+            warn(f"{self.name}/set: ignored: {cause}")
             named = (
                 name for name in _Written.model_fields if f'"{name}"'.encode() in message.payload
             )
@@ -169,59 +202,67 @@ class MqttOutput:
             self._state.cell.distrust(self.name, _REFUSED, since_s=0.0)
             return
         for name, cause in self._state.cell.write(self.name, **changes).items():
-            log.warning(f"{self.name}/set: `{name}` is refused: {cause}.")
+            warn(f"{self.name}/set: `{name}` is refused: {cause}.")
         self._woken.set()
 
-    def _publish(self, topic: str, text: str, *, qos: int, retain: bool = False) -> MQTTMessageInfo:
-        return self._client.publish(f"{self._root}/{topic}", text, qos, retain)
+    def _publish(self, topic: str, text: str, *, qos: int) -> MQTTMessageInfo:
+        sent = self._client.publish(f"{self._root}/{topic}", text, qos, retain=topic == "status")
+        if qos and topic != "result" and not sent.rc:
+            self._unanswered.append((topic, sent))
+        return sent
 
     def _run(self) -> None:
         shown: Record | None = None
         status: MQTTMessageInfo | None = None
         result: MQTTMessageInfo | None = None
         asked: int | None = None
+        tried_s = probed_s = 0.0
         while not self._is_closed:
             self._woken.wait(BEAT_S / 2)
             self._woken.clear()
+            now_s, results = time.monotonic(), self._outbox.results
             if result and _is_sent(result):
-                result, _ = None, self._results.popleft()
-            if self.problem:
+                if self._is_taken("result", result):
+                    self._outbox.remove_first()
+                else:
+                    tried_s = now_s
+                result = None
+            while self._unanswered and _is_sent(self._unanswered[0][1]):
+                self._is_taken(*self._unanswered.popleft())
+            if self._down:
                 shown = status = result = asked = None
-                if self._lost_s and time.monotonic() - self._lost_s > _RECONNECT_S:
+                if self._lost_s and now_s - self._lost_s > _RECONNECT_S:
                     self._client.loop_stop()
                     self._connect()
             else:
                 # Never behind another, so that old news doesn't queue up for a stalled broker.
-                if (record := self._state.record()) != shown and (not status or _is_sent(status)):
-                    text = json.dumps({"online": True, **asdict(record)})
-                    shown, status = record, self._publish("status", text, qos=0, retain=True)
+                record, is_due = self._state.record(), now_s - probed_s > _RETRY_S
+                if (record != shown or is_due) and (not status or _is_sent(status)):
+                    # Only a message with QoS 1 is answered, and so shows a denial.
+                    shown, status = (
+                        record,
+                        self._publish("status", _status(record), qos=int(is_due)),
+                    )
+                    probed_s = now_s if is_due else probed_s
                 # A result would grow old unseen in a stalled connection. So first the broker has
                 # to answer something, and only then is `late` worked out.
-                if self._results and not result and not asked:
+                if results and not result and not asked and now_s - tried_s > _RETRY_S:
                     asked = self._subscribe()
                 elif asked == self._answered:
-                    asked, result = None, self._publish("result", _timed(*self._results[0]), qos=1)
-            self._save()
-        self._save()
+                    asked, result = None, self._publish("result", results[0].text, qos=1)
+            self._outbox.save()
+        self._outbox.save()
 
-    def _left_over(self) -> list[dict[str, Any]]:
-        with about(self._outbox):
-            try:
-                return list(json.loads(self._outbox.read_bytes())) if self._outbox.exists() else []
-            except ValueError:
-                raise InputError(
-                    "it is damaged. Delete it; its results are in the history."
-                ) from None
+    def _is_taken(self, topic: str, message: MQTTMessageInfo) -> bool:
+        refusal = self._refusals.pop(message.mid, None)
+        self._note(
+            topic, refusal and f"the broker denies publishing to {self._root}/{topic}: {refusal}"
+        )
+        return not refusal
 
-    def _save(self) -> None:
-        """Results that wait for the broker outlast a restart."""
-        waiting = [
-            one for made_s, one in self._results.copy() if self._is_closed or _is_late(made_s)
-        ]
-        if (counters := [result["weld_counter"] for result in waiting]) != self._saved:
-            with suppress(InputError):  # a full disk is reported elsewhere
-                write_atomically(self._outbox, json.dumps(waiting).encode())
-                self._saved = counters
+
+def _status(record: Record, *, online: bool = True) -> str:
+    return json.dumps({"online": online, **asdict(record)})
 
 
 def _send_at_once(_: Client, __: Any, link: Any) -> None:
@@ -231,39 +272,3 @@ def _send_at_once(_: Client, __: Any, link: Any) -> None:
 
 def _is_sent(message: MQTTMessageInfo) -> bool:
     return not message.rc and message.is_published()
-
-
-def _is_late(made_s: float) -> bool:
-    return not made_s or time.monotonic() - made_s > _LATE_S
-
-
-def _timed(made_s: float, event: dict[str, Any]) -> str:
-    return json.dumps(event | {"late": _is_late(made_s)})
-
-
-def _event(news: News, judgement: Judgement) -> dict[str, Any]:
-    weld, setup, alarm = judgement.weld, judgement.weld.setup, judgement.alarm
-    event: dict[str, Any] = {
-        "event": _TOPICS[news],
-        "time": utc_text(),
-        "weld": weld.name,
-        "weld_counter": weld.id,
-        "job": setup.job,
-        "part": setup.part,
-        "seam": setup.seam,
-        "simulated": setup.is_simulated,
-        "alarm": bool(alarm),
-    }
-    if news == "alarm" and alarm:
-        event |= asdict(alarm)
-    if news == "result":
-        indications = [asdict(span) for span in judgement.spans if span.is_defect]
-        event |= {
-            "result": judgement.result,
-            "why": list(judgement.why),
-            "detail": detail_of(judgement),
-            "unjudged_mm": judgement.unjudged_mm,
-            "indications": indications,
-            "out_of_limits": [asdict(o) for own in judgement.passes for o in own.out_of_limits],
-        }
-    return event

@@ -2,15 +2,18 @@
 
 import asyncio
 import logging
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any
+from datetime import UTC, datetime
+from typing import Any, cast
 
 from asyncua import ua
 from asyncua.common.callback import CallbackType
 from asyncua.server.server import Server as UaServer
 from asyncua.ua.status_codes import StatusCodes
 
+import backbead
 from backbead.live.outputs.record import RESULT_CODES, Record, state_code
 from backbead.live.outputs.server import Server
 
@@ -55,6 +58,15 @@ def _nodes_of(record: Record) -> dict[str, ua.Variant]:
         "Warning": ua.Variant(state_code(record.warning), _Type.Int32),
         "TrimValid": ua.Variant(record.trim_valid, _Type.Boolean),
         "Trim": ua.Variant(record.trim, _Type.Float),
+        "Cell": ua.Variant(record.cell or "", _Type.String),
+        "ModelSha256": ua.Variant(record.model_sha256 or "", _Type.String),
+        "IndicationCount": ua.Variant(min(record.indication_count, 0xFFFF), _Type.UInt16),
+        "FirstState": ua.Variant(state_code(record.first_state), _Type.Int32),
+        "FirstStartMm": ua.Variant(record.first_start_mm or 0.0, _Type.Float),
+        "FirstEndMm": ua.Variant(record.first_end_mm or 0.0, _Type.Float),
+        "CurrentA": ua.Variant(record.current_a or 0.0, _Type.Float),
+        "VoltageV": ua.Variant(record.voltage_v or 0.0, _Type.Float),
+        "HeatInputKjMm": ua.Variant(record.heat_input_kj_mm or 0.0, _Type.Float),
     }
 
 
@@ -66,6 +78,15 @@ class OpcUaOutput(Server):
         self._refreshing = asyncio.Lock()
         self._server = server = UaServer()
         await server.init()
+        await server.set_application_uri(f"urn:{socket.gethostname()}:backbead:{self._port}")
+        server.product_uri, server.manufacturer_name, version = (
+            NAMESPACE,
+            "backbead",
+            backbead.__version__,
+        )
+        await server.set_build_info(
+            NAMESPACE, "backbead", "backbead", version, version, datetime.now(UTC)
+        )
         host = f"[{self._host}]" if ":" in self._host else self._host
         server.set_endpoint(f"opc.tcp://{host}:{self._port}/")
         server.set_server_name("backbead")
@@ -79,6 +100,7 @@ class OpcUaOutput(Server):
         for name, value in (self._shown | {n: v for n, (_, v) in _INPUTS.items()}).items():
             node = await folder.add_variable(self._node(name), f"{index}:{name}", value)
             await node.set_writable(name in _INPUTS)
+            await self._set(name, value)
         server.subscribe_server_callback(CallbackType.PostWrite, self._written)
         async with server:
             yield
@@ -100,7 +122,12 @@ class OpcUaOutput(Server):
         for name, value in nodes.items():
             if value != self._shown[name]:
                 self._shown[name] = value
-                await self._server.write_attribute_value(self._node(name), ua.DataValue(value))
+                await self._set(name, value)
+
+    async def _set(self, name: str, value: ua.Variant) -> None:
+        now = cast(ua.DateTime, datetime.now(UTC))
+        stamped = ua.DataValue(value, SourceTimestamp=now, ServerTimestamp=now)
+        await self._server.write_attribute_value(self._node(name), stamped)
 
     async def _written(self, event: Any, _: object) -> None:
         """Before the client gets its answer, so that its next read shows what followed."""

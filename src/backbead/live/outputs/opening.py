@@ -22,14 +22,14 @@ def open_outputs(rig: Rig, state: OutputState, store: Store, closing: ExitStack)
         for address in wanted.modbus:
             from backbead.live.outputs.modbus import ModbusOutput
 
-            add(ModbusOutput(address, state))
+            add(ModbusOutput(address, state, wanted.modbus_peers))
         for address in wanted.opcua:
             from backbead.live.outputs.opcua import OpcUaOutput
 
-            add(OpcUaOutput(address, state))
+            add(OpcUaOutput(address, state, wanted.opcua_peers))
         for address in wanted.mqtt:
             from backbead.live.outputs.mqtt import MqttOutput
 
             ca_file = rig.folder / wanted.mqtt_ca_file if wanted.mqtt_ca_file else None
-            add(MqttOutput(address, state, ca_file=ca_file, outbox=store.folder / "outbox"))
+            add(MqttOutput(address, state, ca_file=ca_file, store=store))
     return outputs

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from backbead.core.results import Outcome
@@ -55,6 +55,41 @@ class Record:
     warning: str | None = None
     trim: float = 0.0
     trim_valid: bool = False
+    cell: str | None = None
+    model_sha256: str | None = None
+    indication_count: int = 0
+    first_state: str | None = None
+    first_start_mm: float | None = None
+    first_end_mm: float | None = None
+    current_a: float | None = None
+    voltage_v: float | None = None
+    heat_input_kj_mm: float | None = None
+    """The last seven come with the result, and stay as long."""
+
+
+def _with_findings(record: Record, done: Judgement) -> Record:
+    """A broken limit counts as an indication here, since it needs a repair too."""
+    least_mm, alarm = done.weld.setup.rig.judging.min_defect_mm, done.alarm
+    defects = [span for span in done.spans if span.is_defect]
+    long = [s for s in defects if abs((s.end_mm or 0) - (s.start_mm or 0)) >= least_mm]
+    found = [(o.start_s or 0, OUT_OF_LIMITS, o.start_mm, o.end_mm) for o in done.out_of_limits]
+    found += [
+        (s.start_s or 0, s.state, s.start_mm, s.end_mm) for s in long or ([] if found else defects)
+    ]
+    if alarm and not found:  # as in the crater
+        found = [(0, alarm.state, alarm.position_mm, alarm.position_mm)]
+    found = [] if done.result == "ok" else found
+    _, state, start_mm, end_mm = min(found, key=lambda one: one[0], default=(0, None, None, None))
+    return replace(
+        record,
+        indication_count=len(found),
+        first_state=state,
+        first_start_mm=start_mm,
+        first_end_mm=end_mm,
+        current_a=done.levels.current_a,
+        voltage_v=done.levels.voltage_v,
+        heat_input_kj_mm=done.heat_input_kj_mm,
+    )
 
 
 def detail_of(done: Judgement) -> str | None:
@@ -67,7 +102,7 @@ class OutputState:
     def __init__(self, intake: Intake, judge: Judge, cell: Cell, *, is_replay: bool) -> None:
         self._intake, self._judge, self.cell, self.is_replay = intake, judge, cell, is_replay
         self._counter_before = intake.segmenter.past.last_id
-        self._lock = threading.Lock()
+        self.name, self._lock = intake.segmenter.setup.rig.cell.name, threading.Lock()
         self._beats, self._beat_s, self._rounds = 0, 0.0, -1
 
     def record(self) -> Record:
@@ -85,7 +120,8 @@ class OutputState:
                 result, detail = "undecided", seen.fault or "a source was lost after the weld"
         now = seen.now if current else Now()
         is_named = segmenter.is_open or current or result
-        return Record(
+        shown = setup if is_named else segmenter.setup
+        record = Record(
             ready=seen.fault is None,
             heartbeat=self._beat(is_well=seen.fault is None),
             welding=bool(latest) and not (last and last.weld is latest),
@@ -100,7 +136,7 @@ class OutputState:
             job=setup.job if is_named else None,
             part=setup.part if is_named else None,
             seam=setup.seam if is_named else None,
-            simulated=(setup if is_named else segmenter.setup).is_simulated,
+            simulated=shown.is_simulated,
             replay=self.is_replay,
             height_mm=now.height_mm,
             height_low_mm=now.height_low_mm,
@@ -108,7 +144,10 @@ class OutputState:
             warning=now.warning,
             trim=now.trim or 0.0,
             trim_valid=now.trim is not None,
+            cell=self.name,
+            model_sha256=shown.model_sha256,
         )
+        return _with_findings(record, last) if last and result else record
 
     def is_superseded(self, judgement: Judgement) -> bool:
         return self._intake.segmenter.latest is not judgement.weld
@@ -136,7 +175,9 @@ class Output(Protocol):
     """Runs on a thread of its own from when it is made."""
 
     name: str
-    problem: str | None
+
+    @property
+    def problem(self) -> str | None: ...
 
     def notify(self, news: News, judgement: Judgement) -> None:
         """Called from the judging thread, so it must return at once."""

@@ -5,9 +5,10 @@ from abc import ABC, abstractmethod
 from concurrent.futures import Future
 from contextlib import AbstractAsyncContextManager, suppress
 
+from backbead.core.cell_rig import Peers
 from backbead.live.judgement import Judgement, News
 from backbead.live.outputs.record import BEAT_S, OutputState
-from backbead.live.sockets import cannot_listen, host_and_port, listen
+from backbead.live.sockets import cannot_listen, host_and_port, listen, serve
 from backbead.live.worker import start_thread
 
 
@@ -15,15 +16,15 @@ class Server(ABC):
     kind: str
     usual_port: int
 
-    def __init__(self, address: str, state: OutputState) -> None:
+    def __init__(self, address: str, state: OutputState, peers: Peers | None) -> None:
         self._state = state
         self._host, self._port = host_and_port(address, self.usual_port)
         self.name = f"{self.kind} {self._host}:{self._port}"
         self.problem: str | None = None
-        listen(self._host, self._port, self.kind).close()  # says better what is wrong
+        listener = listen(self._host, self._port, self.kind, peers)
         self._started: Future[asyncio.AbstractEventLoop] = Future()
         self._woken, self._is_closed = asyncio.Event(), False
-        self._thread = start_thread(self.kind, lambda: asyncio.run(self._run()))
+        self._thread = start_thread(self.kind, lambda: serve(self._run(), listener))
         try:
             self._loop = self._started.result()
         except Exception as error:

@@ -50,4 +50,8 @@ def _camera(rig: Rig) -> Source | None:
             f"the camera's source is a folder, or starts with {'://, '.join(SCHEMES)}://; not "
             f"'{redacted(address)}'."
         )
-    return CameraSource(address, rig.camera)
+    if address.startswith("genicam://"):
+        from backbead.live.sources.genicam import GenicamSource
+
+        return GenicamSource(address, rig)
+    return CameraSource(address, rig)

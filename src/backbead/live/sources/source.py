@@ -1,6 +1,5 @@
 """What the monitor asks of a source, and how it keeps one going."""
 
-import logging
 import threading
 import time
 from typing import Protocol
@@ -8,10 +7,9 @@ from typing import Protocol
 from backbead.core.errors import BackbeadError
 from backbead.core.secrets import redacted
 from backbead.live.intake import Intake
+from backbead.live.worker import warn
 
 _FIRST_WAIT_S, _LONGEST_WAIT_S = 0.1, 2.0
-
-log = logging.getLogger("backbead")
 
 
 class Source(Protocol):
@@ -41,6 +39,6 @@ def keep_reading(source: Source, intake: Intake, stop: threading.Event) -> None:
             if flow.last_s > began_s:
                 wait_s, told = _FIRST_WAIT_S, None
             if told != flow.problem and not stop.is_set():
-                log.warning(f"{source.name}: {(told := flow.problem)}. Trying again.")
+                warn(f"{source.name}: {(told := flow.problem)}. Trying again.")
         stop.wait(wait_s)
         wait_s = min(2 * wait_s, _LONGEST_WAIT_S)

@@ -34,7 +34,8 @@ class TcpSource:
                 f"a TCP stream's channels are numbers from 1 to `channels` ({rig.channels})."
             )
         host, port = host_and_port(address, None)
-        self.name, self._listener = f"tcp://{host}:{port}", listen(host, port, "the signal")
+        self.name = f"tcp://{host}:{port}"
+        self._listener = listen(host, port, "the signal", rig.peers)
         self._sender: socket.socket | None = None
 
     def read(self, intake: Intake, stop: threading.Event) -> None:
@@ -56,7 +57,10 @@ class TcpSource:
                     intake.push_samples(SIGNAL, samples, after_a_gap=is_new)
                     is_new = False
             elif ready:
-                newcomer = self._listener.accept()[0]
+                try:
+                    newcomer = self._listener.accept()[0]
+                except (ConnectionError, BlockingIOError):  # a stranger, or it has gone again
+                    continue
                 if self._sender and time.monotonic() - heard_s < _REPLACEABLE_S:
                     newcomer.close()
                 else:

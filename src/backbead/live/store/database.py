@@ -79,6 +79,7 @@ _MIGRATIONS = (
     """,
     """
     ALTER TABLE welds ADD COLUMN passes TEXT;
+    ALTER TABLE welds ADD COLUMN cell TEXT;
     CREATE INDEX welds_by_part_in_any_case ON welds (part COLLATE NOCASE);
     """,
 )

@@ -34,6 +34,7 @@ class StoredWeld(BaseModel):
     part: str | None
     seam: str | None
     job: int | None
+    cell: str | None
     model: str | None
     model_name: str | None
     sensors: str | None

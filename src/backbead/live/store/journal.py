@@ -1,6 +1,5 @@
 """What the next monitor must know, kept where a full disk cannot lose it."""
 
-import logging
 import os
 import shutil
 from contextlib import suppress
@@ -10,12 +9,11 @@ from pydantic import TypeAdapter
 
 from backbead.core.errors import about
 from backbead.live.seams import Memory
+from backbead.live.worker import warn
 
 _MEMORY = TypeAdapter(Memory)
 _ENTRY_BYTES = 2**13
 _SPARE_BYTES = 2**23
-
-log = logging.getLogger("backbead")
 
 
 class Journal:
@@ -33,7 +31,7 @@ class Journal:
         try:
             return _MEMORY.validate_json(entry) if entry else Memory()
         except ValueError:
-            log.warning(f"{self._path} is damaged, and is written anew.")
+            warn(f"{self._path} is damaged, and is written anew.")
             return Memory()
 
     def write(self, memory: Memory) -> None:

@@ -1,6 +1,5 @@
 """The thread that records. A full disk stops it, and nothing else."""
 
-import logging
 import shutil
 import time
 from contextlib import suppress
@@ -10,14 +9,12 @@ from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Sampl
 from backbead.live.store.database import Store
 from backbead.live.store.result_writer import ResultWriter
 from backbead.live.store.weld_files import WeldFiles
-from backbead.live.worker import Inbox, start_thread
+from backbead.live.worker import Inbox, start_thread, warn
 
 RESERVE_BYTES = 200e6
 """Left free for the results."""
 _SAVE_EVERY_S = 0.3
 _MOST_FRAMES = 20
-
-log = logging.getLogger("backbead")
 
 
 class Recorder:
@@ -94,7 +91,7 @@ class Recorder:
 
     def _stop(self, cause: str) -> None:
         if self.problem != _stopped(cause):
-            log.warning(f"Judging goes on, but {_stopped(cause)}.")
+            warn(f"Judging goes on, but {_stopped(cause)}.")
         self.problem = _stopped(cause)
         if self._files:
             with suppress(Exception):  # its writers may be half closed

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import logging
 import sqlite3
 import threading
 from collections.abc import Sequence
@@ -22,12 +21,10 @@ from backbead.live.seams import Memory
 from backbead.live.store.database import Store
 from backbead.live.store.history import spans_of
 from backbead.live.store.journal import Journal
-from backbead.live.worker import start_thread
+from backbead.live.worker import start_thread, warn
 
 _RETRY_S = 1.0
 INTERRUPTED = "the monitor was stopped"
-
-log = logging.getLogger("backbead")
 
 
 class ResultWriter:
@@ -94,7 +91,7 @@ class ResultWriter:
                     self._write_with_room(weld, columns)
                 except (sqlite3.Error, InputError) as error:
                     if not self.problem:
-                        log.warning(f"Results cannot be saved, and wait in memory: {error}")
+                        warn(f"Results cannot be saved, and wait in memory: {error}")
                     self.problem = f"results cannot be saved, and wait in memory: {error}"
                     break
                 with self._ready:
@@ -141,7 +138,8 @@ class ResultWriter:
             "part": setup.part or setup.ids.part or None,
             "seam": setup.seam or setup.ids.seam or None,
             "job": setup.job,
-            "model": model and model.identity.sha256,
+            "cell": setup.rig.cell.name,
+            "model": setup.model_sha256,
             "model_name": model and model.identity.file,
             "sensors": model and " ".join(model.sensors),
             "basis": model and model.basis,

@@ -4,7 +4,7 @@ The folder is a campaign of that one weld, so every command reads it.
 """
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -36,6 +36,7 @@ class WeldFiles:
         self._waiting: dict[str, list[Array]] = defaultdict(list)
         self._writers: dict[str, TdmsWriter] = {}
         self._videos: dict[str, VideoFile] = {}
+        self._samples = Counter[str]()
         self._has_position = False
         self._broke_off: str | None = "it was not recorded to its end"
         folder.mkdir(parents=True)
@@ -87,7 +88,14 @@ class WeldFiles:
             self._writers[sensor] = self._stack.enter_context(writer)
             self._has_position |= sensor == SIGNAL and len(values) > 2
             self._describe()
-        timing = {"wf_increment": 1 / (self._weld.rates_hz[sensor] or 1.0), "wf_start_offset": 0.0}
+        self._samples[sensor] += values.shape[1]
+        timing = {
+            "wf_increment": 1 / (self._weld.rates_hz[sensor] or 1.0),
+            "wf_start_offset": 0.0,
+            "wf_samples": self._samples[sensor],  # without these three, NI's tools see no waveform
+            "wf_xname": "Time",
+            "wf_xunit_string": "s",
+        }
         names = (
             _CHANNELS if sensor == SIGNAL else [(f"{sensor} {n}", "") for n in range(len(values))]
         )

@@ -85,7 +85,7 @@ def live_router(monitor: Monitor) -> APIRouter:
     @router.get("/api/words")
     def words() -> dict[str, object]:
         """How states, results and reasons are worded and drawn."""
-        classes = [state for model in monitor.plan.models for state in model.classes]
+        classes = [state for model in monitor.model_files.plan.models for state in model.classes]
         styles = styles_of(
             [*PENETRATION_STATES, EXCESS, *classes, UNDECIDED, IGNORE, OUT_OF_LIMITS]
         )

@@ -20,6 +20,7 @@ def metrics_text(status: Status, results: dict[str, int]) -> bytes:
         ("frames_judged", "Frames that got a verdict", health.frames_judged),
         ("frames_skipped", "Frames that judging passed over", health.frames_skipped),
         ("frames_unrecorded", "Frames that recording passed over", health.frames_unrecorded),
+        ("frames_lost", "Frames that were lost or damaged on their way", health.frames_lost),
         ("samples_lost", "Samples that became a gap", health.samples_lost),
     ):
         Counter(f"backbead_{name}", meaning, registry=registry).inc(count)
@@ -31,7 +32,7 @@ def metrics_text(status: Status, results: dict[str, int]) -> bytes:
         ("welding", "1 while a weld is open", status.weld is not None),
         ("alarm", "1 while the alarm is on", bool(status.weld and status.weld.alarm)),
         ("simulated", "1 if the model or the data is simulated", status.simulated),
-        ("problems", "Faults of recording and of the store", len(health.problems)),
+        ("problems", "Faults of recording, the store and model files", len(health.problems)),
         ("latency_p99_seconds", "From arrival to verdict", (health.latency_p99_ms or 0) / 1000),
         ("disk_free_bytes", "Where the store is", health.disk_free_gb * 1e9),
     ):

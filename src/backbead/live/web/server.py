@@ -18,7 +18,7 @@ from fastapi.staticfiles import StaticFiles
 import backbead
 from backbead.core.errors import BackbeadError, UsageError
 from backbead.live.monitor import Monitor
-from backbead.live.sockets import is_loopback, listen
+from backbead.live.sockets import is_loopback, listen, serve
 from backbead.live.store.history import NotFoundError
 from backbead.live.web.access import Guard
 from backbead.live.web.history_api import history_router
@@ -84,7 +84,7 @@ def serving(monitor: Monitor, host: str, port: int) -> Iterator[str]:
             timeout_graceful_shutdown=1,
         )
         server = uvicorn.Server(config)
-        thread = start_thread("web", lambda: server.run([listener]), yields=True)
+        thread = start_thread("web", lambda: serve(server.serve([listener]), listener), yields=True)
         while not server.started and thread.is_alive():
             time.sleep(0.01)
         name = (

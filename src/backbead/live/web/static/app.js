@@ -46,6 +46,10 @@ function showGlance(message) {
       ...tags.map((tag) => el(tag === "REPLAY" ? "span.mark.plain" : "span.mark", {}, tag)),
     );
   }
+  if (status) {
+    document.title = [status.cell, "backbead monitor"].filter(Boolean).join(" · ");
+    setText(document.querySelector("nav b"), status.cell ?? "backbead");
+  }
   const outputs = Object.entries(status?.health.outputs ?? {}).map(
     ([name, fault]) => fault && `${name}: ${fault}`,
   );

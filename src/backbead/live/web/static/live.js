@@ -356,6 +356,7 @@ function sidePanel() {
             `${health.frames_skipped} of ${health.frames_judged + health.frames_skipped} frames`,
         ],
         ["Unrecorded", health.frames_unrecorded && `${health.frames_unrecorded} frames`],
+        ["Not received", health.frames_lost && `${health.frames_lost} frames`],
         ["Lost", health.samples_lost && `${health.samples_lost} samples`],
         [
           "Latency",
@@ -370,7 +371,7 @@ function sidePanel() {
             .join(", "),
         ],
         ["Never OK", status.distrust],
-        ["Model", status.model],
+        ["Model", status.model && `${status.model} (${status.model_sha256.slice(0, 8)})`],
         ["Reference", status.reference ? when(status.reference) : "none"],
         ["Basis", status.basis === "similarity" && words.similarity.replace("Basis: ", "")],
       ]);

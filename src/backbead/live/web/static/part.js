@@ -54,6 +54,7 @@ export function provenance(weld) {
       weld.model && `${weld.model_name ?? "unnamed"}, by ${weld.sensors.replace(" ", " and ")}`,
     ],
     ["Basis", weld.basis === "similarity" && words.similarity.replace("Basis: ", "")],
+    ["Cell", weld.cell],
     ["Model's copy", copy("models", weld.model)],
     ["Rig's copy", copy("rigs", weld.rig)],
     ["Software", `backbead ${weld.software}`],
