@@ -228,11 +228,9 @@ def test_an_old_broker_is_served_and_its_denials_are_noticed(start, model, grant
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it has no such signals")
-@pytest.mark.parametrize(
-    ("number", "arc", "result"), [(9, "burn_through", "not_ok"), (1, "complete", "undecided")]
-)
+@pytest.mark.parametrize(("number", "arc"), [(9, "burn_through"), (1, "complete")])
 def test_a_weld_that_a_signal_cuts_off_gets_its_result_after_the_restart(
-    start, model_path, peers, mosquitto, tmp_path, number, arc, result
+    start, model_path, peers, mosquitto, tmp_path, number, arc
 ):
     broker, port = peers(Broker(mosquitto, tmp_path)), free_port()
     plc, rig = peers(MqttPlc(broker.port)), tmp_path / "rig.toml"
@@ -257,11 +255,12 @@ def test_a_weld_that_a_signal_cuts_off_gets_its_result_after_the_restart(
     monitor = start(model_path, rig=rig)
     (event,) = until(lambda: plc.on("result"))
     assert (event["result"], event["part"], event["late"], event["interrupted"]) == (
-        result,
+        "undecided",
         "A",
         True,
         True,
     )
+    assert event["alarm"] == (arc != "complete")
     assert event["why"] == stored(monitor, 1)[0].why
     until(
         lambda: (

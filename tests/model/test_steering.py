@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import backbead
+from backbead.engine.foresight import why_no_trim
 from backbead.simulator.steering import LEAD_S
 from helpers import judge, relog, shifted, write_signal
 from steered import joint_of, steered
@@ -55,6 +56,23 @@ def test_the_trim_mends_a_bad_joint_without_swinging(steerable, kind, sign, cell
     assert trimmed.defective_mm < 0.1 * steered(None, own, [9, 1]).defective_mm
     assert sign * trimmed.trims[-20] > 0.02
     assert trimmed.reversals <= 3
+    assert any("followed the trim" in why for why in trimmed.result.why)
+
+
+def test_a_trim_that_keeps_tripping_a_guard_comes_back_slowly_and_then_ends(steerable):
+    def lose_some(time_s, chunk):
+        return chunk * np.nan if time_s > 9 and time_s % 3 < 0.06 else chunk
+
+    loop = steered(steerable, joint_of("closing", 1), [9, 1], spoil=lose_some)
+    assert np.diff(loop.trims).max() <= 0.1 * 0.05 + 2e-4
+    assert loop.trims[:180].max() > 0.02
+    assert loop.nows[-20].trim is None
+
+
+def test_a_model_that_cannot_see_a_shift_advises_no_trim_even_after_a_reference(steerable):
+    height = steerable.card.height
+    level_alone = replace(height, gauges=[g for g in height.gauges if g.is_level], reference=(0, 3))
+    assert "only clear cue" in why_no_trim(level_alone, ["arc"])
 
 
 @pytest.mark.parametrize("tip_v", [-1.5, 0, 1.5])

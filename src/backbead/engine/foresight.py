@@ -10,7 +10,7 @@ from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S, Reading, Step
 from backbead.core.states import BURN_THROUGH, INCOMPLETE, UNDECIDED
 from backbead.engine.height import Depth, DepthFilter, HeightModel
-from backbead.engine.trim import Trimmer
+from backbead.engine.trim import FOLLOWED, Trimmer
 
 _AHEAD_S = 1.0
 _CAUTION = 0.5
@@ -24,6 +24,7 @@ _SETTLING_S = 0.5
 _STALE_S = 0.3
 _APART = 1.75
 """In standard deviations between welds."""
+_SURE, _LEANING_S = 0.9, 0.25
 _FINEST = 0.2
 """Of the window. A height that is less exact cannot be steered by."""
 
@@ -42,7 +43,7 @@ def sensors_key(sensors: Sequence[str]) -> str:
     return "+".join(sorted(sensors))
 
 
-def why_no_trim(model: HeightModel, sensors: Sequence[str], *, has_reference: bool) -> str | None:
+def why_no_trim(model: HeightModel, sensors: Sequence[str]) -> str | None:
     """None if those of its sensors can advise one."""
     own = model.calibrations[sensors_key([name for name in sensors if model.gauges_of(name)])]
     low_mm, high_mm = own.edges_mm
@@ -54,10 +55,11 @@ def why_no_trim(model: HeightModel, sensors: Sequence[str], *, has_reference: bo
         return "the scans have to show both incomplete penetration and burn-through"
     if not model.feed:
         return (
-            "the trials do not show clearly how `wire_feed_m_min` moves the height and the current"
+            "the trials do not show clearly how `wire_feed_m_min` moves the height and the "
+            "current. Log it, and weld each gap at three or more feeds"
         )
-    if not (has_reference or sees_a_shift(model, sensors)):
-        return "the height hangs on the voltage level, so it needs a reference"
+    if not sees_a_shift(model, sensors):
+        return "the voltage level is its only clear cue, and a shift would steer good welds wrong"
     return None
 
 
@@ -99,12 +101,9 @@ class Foresight:
             _Warner(own.edges_mm, model.defects),
         )
         self._trimmer, self._rig = None, rig
-        has_reference = bool(model.reference)
-        if (
-            model.feed
-            and rig.control.max_trim
-            and not why_no_trim(model, sensors, has_reference=has_reference)
-        ):
+        self._leaned_s, self._leaned_on = 0.0, 0.0
+        """How long the weld was not clearly good without the trim, and the largest such trim."""
+        if model.feed and rig.control.max_trim and not why_no_trim(model, sensors):
             self._trimmer = Trimmer(model.feed, own.edges_mm, rig)
         self._known_s = dict.fromkeys(sensors, -np.inf)
         self._sound_s = self._known_s.copy()
@@ -138,7 +137,7 @@ class Foresight:
             self._recent.append(step)
             self.now = self._bead(state, cues.means, seen_s)
         if self._trimmer and self.now.trim is None:
-            self._trimmer.pause(seen_s)
+            self._trimmer.pause()
         if self.now.height_mm is not None or self.now.warning:
             self.by_step[step.start_s] = self.now
 
@@ -150,12 +149,29 @@ class Foresight:
             self._warner.push(cautious, seen_s)
         if self._trimmer and means and state != UNDECIDED:
             trim = self._trimmer.push(cautious, means, self._speed_mm_s(), seen_s)
+            self._note_reliance(self._trimmer, seen_s)
         if state == BURN_THROUGH:  # a hole has no bead
             return Bead(warning=self._warner.warning, trim=trim)
         height_mm = float(np.interp(depth.mm, own.depths_mm, own.heights_mm))
         heights_mm = (height_mm + side * own.reach * depth.deviation_mm for side in (0, -1, 1))
         middle, low, high = (round(one, 3) for one in heights_mm)
         return Bead(middle, low, high, self._warner.warning, trim)
+
+    def _note_reliance(self, trimmer: Trimmer, seen_s: float) -> None:
+        if abs(trimmer.applied) >= FOLLOWED:
+            untrimmed_mm = [edge_mm + trimmer.applied_mm for edge_mm in self._calibration.edges_mm]
+            if self._filter.chances(untrimmed_mm)[1] < _SURE:
+                self._leaned_s += seen_s
+                self._leaned_on = max(self._leaned_on, trimmer.applied, key=abs)
+
+    @property
+    def objections(self) -> list[str]:
+        """A trim holds the estimate near the middle even where an offset hides a defect."""
+        doubt = (
+            f"the wire feed followed the trim, by up to {self._leaned_on:+.0%}. Without that, the "
+            "weld would not have been clearly good, so inspect it"
+        )
+        return [doubt] * (self._leaned_s > _LEANING_S)
 
     def _speed_mm_s(self) -> float | None:
         first, last = self._recent[0], self._recent[-1]

@@ -33,7 +33,6 @@ _TREND_S = 3.0
 _SHARPNESS = 3
 _POOL_LAG_S = 0.2
 _OUTLIER, _LEAP = 3.0, 9.0
-_USUAL_TRIM = 0.1
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class Gauge:
 
 
 @dataclass(frozen=True)
-class Calibration:
+class HeightCalibration:
     """From the depth to the height, for one choice of sensors. All of it is from left-out welds."""
 
     depths_mm: list[float]
@@ -116,7 +115,7 @@ class HeightModel:
     """Those of incomplete and burn-through that the scans have shown."""
     settings_reach_mm: float
     """The 90% interval of a guess from the settings alone."""
-    calibrations: dict[str, Calibration] = field(default_factory=dict)
+    calibrations: dict[str, HeightCalibration] = field(default_factory=dict)
     """By the sensors' names, joined by '+'."""
     feed: FeedResponse | None = None
     judges: str | None = None
@@ -193,7 +192,6 @@ class DepthFilter:
             (one[:, None] * self._eye) for one in (starts + self._steady, leaps)
         )
         self._time_s: float | None = None
-        self._first_a: float | None = None
         self._followed_a: float | None = None
         self._to_come_mm = 0.0
 
@@ -240,7 +238,7 @@ class DepthFilter:
 
     def _begin(self, current_a: float | None) -> None:
         model, usual = self._model, ~self._is_well_set
-        self._state[:, 0], self._first_a = sum(model.window_mm) / 2, current_a
+        self._state[:, 0] = sum(model.window_mm) / 2
         if current_a is not None:
             self._state[usual, 0] = model.start_mm + model.depth_per_a * current_a
         self._covariance[usual, 0, 0] = model.spread_mm[current_a is None] ** 2
@@ -264,23 +262,13 @@ class DepthFilter:
         return self._mixed(self._advising)
 
     def chances(self, edges_mm: Sequence[float]) -> Array:
-        """That the depth lies below, between and above those.
-
-        A trim holds the reading near the middle even where an offset hides a defect. So a weld has
-        to be good without what the current's change has done.
-        """
-        weights, deviations_mm = self._weights(self._usual), np.sqrt(self._covariance[:, 0, 0])
-        first_a, now_a = self._first_a or 0.0, self._followed_a or 0.0
-        moved_a = min(max(now_a - first_a, -_USUAL_TRIM * first_a), _USUAL_TRIM * first_a)
-        withheld_mm = np.array([0, self._model.depth_per_a * moved_a])
-        apart_mm = np.add.outer(withheld_mm, edges_mm)[..., None] - self._state[:, 0]
-        below = special.ndtr(apart_mm / deviations_mm) @ weights
-        usual, untrimmed = np.diff(below, prepend=0, append=1)
-        # That doubt may withhold a verdict, and never makes a defect.
-        doubt = min(1 - untrimmed[1], 0.5)
-        if 1 - usual[1] >= doubt:
-            return np.asarray(usual)
-        return np.asarray([0, 1 - doubt, 0] + untrimmed * [1, 0, 1] * doubt / (1 - untrimmed[1]))
+        """That the depth lies below, between and above those."""
+        apart = (np.array(edges_mm)[:, None] - self._state[:, 0]) / np.sqrt(
+            self._covariance[:, 0, 0]
+        )
+        return np.asarray(
+            np.diff(special.ndtr(apart) @ self._weights(self._usual), prepend=0, append=1)
+        )
 
     def _weights(self, shares: Array) -> Array:
         logs = np.where(shares > 0, self._logs, -np.inf)

@@ -171,6 +171,7 @@ class Pipeline:
     ) -> Evidence:
         """All that `decide` needs. `doubts` are the present sensors', in their order."""
         faults, spans = [f for one in doubts for f in one.faults], self.spans.finish(damage)
+        faults += self.foresight.objections if self.foresight else []
         return Evidence(
             spans=spans,
             alarms=list(self.alarm.raised.values()),

@@ -16,6 +16,9 @@ _MEANS_S = 0.15
 _MARGIN = 0.02
 """Kept from a limit, as a share of it."""
 _MEMORY_S = 1.0
+_MOST_BREAKS = 2
+FOLLOWED = 0.02
+"""A change of the feed that is no noise."""
 
 
 class Trimmer:
@@ -28,13 +31,19 @@ class Trimmer:
         self._feed, self._edges_mm, self._rig = feed, edges_mm, rig
         self._means: list[float] | None = None
         self._set_a = self._learnt_s = self._trim = 0.0
+        self.applied = self.applied_mm = 0.0
+        """How much of the advice the current shows, and what that does to the depth."""
+        self._breaks = 0
         self._advised = [0.0, 0.0]
         """The least and the most that has been advised lately."""
 
-    def pause(self, time_s: float) -> None:
-        """The outputs carry 0 meanwhile, so the next advice starts from nearer to that."""
-        most = self._rig.control.max_trim_per_s * time_s
-        self._trim -= min(max(self._trim, -most), most)
+    def pause(self) -> None:
+        """The outputs carry 0 meanwhile, so the next advice starts from there.
+
+        The trim itself may have tripped a guard. It then comes back more slowly, and at last not.
+        """
+        self._breaks += abs(self.applied) >= FOLLOWED
+        self._trim = self.applied = self.applied_mm = 0.0
 
     def push(
         self, depth: Depth, means: Sequence[float], speed_mm_s: float | None, time_s: float
@@ -50,11 +59,12 @@ class Trimmer:
             return None
         set_m_min = self._feed_at(self._set_a)
         (lowest, highest), slack = feed.feeds_m_min, 0.03 * set_m_min
-        if not lowest - slack <= set_m_min <= highest + slack:
+        if not lowest - slack <= set_m_min <= highest + slack or self._breaks > _MOST_BREAKS:
             return None
         # Any further change of the current is the program's, or the torch height's.
         seen = self._feed_at(self._means[0]) / set_m_min - 1
         applied = min(max(seen, self._advised[0]), self._advised[1])
+        self.applied, self.applied_mm = applied, applied * set_m_min * feed.depth_mm
 
         low_mm, high_mm = self._edges_mm
         off_mm = (low_mm + high_mm) / 2 - depth.mm - depth.to_come_mm - _AHEAD_S * depth.trend_mm_s
@@ -67,7 +77,7 @@ class Trimmer:
         least, most = (applied + change / set_m_min for change in room)
         least, most = max(min(least, 0), -control.max_trim), min(max(most, 0), control.max_trim)
         change = (min(max(wanted, least), most) - self._trim) * -math.expm1(-time_s / _EASING_S)
-        fastest = control.max_trim_per_s * time_s
+        fastest = control.max_trim_per_s * time_s / 3**self._breaks
         self._trim += min(max(change, -fastest), fastest)
         fade = -math.expm1(-time_s / _MEMORY_S)
         for side, extreme in enumerate((min, max)):

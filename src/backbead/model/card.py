@@ -9,7 +9,7 @@ from backbead.core.states import in_one_weld
 from backbead.core.words import counted
 from backbead.engine.constants import DecisionConstants
 from backbead.engine.foresight import sensors_key, why_no_trim
-from backbead.engine.height import Calibration, HeightModel
+from backbead.engine.height import HeightCalibration, HeightModel
 
 SEGMENTER = "outline"
 UNPROVEN = (
@@ -120,7 +120,7 @@ class Card:
         return any(card.needs_reference for card in cards) and not has_check
 
     @property
-    def height_calibration(self) -> Calibration | None:
+    def height_calibration(self) -> HeightCalibration | None:
         """For these sensors, whether or not it is good enough to be used."""
         own = [name for name in self.sensors if self.height and self.height.gauges_of(name)]
         return self.height.calibrations.get(sensors_key(own)) if self.height else None
@@ -133,9 +133,7 @@ class Card:
             "settings_only_error_mm": own.baseline_error_mm,
             "is_given": own.beats_settings,
             "window_mm": list(self.height.window_mm),
-            "no_trim": why_no_trim(
-                self.height, [*self.sensors], has_reference=bool(self.reference)
-            ),
+            "no_trim": why_no_trim(self.height, [*self.sensors]),
             "mm_per_m_min": self.height.feed and self.height.feed.depth_mm,
         }
 

@@ -10,7 +10,7 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.states import BURN_THROUGH, COMPLETE, EXCESS, INCOMPLETE, PENETRATION_STATES
 from backbead.engine.foresight import sees_a_shift, sensors_key
-from backbead.engine.height import Calibration, DepthFilter, FeedResponse, Gauge, HeightModel
+from backbead.engine.height import DepthFilter, FeedResponse, Gauge, HeightCalibration, HeightModel
 from backbead.learn.gauges import Scanned, censored_fit, fit_gauge
 from backbead.learn.guessing import height_from_settings
 from backbead.learn.splits import numbered
@@ -232,7 +232,7 @@ def _feed_response(
     # Each weld counts once, and only what the other settings do not explain tells of the feed.
     seen = design[np.unique(rows.welds[rows.side == 0])]
     own = seen[:, 0] - seen[:, 1:] @ np.linalg.lstsq(seen[:, 1:], seen[:, 0])[0]
-    if abs(slopes[0]) * np.linalg.norm(own) < 3 * spread_mm:
+    if abs(slopes[0]) * np.linalg.norm(own) < 2 * spread_mm:
         return None
     per_feed, at_zero = np.polyfit(feeds[rows.welds], rows.inputs.means, 1)
     current_a = rows.inputs.current_a
@@ -290,7 +290,7 @@ def _followed(height: HeightModel, sensors: dict[str, tuple[_Rows, list[Array]]]
 
 def _calibration(
     height: HeightModel, rows: _Rows, depths: Array, baselines_mm: list[Array], origins: Array
-) -> Calibration:
+) -> HeightCalibration:
     (depth_mm, deviation_mm), good, has_bead = depths.T, rows.side == 0, rows.side <= 0
     # Few knots within the window, so that no weld's own offset bends the curve.
     slope, start_mm = np.polyfit(depth_mm[good], rows.height_mm[good], 1)
@@ -316,7 +316,7 @@ def _calibration(
     baseline_mm = min((one[good] for one in baselines_mm), key=np.mean)
     own, count = origins[rows.welds[good]], len(np.unique(rows.welds[good]))
     lead = resampled(own.tolist(), np.column_stack([baseline_mm - misses_mm, misses_mm**0]))
-    return Calibration(
+    return HeightCalibration(
         depths_mm=[float(mm) for mm in depths_mm],
         heights_mm=heights_mm.tolist(),
         reach=float(np.quantile(misses_mm / deviation_mm[good], min(0.9 + 0.3 / count, 1))),

@@ -119,6 +119,8 @@ class OutputState:
             if result == "ok" and (seen.fault or was_blind):
                 result, detail = "undecided", seen.fault or "a source was lost after the weld"
         now = seen.now if current else Now()
+        if current and current.weld.by_handshake and not self.cell.inputs.seam_active:
+            now = replace(now, trim=None)
         is_named = segmenter.is_open or current or result
         shown = setup if is_named else segmenter.setup
         record = Record(

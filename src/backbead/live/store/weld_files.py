@@ -124,6 +124,7 @@ class WeldFiles:
             process=rig.process,
             judging=rig.judging,
             limits=rig.limits,
+            control=rig.control,
             **others,
         )
         row: dict[str, object] = {
