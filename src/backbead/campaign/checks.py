@@ -1,6 +1,5 @@
 """What is wrong with a campaign as a whole, found before anything is trained on it."""
 
-import difflib
 import math
 import re
 from collections import Counter, defaultdict
@@ -23,6 +22,7 @@ from backbead.core.states import (
     REJECT,
     STATE_BY_WORD,
     in_order,
+    near_word,
     parse_state,
 )
 
@@ -40,7 +40,7 @@ Check = Literal[
 ]
 
 _ENOUGH_WELDS, _NEARLY_ALL = 3, 0.9
-_OVERRUN_S, _OVERRUN_MM, _OVERRUN_SHARE = 0.5, 5.0, 0.05
+OVERRUN_S, OVERRUN_MM, OVERRUN_SHARE = 0.5, 5.0, 0.05
 _FEWEST_STEPS = 20
 _FAR = 4.0
 """In units of the welds' scatter."""
@@ -237,11 +237,11 @@ def _overrun(
         return
     start, end = min(one.start for one in labels) + offset, max(one.end for one in labels) + offset
     if unit == "s":
-        first, last, slack = survey.steps[0].start_s, survey.steps[-1].end_s, _OVERRUN_S
+        first, last, slack = survey.steps[0].start_s, survey.steps[-1].end_s, OVERRUN_S
         extent, causes = "the recording lasts", "their unit, and that they are this weld's"
     else:
         first, last = 0.0, max(step.end_mm or 0.0 for step in survey.steps)
-        slack = max(_OVERRUN_MM, _OVERRUN_SHARE * last, survey.weld.label_tolerance_mm)
+        slack = max(OVERRUN_MM, OVERRUN_SHARE * last, survey.weld.label_tolerance_mm)
         extent, causes = "the arc travelled", "the travel speed, the unit and scan_offset_mm"
     if end > last + slack or start < min(first, 0.0) - slack:
         yield Finding(
@@ -263,7 +263,7 @@ def _typos(surveys: Sequence[Survey]) -> Iterator[tuple[str, Finding]]:
         own, word = holders[state], state.replace("_", "")
         declared = own[0].weld.rig.states
         is_meant = word in words or state in {parse_state(name, declared) for name in declared}
-        near = None if is_meant else _near(word, list(words))
+        near = None if is_meant else near_word(word, list(words))
         if near is None and not is_meant and {*re.findall(r"[a-z]+", state)} & STATE_BY_WORD.keys():
             message = (
                 f"The state '{state}' of {_quoted(own)} is taken as a further kind of defect. If "
@@ -280,14 +280,6 @@ def _typos(surveys: Sequence[Survey]) -> Iterator[tuple[str, Finding]]:
         )
         blocks = near in STATE_BY_WORD or near == IGNORE
         yield state, Finding("typo", _names(own), message, blocks)
-
-
-def _near(word: str, words: list[str]) -> str | None:
-    # 'nok' is one letter off 'ok', and 'crack_2' off 'crack_1'.
-    words = [one for one in words if re.findall(r"\d", one) == re.findall(r"\d", word)]
-    swapped = [one for one in words if sorted(one) == sorted(word)]
-    long = [one for one in words if len(one) > 3]
-    return next(iter(swapped + difflib.get_close_matches(word, long, n=1, cutoff=0.8)), None)
 
 
 def _far_levels(surveys: Sequence[Survey]) -> Iterator[Finding]:

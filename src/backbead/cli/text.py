@@ -11,6 +11,7 @@ from backbead.core.words import (
     QUANTITIES,
     SIMILARITY,
     amount,
+    counted,
     figure,
     percent,
     proof_in_words,
@@ -205,7 +206,8 @@ def _tested_on(scores: "Scores") -> str:
 def show_tuned(out: Console, tuned: "Tuned") -> None:
     _line(
         out,
-        f"Wrote {tuned.output}: {tuned.trials} trials on {len(tuned.searched_welds)} welds",
+        f"Wrote {tuned.output}: {counted(tuned.trials, 'trial')} on "
+        f"{len(tuned.searched_welds)} welds",
         "bold",
     )
     table = _table("", "untuned", "best", numbers=range(1, 3))
@@ -231,9 +233,9 @@ def show_model(out: Console, model: dict[str, Any]) -> None:
     _line(out, f"Wrote {model['model']}{_origin(model['simulated'])}", "bold")
     if model["welds"]:
         rate = f" at {model['rate_hz']:,.6g} Hz" if model["rate_hz"] else ""
-        _line(out, f"{model['welds']} welds{rate}: {', '.join(model['classes'])}")
+        _line(out, f"{counted(model['welds'], 'weld')}{rate}: {', '.join(model['classes'])}")
     if model["outlines"]:
-        _line(out, f"Taught {model['outlines']} outlines.")
+        _line(out, f"Taught {counted(model['outlines'], 'outline')}.")
     for name, sensor in model["sensors"].items():
         if sensor["validation_left_out"]:
             _line(

@@ -1,5 +1,6 @@
 """Penetration states, the words users have for them, and the reasons for giving none."""
 
+import difflib
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -73,6 +74,15 @@ def parse_state(text: str, own_words: Mapping[str, str]) -> str:
     if key in (UNDECIDED, _key(OUT_OF_LIMITS)) or not any(letter.isalpha() for letter in key):
         raise InputError(f"'{text}' is no state. Write a state's name, or 'ignore'.")
     return STATE_BY_WORD.get(key, snake_case(text))
+
+
+def near_word(word: str, words: list[str]) -> str | None:
+    """The one of `words` that it may be a typo of."""
+    # 'nok' is one letter off 'ok', and 'crack_2' off 'crack_1'.
+    words = [one for one in words if re.findall(r"\d", one) == re.findall(r"\d", word)]
+    swapped = [one for one in words if sorted(one) == sorted(word)]
+    long = [one for one in words if len(one) > 3]
+    return next(iter(swapped + difflib.get_close_matches(word, long, n=1, cutoff=0.8)), None)
 
 
 def in_order(states: Iterable[str]) -> list[str]:

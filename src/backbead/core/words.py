@@ -156,7 +156,7 @@ def proof_in_words(card: Mapping[str, Any]) -> list[str]:
 
 def tested_on(welds: int, simulated: bool, split: str) -> str:
     data = "simulated" if simulated else "real"
-    return f"{welds} {data} welds, {_SPLITS.get(split, f'split by {split}')}"
+    return f"{counted(welds, f'{data} weld')}, {_SPLITS.get(split, f'split by {split}')}"
 
 
 def counted(count: int, noun: str) -> str:

@@ -97,7 +97,10 @@ class Cell:
         """For each input that cannot be trusted until it is written again, why not."""
         if past.job and 0 in setups:
             self._doubts["job"] = f"the job was {past.job} before the monitor was restarted"
-        self.inputs = Inputs()
+        kept = past.in_force if setups or past.by_person else Ids()
+        self.inputs = Inputs(part=kept.part, seam=kept.seam)
+        if kept.part and segmenter.can_miss_welds:  # the part may have changed meanwhile
+            self._doubts["part"] = "the monitor was restarted"
         self.acknowledged: int | None = None
         """The weld whose result the PLC has taken."""
         self.objections: tuple[str, ...] = ()
@@ -155,6 +158,8 @@ class Cell:
         self._writers |= dict.fromkeys(changes, writer)
         self._doubts = {name: why for name, why in self._doubts.items() if name not in changes}
         self._doubts |= {name: f"an id was refused: {fault}" for name, fault in refused.items()}
+        if changes.keys() & {"part", "seam"}:
+            self._past.in_force, self._past.by_person = Ids(0, now.part, now.seam), not writer
         self._past.has_handshake |= now.seam_active
         self._past.job = now.job if "job" in changes else self._past.job
         if changes.get("seam_active") is False:

@@ -32,7 +32,8 @@ class Judgement:
 
     weld: LiveWeld
     now: Now = field(default_factory=Now)
-    alarm: Raised | None = None
+    alarms: Sequence[Raised] = ()
+    """One for each kind of defect, in their order."""
     spans: Sequence[Span] = ()
     levels: Means = field(default_factory=Means)
     result: Outcome | None = None
@@ -43,6 +44,10 @@ class Judgement:
     interrupted: bool = False
     ended_s: float | None = None
     """On the monotonic clock."""
+
+    @property
+    def alarm(self) -> Raised | None:
+        return self.alarms[-1] if self.alarms else None
 
     @property
     def out_of_limits(self) -> list[OutOfLimits]:
@@ -58,7 +63,12 @@ Listener = Callable[[News, Judgement], None]
 """Runs on the judging thread, and must return at once."""
 
 
-def broken_off(spans: Sequence[Span], why: str | None) -> list[Span]:
-    """With a last span that says why there are no more."""
-    end_s, end_mm = (spans[-1].end_s, spans[-1].end_mm) if spans else (0.0, None)
-    return [*spans, Span(end_s, end_s, end_mm, end_mm, UNDECIDED, reason="gap", detail=why)]
+def broken_off(
+    spans: Sequence[Span], why: str | None, reached_s: float | None, reached_mm: float | None
+) -> list[Span]:
+    """With a last span that reaches as far as the weld came, and says why it was not judged."""
+    start_s, start_mm = (spans[-1].end_s or 0.0, spans[-1].end_mm) if spans else (0.0, None)
+    start_mm = 0.0 if reached_mm is not None and not spans else start_mm
+    end_mm = start_mm if start_mm is None or reached_mm is None else max(start_mm, reached_mm)
+    end_s = max(start_s, reached_s or 0.0)
+    return [*spans, Span(start_s, end_s, start_mm, end_mm, UNDECIDED, reason="gap", detail=why)]

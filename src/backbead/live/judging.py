@@ -159,10 +159,16 @@ class Judge:
         stream, before = self._stream, self.current
         assert stream and before
         before.weld.awaits_pass = stream.awaits_pass
-        self.current = replace(before, now=stream.now(), alarm=stream.raised)
-        if stream.raised != before.alarm:
-            self._tell("alarm", self.current)
-            self._settled_s = time.monotonic()  # the outputs go before the final spans
+        self.current = self._with_alarms(replace(before, now=stream.now()), stream)
+
+    def _with_alarms(self, judgement: Judgement, stream: LiveStream) -> Judgement:
+        """Announces each new one, also where several have come at once."""
+        for alarm in stream.alarms:
+            if alarm not in judgement.alarms:
+                self.current = judgement = replace(judgement, alarms=[*judgement.alarms, alarm])
+                self._tell("alarm", judgement)
+                self._settled_s = time.monotonic()  # the outputs go before the final spans
+        return judgement
 
     def _close(self, current: Judgement, event: Closed) -> None:
         problem = current.problem or event.damage or (None if event.had_arc else "no arc burned")
@@ -174,14 +180,17 @@ class Judge:
             done = replace(
                 current, spans=result.spans, unjudged_mm=result.unjudged_mm, passes=result.passes
             )
-            if stream.raised != done.alarm:
-                self._tell("alarm", done := replace(done, alarm=stream.raised))
+            done = self._with_alarms(done, stream)
         elif event.had_arc and not (weld.setup.sensors or weld.setup.is_unknown_job):
             done, outcome, why = current, "not_judged", [RECORDED_ONLY]
         else:
-            done = replace(current, spans=broken_off(current.spans, problem))
-            alarms = [done.alarm] if done.alarm else []
-            evidence = Evidence(done.spans, alarms, [*filter(None, [problem]), *objections])
+            done = replace(
+                current,
+                spans=broken_off(
+                    current.spans, problem, current.now.time_s, current.now.position_mm
+                ),
+            )
+            evidence = Evidence(done.spans, done.alarms, [*filter(None, [problem]), *objections])
             outcome, why = decide(evidence, weld.setup.rig)
         if weld.own:
             weld.own.is_ok = outcome in ("ok", "not_judged")

@@ -5,12 +5,12 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from backbead.core.errors import BackbeadError, InputError, about
+from backbead.core.errors import BackbeadError, about
 from backbead.live.cell import Cell
-from backbead.live.events import utc_text
 from backbead.live.latency import warm_up
 from backbead.live.plan import Plan
 from backbead.live.store.database import Store
+from backbead.live.store.labels import NewNote, add_note
 from backbead.live.worker import warn
 from backbead.model.penetration import Rates
 
@@ -68,5 +68,5 @@ class ModelFiles:
         old, new = (one.files[path].identity.sha256[:8] for one in (before, plan))
         note = f"The model {path.name} has changed from {old} to {new}"
         warn(f"{note}, from the next weld on.")
-        with suppress(sqlite3.Error, InputError), self._store.transaction() as db:  # said elsewhere
-            db.execute("INSERT INTO notes VALUES (NULL, ?, ?, ?)", ("backbead", utc_text(), note))
+        with suppress(sqlite3.Error):  # a full disk is reported elsewhere
+            add_note(self._store, NewNote(name="backbead", text=note[:200]))

@@ -293,6 +293,7 @@ class Monitor:
             now=now.now,
             weld=weld_status(now.current) if now.current else None,
             last=weld_status(now.last) if now.last else None,
+            is_waiting_for_ack=bool(now.last and self.state.is_news(now.last)),
             simulated=setup.is_simulated,
             replay=bool(replay),
             model=setup.model.identity.file if setup.model else None,

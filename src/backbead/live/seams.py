@@ -69,6 +69,9 @@ class Memory:
     has_handshake: bool = False
     named: Ids = NO_IDS
     """The last ids that named a part."""
+    in_force: Ids = NO_IDS
+    by_person: bool = False
+    """Whether those were set on the page or from Python."""
 
     def add(self, weld: Precedent) -> None:
         failed = [one for one in self.unacknowledged if not one.is_ok][-_MOST_FAILED:]

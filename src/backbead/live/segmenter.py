@@ -63,7 +63,9 @@ class WeldSegmenter:
         """A source was lost after this weld had opened."""
         self._was_blind = False
         """A source was lost between welds, since the ids were written."""
-        self._before_restart = past.named if past.named.part else None
+        self.can_miss_welds = from_hardware or setup.rig.has_outputs
+        """Whether a cell may have gone on while the monitor was off."""
+        self._before_restart = past.named if past.named.part and self.can_miss_welds else None
         self.begin(setup, {}, None)
 
     def begin(

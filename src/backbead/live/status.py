@@ -135,6 +135,8 @@ class Status:
     now: Now
     weld: WeldStatus | None
     last: WeldStatus | None
+    is_waiting_for_ack: bool
+    """Whether the last result is still the news: no weld and no `ack` has followed it."""
     simulated: bool
     replay: bool
     cell: str | None

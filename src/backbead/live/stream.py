@@ -61,5 +61,5 @@ class LiveStream(Stream):
         return bool(self._procedure and self._procedure.awaits_pass)
 
     @property
-    def raised(self) -> Raised | None:
-        return self._raised()
+    def alarms(self) -> list[Raised]:
+        return self._alarms

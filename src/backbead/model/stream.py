@@ -162,7 +162,9 @@ class Stream:
             assert root
             return root.pipeline.now()
         now = root.pipeline.now() if root and procedure.root_end_s is None else procedure.now()
-        return replace(now, alarm=raised.state if (raised := self._raised()) else None)
+        return replace(
+            now, alarm=raised.state if (raised := next(reversed(self._alarms), None)) else None
+        )
 
     def finish(self, *, damage: str | None = None, objections: Sequence[str] = ()) -> Result:
         """End the weld, and decide on it.
@@ -209,10 +211,13 @@ class Stream:
         root = self._penetration.pipeline.spans.so_far() if self._penetration else None
         return self._procedure.spans(root) if self._procedure else root or []
 
-    def _raised(self) -> Raised | None:
+    @property
+    def _alarms(self) -> list[Raised]:
+        """One for each kind, the newest last."""
         root, procedure = self._penetration, self._procedure
-        alarms = root.pipeline.raised if root else None, procedure.raised if procedure else None
-        return max(filter(None, alarms), key=lambda one: one.time_s, default=None)
+        own = root.pipeline.alarm.raised.values() if root else ()
+        broken = procedure.raised if procedure else None
+        return sorted(filter(None, (*own, broken)), key=lambda one: one.time_s)
 
     def _feed(self, sensor: str, chunk: Chunk) -> list[str]:
         """Gives the sensors of which the model has got new data."""

@@ -80,7 +80,8 @@ def _draw_scan(axes: Axes, survey: Survey, styles: dict[str, Style]) -> None:
         if limit_mm is not None:
             axes.axhline(limit_mm, color="0.45", lw=0.6, linestyle="--")
     low_mm, high_mm = axes.get_ylim()
-    axes.set(ylim=(low_mm - 0.32 * (high_mm - low_mm), high_mm), ylabel="Height, mm")
+    axes.set(ylim=(low_mm - 0.32 * (high_mm - low_mm), high_mm))
+    axes.yaxis.set_major_formatter("{x:g} mm")
     steps, across = survey.steps, axes.get_xaxis_transform()
     runs = [
         (steps[first].start_mm or 0.0, steps[after - 1].end_mm or 0.0, survey.truth[first])

@@ -27,7 +27,12 @@ class WeldReport:
 
 
 def weld_report(
-    weld: Weld, result: Result, model: Model | None, truth: Sequence[Span] = ()
+    weld: Weld,
+    result: Result,
+    model: Model | None,
+    truth: Sequence[Span] = (),
+    *,
+    interrupted: bool = False,
 ) -> WeldReport:
     model = model if weld.rig.process.has_root else None
     details, spans = gather(weld, result, model), result.spans
@@ -42,6 +47,7 @@ def weld_report(
         "weld.html",
         weld=weld,
         result=result,
+        interrupted=interrupted,
         summary=summary(result.result, result.why, result.spans),
         model=model,
         styles=styles,

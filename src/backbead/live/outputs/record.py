@@ -151,6 +151,12 @@ class OutputState:
         )
         return _with_findings(record, last) if last and result else record
 
+    def is_news(self, last: Judgement) -> bool:
+        is_doubted = last.result == "ok" and self._intake.segmenter.blind_after is last.weld
+        return not (
+            self.is_superseded(last) or self.cell.acknowledged == last.weld.id or is_doubted
+        )
+
     def is_superseded(self, judgement: Judgement) -> bool:
         return self._intake.segmenter.latest is not judgement.weld
 

@@ -9,6 +9,7 @@ from dataclasses import replace
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.sensor import STEP_S
+from backbead.core.words import counted
 from backbead.live.cell import Cell, id_fault
 from backbead.live.events import Setup
 from backbead.live.intake import Intake
@@ -35,16 +36,21 @@ class Replay:
         self.problem: str | None = None
 
     def run(self, intake: Intake, cell: Cell, stop: threading.Event) -> None:
+        faults = []
         for weld in self._welds:
             damage = None
             try:
                 damage = self._play(weld, intake, cell, stop)
             except InputError as error:
-                self.problem = damage = str(error)
+                faults.append(damage := str(error))
                 self._on_error(error)
             if stop.is_set():
                 return
             intake.end(damage, "waiting")
+        if faults:  # only now, or it would stand beside the next welds' states
+            self.problem = (
+                f"{counted(len(faults), 'recording')} could not be replayed: {faults[-1]}"
+            )
 
     def _play(self, weld: Weld, intake: Intake, cell: Cell, stop: threading.Event) -> str | None:
         model = self._models.of(weld) if weld.rig.process.has_root else None
@@ -68,6 +74,9 @@ class Replay:
             due_s = start_s + max(time_s, 0) / self._speed
             if stop.wait(max(due_s - time.monotonic(), 0)):
                 return None
+            if not intake.segmenter.is_open:  # ids may be set until the arc starts
+                part, seam = weld.part or cell.inputs.part, weld.seam or cell.inputs.seam
+                intake.segmenter.configure(replace(setup, part=part or None, seam=seam or None))
             with about(files.paths[sensor]):
                 if intake.kinds[sensor].is_sampled:
                     intake.push_samples(sensor, intake.kinds[sensor].prepare(chunk.data, weld.rig))

@@ -80,6 +80,11 @@ _MIGRATIONS = (
     """
     ALTER TABLE welds ADD COLUMN passes TEXT;
     ALTER TABLE welds ADD COLUMN cell TEXT;
+    ALTER TABLE welds ADD COLUMN alarms TEXT;
+    ALTER TABLE welds ADD COLUMN reached_mm REAL;
+    CREATE TABLE withdrawals (
+        note INTEGER PRIMARY KEY REFERENCES notes, name TEXT NOT NULL, time TEXT NOT NULL
+    );
     CREATE INDEX welds_by_part_in_any_case ON welds (part COLLATE NOCASE);
     """,
 )
@@ -94,6 +99,7 @@ class Store:
     def connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(self.folder / "history.sqlite", 10, check_same_thread=False)
         connection.row_factory = sqlite3.Row
+        connection.create_function("casefold", 1, lambda text: text and text.casefold())
         connection.execute("PRAGMA foreign_keys = ON")
         connection.execute("PRAGMA synchronous = FULL")  # a result outlasts a power cut
         return connection

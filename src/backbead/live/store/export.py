@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from backbead.campaign.log import Weld
 from backbead.campaign.log_rows import recording_columns
 from backbead.core.errors import InputError, about
+from backbead.core.procedure import ProcessRig
 from backbead.core.rig import Rig
 from backbead.core.rig_file import RIG_NAME
 from backbead.files.labelme import write_outline
@@ -37,22 +38,17 @@ class Exported(BaseModel):
 
 def export_campaign(store: Store, ids: list[int]) -> Exported:
     stored = [get_weld(store, weld) for weld in sorted(set(ids))]
-    if running := [one.id for one in stored if one.result is None]:
-        raise InputError(f"weld {running[0]} is still being welded.")
+    if running := [one for one in stored if one.result is None]:
+        raise InputError(f"{running[0].title} is still being welded.")
     welds = [recorded_weld(store, one) for one in stored]
-    rigs = [_shared(weld.rig) for weld in welds]
-    if odd := [one.id for one, rig in zip(stored, rigs, strict=True) if rig != rigs[0]]:
-        raise InputError(
-            f"weld {odd[0]} was recorded with other rig settings than weld {stored[0].id}, and a "
-            "campaign has one rig. Export them apart: `train` takes several campaigns."
-        )
+    rig = _shared_rig(stored, welds)
     with about(exports := store.folder / "exports"):
         exports.mkdir(exist_ok=True)
         folder = Path(tempfile.mkdtemp(prefix=f"{datetime.now(UTC):%Y-%m-%d-%H%M}-", dir=exports))
         try:
             folder.chmod(exports.stat().st_mode)
             rows = [_export_weld(folder, *pair) for pair in zip(stored, welds, strict=True)]
-            (folder / RIG_NAME).write_text(rigs[0], encoding="utf-8")
+            (folder / RIG_NAME).write_text(rig.to_toml(), encoding="utf-8")
             table: list[list[object]] = [[*rows[0]], *([*row.values()] for row in rows)]
             (folder / "welds.csv").write_bytes(table_bytes(table))
         except BaseException:
@@ -67,12 +63,27 @@ def export_campaign(store: Store, ids: list[int]) -> Exported:
     )
 
 
-def _shared(rig: Rig) -> str:
-    """Without what the trial log holds for each weld."""
-    own = dict.fromkeys(
-        key for key in type(rig.process).model_fields if key.startswith(("travel", "seam"))
-    )
-    return rig.model_copy(update={"process": rig.process.model_copy(update=own)}).to_toml()
+def _shared_rig(stored: list[WeldDetail], welds: list[Weld]) -> Rig:
+    """A sensor's table counts only for the welds that have that sensor."""
+    first: dict[str, tuple[object, WeldDetail]] = {}
+    for one, weld in zip(stored, welds, strict=True):
+        # The trial log holds these for each weld.
+        own = (key for key in ProcessRig.model_fields if key.startswith(("travel", "seam")))
+        for name, table in weld.rig.with_process(**dict.fromkeys(own)):
+            if name in ("signal", "camera") and name not in weld.recordings:
+                continue
+            usual, other = first.setdefault(name, (table, one))
+            if _plain(table) != _plain(usual):
+                raise InputError(
+                    f"{one.title} and {other.title} were recorded with different [{name}] "
+                    "settings, and a campaign has one rig. Export them apart: `train` takes "
+                    "several campaigns."
+                )
+    return Rig().model_copy(update={name: table for name, (table, _) in first.items()})
+
+
+def _plain(table: object) -> object:
+    return table.model_dump() if isinstance(table, BaseModel) else table
 
 
 def _export_weld(folder: Path, stored: WeldDetail, weld: Weld) -> dict[str, object]:

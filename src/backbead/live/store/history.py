@@ -12,12 +12,13 @@ from pydantic import BaseModel, field_validator
 from backbead.core.results import Basis, Outcome, OutOfLimits, PassResult, Result, Span
 from backbead.core.rig import Rig
 from backbead.core.rig_file import read_rig
+from backbead.engine.alarm import Raised
 from backbead.engine.decision import Evidence, decide
 from backbead.live.events import utc_text
 from backbead.live.store.database import Store
-from backbead.live.store.labels import Labelling, Outline, labels_of, outlines_of
+from backbead.live.store.labels import IS_LABELLED, Labelling, Outline, labels_of, outlines_of
 
-_WELDS = "SELECT *, EXISTS (SELECT 1 FROM labels WHERE weld = welds.id) AS labelled FROM welds"
+_WELDS = f"SELECT *, {IS_LABELLED} AS labelled FROM welds"
 _TRENDS = ("current_a", "voltage_v", "arc_energy_kj_mm", "unfamiliar", "level_v", "offset_v")
 
 
@@ -49,6 +50,7 @@ class StoredWeld(BaseModel):
     alarm: str | None
     alarm_s: float | None
     alarm_mm: float | None
+    """These three are of the first alarm."""
     duration_s: float | None
     unjudged_mm: float | None
     unfamiliar: float | None
@@ -64,6 +66,11 @@ class StoredWeld(BaseModel):
     recording_note: str | None
     labelled: bool
 
+    @property
+    def title(self) -> str:
+        """As History shows it."""
+        return f"{self.name} (no. {self.id})"
+
     @field_validator("why", mode="before")
     @classmethod
     def _from_json(cls, why: object) -> object:
@@ -71,6 +78,7 @@ class StoredWeld(BaseModel):
 
 
 class WeldDetail(StoredWeld):
+    alarms: list[Raised]
     spans: list[Span]
     passes: list[PassResult]
     out_of_limits: list[OutOfLimits]
@@ -104,6 +112,9 @@ class Filter:
     result: Outcome | None = None
     part: str | None = None
     seam: str | None = None
+    part_contains: str | None = None
+    seam_contains: str | None = None
+    """These two ignore case."""
 
     def where(self) -> tuple[str, list[object]]:
         terms = {
@@ -112,6 +123,8 @@ class Filter:
             "result = ?": self.result,
             "part = ?": self.part,
             "seam = ?": self.seam,
+            "instr(casefold(part), casefold(?))": self.part_contains,
+            "instr(casefold(seam), casefold(?))": self.seam_contains,
         }
         given = {term: value for term, value in terms.items() if value}
         return " AND ".join(["1", *given]), list(given.values())
@@ -142,6 +155,21 @@ def find_welds(store: Store, wanted: Filter, *, before: int | None, limit: int) 
     with store.transaction() as db:
         query = f"{_WELDS} WHERE {where} ORDER BY started DESC, id DESC LIMIT ?"
         return [StoredWeld(**row) for row in db.execute(query, [*values, limit])]
+
+
+class Matches(BaseModel):
+    total: int
+    labelled: list[int]
+    """The ids of those that have labels and a recording."""
+
+
+def matches(store: Store, wanted: Filter) -> Matches:
+    where, values = wanted.where()
+    with store.transaction() as db:
+        (total,) = db.execute(f"SELECT count(*) FROM welds WHERE {where}", values).fetchone()
+        some = f"id IN (SELECT weld FROM labels) AND {IS_LABELLED} AND folder IS NOT NULL"
+        rows = db.execute(f"SELECT id FROM welds WHERE {some} AND {where}", values)
+        return Matches(total=total, labelled=[row["id"] for row in rows])
 
 
 def get_weld(store: Store, weld: int) -> WeldDetail:
@@ -175,11 +203,18 @@ def _detail(store: Store, db: sqlite3.Connection, row: sqlite3.Row) -> WeldDetai
         values["why"] = decide(evidence, Rig()).why
     if ring := stored_rig(store, row["rig"]).process.ring:
         spans = [ring.placed(span) for span in spans]
+    values["alarms"] = alarms_of(row)
     values["passes"] = passes = json.loads(row["passes"] or "[]")
     values["out_of_limits"] = [one for own in passes for one in own["out_of_limits"]]
     return WeldDetail(
         **values, spans=spans, labels=labels_of(db, weld), outlines=outlines_of(db, weld)
     )
+
+
+def alarms_of(row: sqlite3.Row) -> list[Raised]:
+    """Earlier schemas kept only the last."""
+    last = [Raised(row["alarm"], row["alarm_s"], row["alarm_mm"])] if row["alarm"] else []
+    return [Raised(**one) for one in json.loads(row["alarms"] or "[]")] or last
 
 
 def spans_of(db: sqlite3.Connection, weld: int) -> list[Span]:

@@ -2,18 +2,36 @@
 
 import json
 import sqlite3
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from backbead.core.errors import InputError
 from backbead.core.states import parse_state
 from backbead.live.events import utc_text
 from backbead.live.store.database import Store
 
+IS_LABELLED = """coalesce(
+    (SELECT spans != '[]' FROM labels WHERE weld = welds.id ORDER BY id DESC LIMIT 1), 0
+)"""
+_NOTES = "SELECT * FROM notes WHERE id NOT IN (SELECT note FROM withdrawals)"
+_CLOCKS_APART, _REPEAT = timedelta(minutes=10), timedelta(seconds=5)
+_Replaces = Annotated[
+    str | None,
+    Field(
+        exclude=True,
+        description="The `time` of the version that was edited, or '' for none. If another has "
+        "been saved since, the answer is 409",
+    ),
+]
 _Name = Annotated[str, Field(min_length=1, max_length=100, description="Who says so")]
 _Amount = Annotated[float, Field(ge=0, le=1e7)]
+
+
+class ConflictError(Exception):
+    """Someone else has saved in the meantime."""
 
 
 class _Entry(BaseModel):
@@ -39,6 +57,7 @@ class NewLabelling(_Entry):
     spans: Annotated[list[TrueSpan], Field(max_length=1000)]
     tolerance_mm: Annotated[float, Field(ge=0, le=100)] = 0.0
     note: Annotated[str, Field(max_length=1000)] = ""
+    replaces: _Replaces = None
 
     @model_validator(mode="after")
     def _in_order(self) -> Self:
@@ -63,6 +82,7 @@ class NewOutline(_Entry):
     """The frame's time in the weld."""
     points: Annotated[list[tuple[_Amount, _Amount]], Field(max_length=1000)]
     """In the recorded frame's pixels."""
+    replaces: _Replaces = None
 
     @field_validator("points")
     @classmethod
@@ -82,31 +102,74 @@ class NewNote(_Entry):
     time: datetime | None = None
     """When it happened; else now."""
 
+    @field_validator("time")
+    @classmethod
+    def _has_happened(cls, time: datetime | None) -> datetime | None:
+        now = datetime.now(UTC)
+        if time and not (
+            1970 < time.year <= now.year + 1 and time.astimezone(UTC) <= now + _CLOCKS_APART
+        ):
+            raise ValueError("a note says what has happened. Give a time in the past, or none")
+        return time
+
 
 class Note(BaseModel):
+    id: int
     name: str
     text: str
     time: str
 
 
+def _is_new(new: NewLabelling | NewOutline, last: Labelling | Outline | None, what: str) -> bool:
+    """False for a repeat of what is in force. Raises if that is not what the user has seen."""
+    if last and last.model_dump(exclude={"time"}) == new.model_dump():
+        return False
+    if last and new.replaces not in (None, last.time):
+        raise ConflictError(f"{last.name} has saved {what} since you began.")
+    return True
+
+
 def add_labelling(store: Store, weld: int, new: NewLabelling) -> None:
     spans = json.dumps([span.model_dump() for span in new.spans])
     with store.transaction() as db:
-        values = weld, new.name, utc_text(), new.unit, spans, new.tolerance_mm, new.note
-        db.execute("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
+        db.execute("BEGIN IMMEDIATE")
+        if _is_new(new, next(reversed(labels_of(db, weld)), None), "labels for this weld"):
+            values = weld, new.name, utc_text(), new.unit, spans, new.tolerance_mm, new.note
+            db.execute("INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values)
 
 
 def add_outline(store: Store, weld: int, new: NewOutline) -> None:
     with store.transaction() as db:
-        values = weld, new.name, utc_text(), new.frame_s, json.dumps(new.points)
-        db.execute("INSERT INTO outlines VALUES (NULL, ?, ?, ?, ?, ?)", values)
+        db.execute("BEGIN IMMEDIATE")
+        last = next((one for one in outlines_of(db, weld) if one.frame_s == new.frame_s), None)
+        if not (last or new.points):
+            raise InputError("an outline needs three points. Click round the pool's edge.")
+        if _is_new(new, last, "an outline on this frame"):
+            values = weld, new.name, utc_text(), new.frame_s, json.dumps(new.points)
+            db.execute("INSERT INTO outlines VALUES (NULL, ?, ?, ?, ?, ?)", values)
 
 
 def add_note(store: Store, new: NewNote) -> None:
+    """Unless it has just been sent."""
+    time = new.time or datetime.now(UTC)
     with store.transaction() as db:
         db.execute(
-            "INSERT INTO notes VALUES (NULL, ?, ?, ?)", (new.name, utc_text(new.time), new.text)
+            f"INSERT INTO notes SELECT NULL, :name, :time, :text WHERE NOT EXISTS ({_NOTES} "
+            "AND name = :name AND text = :text AND time BETWEEN :since AND :time)",
+            {
+                "name": new.name,
+                "text": new.text,
+                "time": utc_text(time),
+                "since": utc_text(time - _REPEAT),
+            },
         )
+
+
+def withdraw_note(store: Store, note: int, name: str) -> None:
+    """It stays in the store, with who withdrew it."""
+    with store.transaction() as db:
+        query = "INSERT OR IGNORE INTO withdrawals SELECT id, ?, ? FROM notes WHERE id = ?"
+        db.execute(query, (name, utc_text(), note))
 
 
 def labels_of(db: sqlite3.Connection, weld: int) -> list[Labelling]:
@@ -127,5 +190,5 @@ def outlines_of(db: sqlite3.Connection, weld: int) -> list[Outline]:
 
 def notes_since(store: Store, since: datetime | None) -> list[Note]:
     with store.transaction() as db:
-        query = "SELECT name, text, time FROM notes WHERE time >= ? ORDER BY time"
+        query = f"{_NOTES} AND time >= ? ORDER BY time"
         return [Note(**row) for row in db.execute(query, [utc_text(since) if since else ""])]

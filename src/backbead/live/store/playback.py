@@ -37,7 +37,7 @@ class Waveform(BaseModel):
 def recorded_weld(store: Store, stored: StoredWeld) -> Weld:
     if stored.folder is None or not (store.folder / stored.folder / "welds.csv").exists():
         why = f": {stored.recording_note}" if stored.recording_note else ""
-        raise NotFoundError(f"weld {stored.id} has no recording{why}.")
+        raise NotFoundError(f"{stored.title} has no recording{why}.")
     return read_campaign(store.folder / stored.folder).welds[0]
 
 

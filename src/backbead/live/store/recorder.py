@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 
 from backbead.core.errors import InputError
+from backbead.core.words import counted
 from backbead.live.events import Closed, Event, LiveWeld, Opened, Picture, Samples
 from backbead.live.store.database import Store
 from backbead.live.store.result_writer import ResultWriter
@@ -64,7 +65,9 @@ class Recorder:
         elif files and isinstance(event, Closed):
             files.close(event.damage or event.weld.partial)
             dropped = self.frames_dropped - self._dropped_before
-            lacks = [f"{dropped} frames"] * bool(dropped) + ["some samples"] * self._lost_samples
+            lacks = [counted(dropped, "frame")] * bool(dropped) + [
+                "some samples"
+            ] * self._lost_samples
             self._finish(f"the disk was too slow for {' and '.join(lacks)}" if lacks else None)
 
     def _open(self, weld: LiveWeld) -> None:

@@ -24,7 +24,7 @@ _ONE_AT_A_TIME = threading.Lock()
 
 def report_html(store: Store, stored: WeldDetail) -> bytes:
     if stored.result is None or not stored.spans:
-        raise NotFoundError(f"weld {stored.id} has no result to report on.")
+        raise NotFoundError(f"{stored.title} has no result to report on.")
     return _drawn_apart((store, stored))
 
 
@@ -65,12 +65,12 @@ def _draw_weld(store: Store, stored: WeldDetail) -> str:
     except NotFoundError:
         weld = Weld(stored.name, read_rig(store.rig_path(stored.rig)))
     notes = dict[str, object](started=stored.started)
-    notes |= {"labelled by": stored.labels[-1].name if stored.labels else None}
+    notes |= {"labelled by": stored.labels[-1].name if stored.labelled else None}
     notes |= {"frames skipped": stored.frames_skipped or None, "note:": stored.recording_note}
     weld = replace(
         weld, notes={name: str(text) for name, text in notes.items() if text is not None}
     )
-    return weld_report(weld, result, model, _truth(stored)).html
+    return weld_report(weld, result, model, _truth(stored), interrupted=stored.interrupted).html
 
 
 def _truth(stored: WeldDetail) -> list[Span]:

@@ -12,14 +12,14 @@ import backbead
 from backbead.core.errors import InputError
 from backbead.core.results import Span
 from backbead.core.rig import Rig
-from backbead.engine.alarm import Raised
 from backbead.engine.decision import Evidence, decide
+from backbead.engine.spans import unjudged_mm
 from backbead.files.atomic import write_atomically
 from backbead.live.events import LiveWeld
 from backbead.live.judgement import Judgement, News, broken_off
 from backbead.live.seams import Memory
 from backbead.live.store.database import Store
-from backbead.live.store.history import spans_of
+from backbead.live.store.history import alarms_of, spans_of
 from backbead.live.store.journal import Journal
 from backbead.live.worker import start_thread, warn
 
@@ -150,8 +150,7 @@ class ResultWriter:
 
 
 def _columns(judgement: Judgement) -> dict[str, object]:
-    spans, alarm, weld = judgement.spans, judgement.alarm, judgement.weld
-
+    spans, alarm, weld = judgement.spans, next(iter(judgement.alarms), None), judgement.weld
     settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
     settled_s = sum(span.duration_s for span in settled)
     unfamiliar_s = sum(span.duration_s for span in spans if span.reason == "unfamiliar")
@@ -164,6 +163,8 @@ def _columns(judgement: Judgement) -> dict[str, object]:
         "alarm": alarm and alarm.state,
         "alarm_s": alarm and alarm.time_s,
         "alarm_mm": alarm and alarm.position_mm,
+        "alarms": json.dumps([asdict(one) for one in judgement.alarms]),
+        "reached_mm": judgement.now.position_mm,
         "duration_s": max(judgement.now.time_s, (spans[-1].end_s or 0.0) if spans else 0.0),
         "unjudged_mm": judgement.unjudged_mm,
         "unfamiliar": unfamiliar_s / settled_s if settled_s else None,
@@ -190,17 +191,17 @@ def _write_spans(db: sqlite3.Connection, weld: int, spans: Sequence[Span]) -> No
 def mark_interrupted(store: Store) -> int:
     """End the welds that a kill or a power cut left open. Gives the highest id."""
     with store.transaction() as db:
-        for weld, folder, *alarm in db.execute(
-            "SELECT id, folder, alarm, alarm_s, alarm_mm FROM welds WHERE result IS NULL"
-        ).fetchall():
-            spans = broken_off(spans_of(db, weld), INTERRUPTED)
+        for row in db.execute("SELECT * FROM welds WHERE result IS NULL").fetchall():
+            weld, folder = row["id"], row["folder"]
+            spans = broken_off(
+                spans_of(db, weld), INTERRUPTED, row["duration_s"], row["reached_mm"]
+            )
             _write_spans(db, weld, spans)
-            alarms = [Raised(*alarm)] if alarm[0] else []
-            result, why = decide(Evidence(spans, alarms, [INTERRUPTED]), Rig())
+            result, why = decide(Evidence(spans, alarms_of(row), [INTERRUPTED]), Rig())
             size = sum(p.stat().st_size for p in store.folder.glob(f"{folder}/*")) if folder else 0
             db.execute(
-                "UPDATE welds SET result = ?, why = ?, interrupted = 1, problem = ?, bytes = ? "
-                "WHERE id = ?",
-                [result, json.dumps(why), INTERRUPTED, size, weld],
+                "UPDATE welds SET result = ?, why = ?, interrupted = 1, problem = ?, bytes = ?, "
+                "unjudged_mm = ? WHERE id = ?",
+                [result, json.dumps(why), INTERRUPTED, size, unjudged_mm(spans), weld],
             )
         return int(db.execute("SELECT coalesce(max(id), 0) FROM welds").fetchone()[0])

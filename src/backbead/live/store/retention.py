@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from backbead.core.errors import UsageError
 from backbead.live.events import utc_text
 from backbead.live.store.database import Store
+from backbead.live.store.labels import IS_LABELLED
 
-_UNLABELLED = (
-    "NOT EXISTS (SELECT 1 FROM labels WHERE weld = welds.id) "
-    "AND NOT EXISTS (SELECT 1 FROM outlines WHERE weld = welds.id)"
-)
+_UNLABELLED = f"NOT {IS_LABELLED} AND NOT EXISTS (SELECT 1 FROM outlines WHERE weld = welds.id)"
 _AT_A_TIME = 200
 _LONGEST_PAUSE = 0.1
 """As a share of `keep_days`. A longer pause between two welds may be the clock being set."""

@@ -99,7 +99,9 @@ def _as_recorded(camera: CameraRig, shrink: int, is_raw: bool, is_deep: bool) ->
     points = camera.points_px and tuple((x / shrink, y / shrink) for x, y in camera.points_px)
     return camera.model_copy(
         update={
-            "source": None,
+            **dict.fromkeys(
+                ("source", "ca_file", "producer", "exposure_us", "pixel_format", "size_px")
+            ),
             "bits": 16 if is_deep and not is_raw else camera.bits,
             "mm_per_px": camera.mm_per_px and camera.mm_per_px * shrink,
             "points_px": points,

@@ -125,6 +125,7 @@ class WeldFiles:
             judging=rig.judging,
             limits=rig.limits,
             control=rig.control,
+            states=rig.states,
             **others,
         )
         row: dict[str, object] = {

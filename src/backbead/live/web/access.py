@@ -12,6 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from backbead.live.sockets import is_loopback
 
+_COOKIE_S = 400 * 86_400
+"""The longest that browsers allow."""
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data: blob:; base-uri 'none'",
     "x-frame-options": "DENY",
@@ -56,7 +58,7 @@ class Guard:
                 return None
             # The cookie takes over, so that the token leaves the address bar.
             welcome = RedirectResponse("/", 303)
-            welcome.set_cookie(self._cookie, self._token, httponly=True, samesite="lax")
+            welcome.set_cookie(self._cookie, self._token, _COOKIE_S, httponly=True, samesite="lax")
             return welcome
         bearer = request.headers.get("authorization", "").removeprefix("Bearer ")
         if self._is_token(bearer) or self._is_token(request.cookies.get(self._cookie)):

@@ -4,9 +4,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Depends, Path, Query, Response
 from fastapi.responses import FileResponse, HTMLResponse, StreamingResponse
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
-from backbead.core.errors import InputError
 from backbead.core.results import Outcome
 from backbead.core.rig import Rig
 from backbead.engine.parts import part_summary
@@ -14,6 +13,7 @@ from backbead.live.store import history, labels, playback
 from backbead.live.store.database import Store
 from backbead.live.store.export import Exported, export_campaign, zipped
 from backbead.live.store.history import Filter, NotFoundError, StoredWeld, WeldDetail
+from backbead.live.store.label_checks import require_fitting
 from backbead.live.store.parts import stored_part
 from backbead.live.store.reporting import part_report_html, report_html
 from backbead.report.overlay import screen_jpeg
@@ -26,6 +26,11 @@ Wanted = Annotated[Filter, Depends()]
 _REPORT_POLICY = {
     "content-security-policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 }
+
+
+class Signed(BaseModel):
+    model_config = ConfigDict(str_strip_whitespace=True)
+    name: Annotated[str, Field(min_length=1, max_length=100)] = "the page"
 
 
 class Choice(BaseModel):
@@ -56,6 +61,11 @@ def history_router(store: Store, rig_now: Rig) -> APIRouter:
         """The newest first. For the next page, give the last id as `before`."""
         return history.find_welds(store, wanted, before=before, limit=limit)
 
+    @router.get("/matches")
+    def matches(wanted: Wanted) -> history.Matches:
+        """How many welds match, and which of them can be exported with labels."""
+        return history.matches(store, wanted)
+
     @router.get("/welds/{weld}")
     def one_weld(weld: WeldId) -> WeldDetail:
         return history.get_weld(store, weld)
@@ -85,14 +95,7 @@ def history_router(store: Store, rig_now: Rig) -> APIRouter:
     @router.post("/welds/{weld}/labels", status_code=201)
     def label(weld: WeldId, new: labels.NewLabelling) -> WeldDetail:
         stored = history.get_weld(store, weld)
-        if stored.result is None:
-            raise InputError("this weld has not ended yet.")
-        if (
-            new.unit == "mm"
-            and stored.unjudged_mm is None
-            and not any(s.end_mm for s in stored.spans)
-        ):
-            raise InputError("this weld has no positions. Label it in seconds.")
+        require_fitting(new, stored, rig_now)
         labels.add_labelling(store, weld, new)
         return history.get_weld(store, weld)
 
@@ -143,6 +146,16 @@ def history_router(store: Store, rig_now: Rig) -> APIRouter:
     def note(new: labels.NewNote) -> labels.NewNote:
         labels.add_note(store, new)
         return new
+
+    @router.get("/notes")
+    def notes() -> list[labels.Note]:
+        """All that are not withdrawn."""
+        return labels.notes_since(store, None)
+
+    @router.post("/notes/{note}/withdrawal", status_code=201)
+    def withdraw(note: WeldId, by: Signed) -> Signed:
+        labels.withdraw_note(store, note, by.name)
+        return by
 
     @router.post("/exports", status_code=201)
     def export(choice: Choice) -> Exported:

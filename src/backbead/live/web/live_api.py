@@ -3,11 +3,10 @@
 import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
 
 from fastapi import APIRouter, Response, WebSocket, WebSocketDisconnect
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from pydantic_core import to_json
 
 import backbead
@@ -16,7 +15,7 @@ from backbead.core.words import DISCLAIMER, QUANTITIES, REASONS, RESULTS, SIMILA
 from backbead.live.monitor import Monitor
 from backbead.live.preview import EVERY_S
 from backbead.live.status import Health, Status
-from backbead.live.web.history_api import WeldId
+from backbead.live.web.history_api import Signed, WeldId
 from backbead.live.web.metrics import metrics_text
 from backbead.report.styles import styles_of
 
@@ -26,10 +25,6 @@ _DEAF_S = 5.0
 class NewIds(BaseModel):
     part: str = ""
     seam: str = ""
-
-
-class Signed(BaseModel):
-    name: Annotated[str, Field(min_length=1, max_length=100)] = "the page"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import uvicorn
 from fastapi import FastAPI, Request
@@ -16,10 +17,11 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 import backbead
-from backbead.core.errors import BackbeadError, UsageError
+from backbead.core.errors import BackbeadError, UsageError, about
 from backbead.live.monitor import Monitor
 from backbead.live.sockets import is_loopback, listen, serve
 from backbead.live.store.history import NotFoundError
+from backbead.live.store.labels import ConflictError
 from backbead.live.web.access import Guard
 from backbead.live.web.history_api import history_router
 from backbead.live.web.live_api import live_router
@@ -29,9 +31,21 @@ TOKEN_VARIABLE = "BACKBEAD_TOKEN"
 _SHORTEST_TOKEN = 16
 _STATUSES = {
     NotFoundError: 404,
+    ConflictError: 409,
     BackbeadError: 422,
     OverflowError: 422,
     sqlite3.OperationalError: 507,
+}
+_FAULTS = {
+    "value_error": "{error}",
+    "missing": "the field '{name}' is missing.",
+    "extra_forbidden": "there is no field '{name}'.",
+    "string_too_short": "the field '{name}' is empty. Fill it in.",
+    "string_too_long": "the field '{name}' takes at most {max_length} characters.",
+    "too_short": "choose some {name} first.",
+    "too_long": "at most {max_length} {name} can be taken at once.",
+    "greater_than_equal": "the field '{name}' takes a number from {ge} up.",
+    "less_than_equal": "the field '{name}' takes a number up to {le}.",
 }
 
 
@@ -52,18 +66,28 @@ def make_app(monitor: Monitor) -> FastAPI:
 def _explain(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
-        where = " ".join(map(str, fault["loc"][1:]))
-        text = f"{where}: {fault['msg'].removeprefix('Value error, ')}".removeprefix(": ")
+        name = next((part for part in reversed(fault["loc"]) if isinstance(part, str)), "")
+        wording = _FAULTS.get(fault["type"], "the field '{name}' cannot be understood.")
+        text = wording.format(name=name, **fault.get("ctx", {}) if fault["type"] in _FAULTS else {})
         return JSONResponse({"detail": text.encode(errors="replace").decode()}, 422)
     status = next(status for kind, status in _STATUSES.items() if isinstance(error, kind))
     return JSONResponse({"detail": str(error)}, status)
 
 
+def _kept_token(folder: Path) -> str:
+    """The same after a restart, so that tablets and bookmarks go on working."""
+    with about(path := folder / "token"):
+        path.touch(0o600)
+        if len(token := path.read_text("ascii", "ignore").strip()) < _SHORTEST_TOKEN:
+            path.write_text(token := secrets.token_urlsafe(18))
+    return token
+
+
 @contextmanager
 def serving(monitor: Monitor, host: str, port: int) -> Iterator[str]:
-    """Gives the page's address, with the token that any host but loopback needs."""
-    token = (
-        None if is_loopback(host) else os.environ.get(TOKEN_VARIABLE) or secrets.token_urlsafe(18)
+    """Gives the page's address, with its token if it has one."""
+    token = os.environ.get(TOKEN_VARIABLE) or (
+        None if is_loopback(host) else _kept_token(monitor.store.folder)
     )
     if token and not (
         len(token) >= _SHORTEST_TOKEN and token.replace("-", "").replace("_", "").isalnum()

@@ -1,7 +1,9 @@
 import { api, el, sentence, setText, words } from "./common.js";
 import { connect, listen } from "./feed.js";
+import { clearErrors } from "./forms.js";
+import { headline } from "./headline.js";
 import { historyView } from "./history.js";
-import { headline, liveView } from "./live.js";
+import { liveView } from "./live.js";
 import { partView } from "./part.js";
 import { trendsView } from "./trends.js";
 import { weldView } from "./weld.js";
@@ -18,6 +20,19 @@ const [main, glance, marks, trouble] = ["main", "#glance", "#marks", "#trouble"]
 );
 let leaving = new AbortController();
 
+// What could not be loaded is tried again until it can.
+async function persisting(load, signal) {
+  while (!signal?.aborted) {
+    try {
+      return await load();
+    } catch (error) {
+      if (!signal?.aborted) main.replaceChildren(el("output.wrong", {}, error.message));
+      if (!error.isPassing) return null;
+      await new Promise((resume) => setTimeout(resume, 1000));
+    }
+  }
+}
+
 async function route() {
   const [name, parameters] = location.hash.slice(1).split("?");
   const shown = Object.hasOwn(VIEWS, name) ? name : "live";
@@ -27,16 +42,20 @@ async function route() {
   for (const link of document.querySelectorAll("nav > a:not(#glance)")) {
     link.ariaCurrent = link.hash === `#${shown === "weld" ? "history" : shown}` ? "page" : null;
   }
-  const view = await VIEWS[shown](
-    Object.fromEntries(new URLSearchParams(parameters)),
-    signal,
-  ).catch((error) => el("output.wrong", {}, error.message));
-  if (!signal.aborted) main.replaceChildren(view);
+  const given = Object.fromEntries(new URLSearchParams(parameters));
+  const view = await persisting(() => VIEWS[shown](given, signal, route), signal);
+  if (signal.aborted || !view) return;
+  main.replaceChildren(view);
+  main.scrollTop = view.firstScrollTop ?? 0;
 }
+
+let wasConnected = false;
 
 // On every view, so that an alarm is seen while labelling too.
 function showGlance(message) {
   const status = message?.status;
+  if (status && !wasConnected) clearErrors(main, "passing");
+  wasConnected = Boolean(status);
   const { word, tone } = headline(status);
   setText(glance, status?.weld?.alarm ? "⚠ ALARM" : word);
   glance.className = `tone-${status?.weld?.alarm ? "fault" : tone}`;
@@ -58,7 +77,7 @@ function showGlance(message) {
   setText(trouble, problems.map(sentence).join(" · "));
 }
 
-Object.assign(words, await api("/api/words"));
+Object.assign(words, await persisting(() => api("/api/words")));
 listen(showGlance);
 connect();
 addEventListener("hashchange", route);

@@ -27,51 +27,20 @@ export async function ask(path, body, method = "POST") {
     headers: { "content-type": "application/json" },
   };
   const answer = await fetch(path, sent).catch(() => {
-    throw new Error("The monitor does not answer.");
+    throw Object.assign(new Error("The monitor does not answer."), { isPassing: true });
   });
   if (answer.ok) return answer;
   const text = await answer.text();
-  throw new Error(sentence(text.startsWith("{") ? JSON.parse(text).detail : text));
+  const detail = text.startsWith("{") ? JSON.parse(text).detail : text;
+  const isPassing = answer.status >= 500 && answer.status !== 507;
+  const message = isPassing ? "The monitor could not do that. Try again." : sentence(detail);
+  throw Object.assign(new Error(message), { status: answer.status, isPassing });
 }
 
 export const api = async (...request) => (await ask(...request)).json();
 export const query = (values) =>
   new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 
-// Runs `work`, and shows its message or its error.
-export async function telling(output, work) {
-  try {
-    output.replaceChildren(...[(await work()) ?? ""].flat());
-    output.className = "";
-  } catch (error) {
-    output.replaceChildren(error.message);
-    output.className = "wrong";
-  }
-}
-
-export function form(onSubmit, ...children) {
-  return el(
-    "form.row",
-    {
-      onsubmit: (event) => {
-        event.preventDefault();
-        onSubmit();
-      },
-    },
-    ...children,
-  );
-}
-
-export const field = (name, input) => el("label", {}, name, input);
-export const button = (text, onclick) => el("button", { type: "button", onclick }, text);
-export const choice = (options, value = "") =>
-  el(
-    "select",
-    {},
-    Object.entries(options).map(([key, text]) =>
-      el("option", { value: key, selected: key === value }, text),
-    ),
-  );
 export const facts = (pairs) =>
   pairs
     .filter(([, value]) => value)
@@ -103,20 +72,12 @@ export const tableRow = (cells) =>
   el(
     "tr",
     {},
-    cells.map((cell) => el("td.text", {}, cell)),
+    cells.map((cell) => el("td", {}, cell)),
   );
 
-export function signature() {
-  const input = el("input", {
-    maxLength: 100,
-    required: true,
-    value: localStorage.getItem("name") ?? "",
-  });
-  input.oninput = () => localStorage.setItem("name", input.value);
-  return input;
-}
-
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const counted = (count, noun) =>
+  `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const number = (value, digits, unit = "") =>
   value == null ? "–" : `${value.toFixed(digits)} ${unit}`.trim();
 export function oClock(position_mm, ring) {
@@ -133,12 +94,27 @@ export const why = ({ reason, detail }) =>
   [words.reasons[reason], detail].filter(Boolean).join(": ");
 export const simulatedMark = (weld) => weld.simulated && el("span.mark", {}, "SIMULATED");
 
+export const RESULT_LOOKS = {
+  ok: ["✓", "good"],
+  not_ok: ["✕", "bad"],
+  not_judged: ["–", "off"],
+  undecided: ["?", "doubt"],
+};
+
 export function resultBadge({ result, interrupted }, { muted = false } = {}) {
-  const [sign, tone] = { ok: ["✓", "good"], not_ok: ["✕", "bad"], not_judged: ["–", "off"] }[
-    result
-  ] ?? ["?", "doubt"];
+  const [sign, tone] = RESULT_LOOKS[result] ?? RESULT_LOOKS.undecided;
   const text = result
     ? `${sign} ${words.results[result]}${interrupted ? ", interrupted" : ""}`
     : "welding";
   return el(`span.result.tone-${muted || !result ? "off" : tone}`, {}, text);
+}
+
+// Gives a function that tells whether its argument differs from that of its last call.
+export function changeDetector() {
+  let last;
+  return (value) => {
+    const before = last;
+    last = JSON.stringify(value);
+    return last !== before;
+  };
 }

@@ -4,13 +4,17 @@ const STALE_MS = 700;
 const COLUMNS = 240;
 const listeners = new Set();
 export const columns = [];
+// `isRefused` while the monitor answers, and wants a token that this browser lacks.
+export const link = { isRefused: false };
 let latest = null;
 let madeMs = -Infinity;
 
-export function listen(listener) {
+// Until the view is left, if its `signal` is given.
+export function listen(listener, signal) {
+  if (signal?.aborted) return;
   listeners.add(listener);
+  signal?.addEventListener("abort", () => listeners.delete(listener));
   listener(latest);
-  return () => listeners.delete(listener);
 }
 
 function tell(message) {
@@ -23,6 +27,7 @@ export function connect() {
   let offsetMs = Infinity;
   let heardMs = performance.now();
   socket.onopen = () => {
+    link.isRefused = false;
     columns.length = 0;
   };
   socket.onmessage = ({ data }) => {
@@ -44,6 +49,15 @@ export function connect() {
     socket.onclose = socket.onmessage = null;
     socket.close();
     tell(null);
+    // A socket is never told why it was refused.
+    fetch("/health")
+      .then(
+        (answer) => answer.status,
+        () => 0,
+      )
+      .then((status) => {
+        link.isRefused = status === 401;
+      });
     setTimeout(connect, 500);
   }
   socket.onclose = again;

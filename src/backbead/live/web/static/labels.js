@@ -1,19 +1,6 @@
 // Marking a weld's true spans. The editor never starts from the model's verdicts.
-import {
-  api,
-  button,
-  choice,
-  el,
-  field,
-  form,
-  number,
-  signature,
-  stateName,
-  table,
-  telling,
-  when,
-  words,
-} from "./common.js";
+import { api, el, number, stateName, table, when, words } from "./common.js";
+import { action, button, choice, draft, field, form, say, signature } from "./forms.js";
 import { paint } from "./strip.js";
 
 // A new span takes its stretch from those that were there.
@@ -25,19 +12,24 @@ function withSpan(spans, added) {
   return [...kept.filter((span) => span.end > span.start), added].sort((a, b) => a.start - b.start);
 }
 
-export function labelEditor(weld, unit, length, fromSeconds, cursor) {
-  const inForce = weld.labels.at(-1);
+// `onChange` gets the spans on show.
+export function labelEditor(weld, unit, length, { fromSeconds, cursor, onChange }) {
   const digits = unit === "mm" ? 1 : 2;
   const rounded = (value) => Number(value.toFixed(digits));
-  const convert =
-    inForce?.unit === unit ? (value) => value : (value) => rounded(fromSeconds(value));
-  let spans = (inForce?.spans ?? [])
-    .map(({ start, end, state }) => ({ start: convert(start), end: convert(end), state }))
-    .filter((span) => span.end > span.start);
-  let saved = JSON.stringify(spans);
+  function savedSpans() {
+    const last = weld.labels.at(-1);
+    const convert = last?.unit === unit ? (value) => value : (value) => rounded(fromSeconds(value));
+    return (last?.spans ?? [])
+      .map(({ start, end, state }) => ({ start: convert(start), end: convert(end), state }))
+      .filter((span) => span.end > span.start);
+  }
+  const savedTime = () => weld.labels.at(-1)?.time ?? "";
+  const kept = draft("labels", weld.id, weld.started);
+  let spans = savedSpans();
+  let replaces = savedTime();
 
   const [from, to] = [0, rounded(length)].map((value) =>
-    el("input", { type: "number", min: 0, step: "any", required: true, value, oninput: show }),
+    el("input", { type: "number", min: 0, step: "any", required: true, value, oninput: choose }),
   );
   const states = Object.entries(words.states)
     .filter(([state]) => !["undecided", "ignore"].includes(state))
@@ -48,10 +40,6 @@ export function labelEditor(weld, unit, length, fromSeconds, cursor) {
   );
   const other = el("input", { size: 14, maxLength: 60 });
   const otherField = Object.assign(field("Its name", other), { hidden: true });
-  state.onchange = () => {
-    other.required = state.value === "*";
-    otherField.hidden = !other.required;
-  };
   const name = signature();
   const note = el("input", { maxLength: 1000, placeholder: "such as: macro section" });
   const tolerance = el("input", {
@@ -59,30 +47,47 @@ export function labelEditor(weld, unit, length, fromSeconds, cursor) {
     min: 0,
     max: 100,
     step: "any",
-    value: inForce?.tolerance_mm ?? 0,
+    value: weld.labels.at(-1)?.tolerance_mm ?? 0,
   });
   const bar = el("div.bar.markable", { title: "Drag to choose a stretch" });
   const list = el("div");
   const past = el("p.faint.text");
   const said = el("output");
+  const discard = button("Discard", () => {
+    replaces = savedTime();
+    note.value = "";
+    change(savedSpans());
+  });
+  const inputs = [from, to, state, other, note, tolerance];
   let hasChosen = false;
 
-  function show() {
-    paint(
-      bar,
-      [
-        ...spans,
-        ...(hasChosen
-          ? [{ start: from.valueAsNumber, end: to.valueAsNumber, kind: "chosen" }]
-          : []),
-      ],
-      length,
-    );
+  function choose() {
+    hasChosen = true;
+    show();
   }
 
-  function change(to_) {
-    spans = to_;
-    hasChosen = false;
+  function show() {
+    const stretch = { start: from.valueAsNumber, end: to.valueAsNumber, kind: "chosen" };
+    paint(bar, [...spans, ...(hasChosen ? [stretch] : [])], length);
+    other.required = state.value === "*";
+    otherField.hidden = !other.required;
+    const isUnsaved =
+      hasChosen ||
+      state.value ||
+      note.value ||
+      JSON.stringify(spans) !== JSON.stringify(savedSpans());
+    kept.set(isUnsaved && { spans, replaces, hasChosen, values: inputs.map((one) => one.value) });
+    discard.hidden = !isUnsaved;
+    say(
+      said,
+      isUnsaved ? "Not saved yet. This browser keeps it until you save or discard it." : "",
+    );
+  }
+  for (const input of inputs.slice(2)) input.oninput = show;
+
+  function change(changed) {
+    [spans, hasChosen, state.value] = [changed, false, ""];
+    onChange(spans);
     const remove = (span) =>
       button("Remove", () => {
         change(spans.filter((one) => one !== span));
@@ -103,9 +108,8 @@ export function labelEditor(weld, unit, length, fromSeconds, cursor) {
     );
     const last = weld.labels.at(-1);
     past.textContent = last
-      ? `Last saved by ${last.name}, ${when(last.time)}. Earlier versions stay on record.`
+      ? `${last.spans.length ? "Last saved" : "Withdrawn"} by ${last.name}, ${when(last.time)}. Earlier versions stay on record.`
       : "";
-    telling(said, () => (JSON.stringify(spans) === saved ? "" : "Not saved yet."));
     show();
   }
 
@@ -120,52 +124,73 @@ export function labelEditor(weld, unit, length, fromSeconds, cursor) {
     const anchor = at(down);
     bar.setPointerCapture(down.pointerId);
     bar.onpointermove = (move) => {
-      [from.value, to.value, hasChosen] = [
-        Math.min(anchor, at(move)),
-        Math.max(anchor, at(move)),
-        true,
-      ];
-      show();
+      [from.value, to.value] = [Math.min(anchor, at(move)), Math.max(anchor, at(move))];
+      choose();
     };
     bar.onlostpointercapture = () => {
       bar.onpointermove = null;
     };
   };
 
-  function add() {
+  function mark() {
     const span = {
       start: from.valueAsNumber,
       end: to.valueAsNumber,
-      state: state.value === "*" ? other.value : state.value,
+      state: state.value === "*" ? other.value.trim() : state.value,
     };
-    if (span.end > span.start) change(withSpan(spans, span));
-    else
-      telling(said, () => {
-        throw new Error("A span must end after it starts.");
-      });
+    if (!span.state) throw new Error("Give the true state of the stretch that you have chosen.");
+    if (!(span.end > span.start)) throw new Error("A span must end after it starts.");
+    change(withSpan(spans, span));
+    return said.textContent;
   }
 
   async function save() {
-    if (!spans.length && !weld.labels.length) throw new Error("Mark a span first.");
+    if (hasChosen || state.value) mark();
+    if (!spans.length && !savedSpans().length) throw new Error("Mark a span first.");
     const entry = {
       name: name.value,
       unit,
       spans,
       note: note.value,
+      replaces,
       tolerance_mm: tolerance.valueAsNumber || 0,
     };
-    weld.labels = (await api(`/api/welds/${weld.id}/labels`, entry)).labels;
-    saved = JSON.stringify(weld.labels.at(-1).spans);
-    change(weld.labels.at(-1).spans);
-    return "Saved.";
+    const { labels } = await api(`/api/welds/${weld.id}/labels`, entry).catch(showTheirs);
+    weld.labels = labels;
+    replaces = savedTime();
+    // What was marked while the answer was on its way is still unsaved.
+    if (spans !== entry.spans || hasChosen || state.value) return show() ?? said.textContent;
+    note.value = "";
+    change(savedSpans());
+    return spans.length ? "Saved." : "The labels are withdrawn.";
+  }
+
+  async function showTheirs(error) {
+    if (error.status !== 409) throw error;
+    weld.labels = (await api(`/api/welds/${weld.id}`)).labels;
+    replaces = savedTime();
+    change(spans);
+    const theirs = savedSpans().map(
+      (one) => `${stateName(one.state)} from ${one.start} to ${one.end} ${unit}`,
+    );
+    throw new Error(
+      `Not saved. ${error.message} Theirs: ${theirs.join("; ") || "none"}. Save again to replace them, or Discard to take them.`,
+    );
   }
 
   const atCursor = (text, input) =>
     button(text, () => {
-      [input.value, hasChosen] = [rounded(cursor()), true];
-      show();
+      input.value = rounded(cursor());
+      choose();
     });
-  change(spans);
+  const unsaved = kept.get();
+  replaces = unsaved?.replaces ?? replaces;
+  change(unsaved?.spans ?? spans);
+  if (unsaved) {
+    for (const [n, input] of inputs.entries()) input.value = unsaved.values[n];
+    hasChosen = unsaved.hasChosen;
+    show();
+  }
   const node = el(
     "section.panel",
     { id: "labels" },
@@ -176,7 +201,7 @@ export function labelEditor(weld, unit, length, fromSeconds, cursor) {
       "Drag along the Truth strip, or type the ends. What you leave unmarked stays unlabelled.",
     ),
     form(
-      add,
+      action(said, mark),
       field(`From, ${unit}`, from),
       field(`To, ${unit}`, to),
       field("True state", state),
@@ -188,11 +213,12 @@ export function labelEditor(weld, unit, length, fromSeconds, cursor) {
     list,
     past,
     form(
-      () => telling(said, save),
+      action(said, save),
       field("Your name", name),
       field("Note", note),
       unit === "mm" && field("Edges good to, mm", tolerance),
       el("button.main", {}, "Save labels"),
+      discard,
     ),
     said,
   );

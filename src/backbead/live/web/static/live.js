@@ -2,85 +2,25 @@ import { beadPanel } from "./bead.js";
 import { Chart, extent } from "./chart.js";
 import {
   api,
-  button,
+  changeDetector,
   el,
-  facts,
-  field,
-  form,
   isDefect,
   number,
   oClock,
   resultBadge,
-  sentence,
   setText,
   stateName,
   svg,
-  telling,
   when,
-  why,
-  words,
 } from "./common.js";
 import { columns, listen } from "./feed.js";
+import { headline, idsOf, places } from "./headline.js";
+import { sidePanel } from "./side.js";
 import { brokenPieces, lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
 
 const COLUMNS = 240;
 const STEP_S = 0.05;
-
-// Under an alarm nothing is green, even if the weld has recovered.
-export function headline(status) {
-  const shown = stateHeadline(status);
-  if (!status?.weld?.alarm || status.fault || isDefect(status.now.state)) return shown;
-  const isJudged = status.now.reason !== "not_judged";
-  return {
-    word: "⚠ ALARM",
-    tone: "bad",
-    detail: isJudged ? `Now: ${stateName(status.now.state)}` : "",
-  };
-}
-
-function stateHeadline(status) {
-  if (!status)
-    return {
-      word: "NO CONNECTION",
-      tone: "fault",
-      detail: "The monitor does not answer. Nothing here is current.",
-    };
-  const { now, mode } = status;
-  if (isDefect(now.state)) {
-    const tone = now.state === "incomplete" ? "thin" : "bad";
-    return { word: `✕ ${stateName(now.state).toUpperCase()}`, tone, detail: status.fault ?? "" };
-  }
-  if (mode === "fault")
-    return {
-      word: status.fault.includes("lost") ? "SOURCE LOST" : "NOT JUDGING",
-      tone: "fault",
-      detail: sentence(status.fault),
-    };
-  if (mode === "ended")
-    return { word: "REPLAY ENDED", tone: "off", detail: "Its welds are in the history." };
-  if (mode === "waiting") return { word: "WAITING", tone: "off", detail: "for an arc" };
-  if (now.state === "complete")
-    return {
-      word: "✓ COMPLETE",
-      tone: "good",
-      detail: status.basis === "similarity" ? "like the good training welds" : "",
-    };
-  if (now.reason === "no_arc")
-    return { word: "NO ARC", tone: "off", detail: "The weld is still open." };
-  if (now.reason === "not_judged")
-    return { word: "WELDING", tone: "off", detail: sentence(why(now)) };
-  return { word: "? UNDECIDED", tone: "doubt", detail: sentence(why(now)) };
-}
-
-// Gives a function that tells whether its argument differs from that of its last call.
-function changeDetector() {
-  let last;
-  return (value) => {
-    const before = last;
-    last = JSON.stringify(value);
-    return last !== before;
-  };
-}
+const ARC_A = 10;
 
 function statePanel() {
   const word = el("strong", { role: "status" });
@@ -107,27 +47,19 @@ function statePanel() {
   ];
 }
 
-const idsOf = (weld) =>
-  [
-    weld.name,
-    weld.part && `part ${weld.part}`,
-    weld.seam && `seam ${weld.seam}`,
-    weld.job != null && `job ${weld.job}`,
-  ]
-    .filter(Boolean)
-    .join(" · ");
-
-function lastPanel() {
+// `earlier` is the store's newest weld, from before the monitor was started.
+function lastPanel(earlier) {
   const node = el("section.panel", { id: "last" });
   const hasChanged = changeDetector();
   return [
     node,
     (message) => {
-      const last = message?.status.last;
-      const muted = Boolean(message?.status.fault || message?.status.weld);
+      const own = message?.status.last;
+      const last = own ?? (message && earlier());
+      const muted = Boolean(!own || message.status.fault || message.status.weld);
       if (!hasChanged([Boolean(message), last?.id, muted])) return;
       node.replaceChildren(
-        el("h2", {}, "Last weld"),
+        el("h2", {}, last && !own ? "Last weld, before the restart" : "Last weld"),
         ...(!last
           ? [el("p.faint", {}, message ? "None yet." : "Not known.")]
           : [
@@ -138,7 +70,13 @@ function lastPanel() {
                 el("a", { href: `#weld?id=${last.id}` }, idsOf(last)),
                 el("span.faint", {}, ` ${when(last.started)}`),
               ),
-              el("p.text", {}, last.summary),
+              el(
+                "p.text",
+                {},
+                [...places(last).map((one) => `${one}.`), last.summary ?? last.why.join(" ")].join(
+                  " ",
+                ),
+              ),
             ]),
       );
     },
@@ -245,16 +183,22 @@ function tracesPanel() {
   const heat = el("canvas");
   const axes = { x: [-COLUMNS * STEP_S, 0], unit: "s" };
   let drawn;
+  let wasBurning;
   return [
     el(
       "section.panel",
       { id: "traces" },
       charts.map((chart) => chart.node),
     ),
-    () => {
+    (message) => {
+      const { weld, fault, now } = message?.status ?? {};
+      const isBurning =
+        Boolean(weld && !fault && now.reason !== "no_arc") &&
+        columns.slice(-8).every((column) => column.levels[1] > ARC_A);
       // Every other message is enough for the eye, and spares the processor.
-      if (!columns.length || Math.abs(columns.at(-1).number - drawn?.number) < 4) return;
-      drawn = columns.at(-1);
+      const isNew = !(Math.abs(columns.at(-1)?.number - drawn?.number) < 4);
+      if (!columns.length || !(isNew || isBurning !== wasBurning)) return;
+      [drawn, wasBurning] = [columns.at(-1), isBurning];
       const times = columns.map((_, n) => (n - columns.length) * STEP_S);
       const row = (n) => columns.map((column) => column.levels[n]);
       [
@@ -263,7 +207,8 @@ function tracesPanel() {
       ].forEach(([first, least, unit], n) => {
         const recent = row(first + 1).slice(-8);
         const mean = recent.includes(null) ? null : recent.reduce((a, b) => a + b) / recent.length;
-        const title = `${n ? "Voltage" : "Current"}: ${number(mean, n, unit)}`;
+        const title =
+          (n ? "Voltage" : "Current") + (isBurning ? `: ${number(mean, n, unit)}` : `, ${unit}`);
         charts[n].draw(
           { ...axes, title, y: [0, extent([0, least, ...row(first + 2)], 0)[1]] },
           (chart) => {
@@ -301,94 +246,30 @@ function tracesPanel() {
   ];
 }
 
-function sidePanel() {
-  const [part, seam] = [0, 1].map(() => el("input"));
-  const said = el("output");
-  const list = el("dl");
-  const ids = form(
-    () =>
-      telling(said, async () => {
-        await api("/api/ids", { part: part.value, seam: seam.value }, "PUT");
-      }),
-    field("Part", part),
-    field("Seam", seam),
-    el("button", {}, "Set"),
-  );
-  async function voidReference() {
-    await api("/api/tip-changed", {});
-    return "Noted. Check a weld, and use it as the reference.";
-  }
-  const hasChanged = changeDetector();
-  const node = el(
-    "section.panel",
-    { id: "side" },
-    el("h2", {}, "The next welds"),
-    ids,
-    el(
-      "div.row",
-      {},
-      button("The tip was changed", () => telling(said, voidReference)),
-    ),
-    said,
-    el("h2", {}, "Health"),
-    list,
-  );
-  return [
-    node,
-    (message) => {
-      if (!message) return list.replaceChildren(...facts([["Connection", "lost"]]));
-      const { status } = message;
-      const { health } = status;
-      if (hasChanged([status.part, status.seam]))
-        [part.value, seam.value] = [status.part, status.seam];
-      const source = (one, unit) =>
-        one &&
-        `${one.condition === "live" && one.rate_hz ? `${Math.round(one.rate_hz).toLocaleString()} ${unit}` : one.condition.toUpperCase()}, ${one.source}`;
-      const rows = facts([
-        ["Signal", source(health.sources.arc, "Hz")],
-        ["Camera", source(health.sources.camera, "fps")],
-        ...Object.entries(health.sources)
-          .filter(([name]) => name !== "arc" && name !== "camera")
-          .map(([name, own]) => [name, source(own, "Hz")]),
-        [
-          "Skipped",
-          health.sources.camera &&
-            `${health.frames_skipped} of ${health.frames_judged + health.frames_skipped} frames`,
-        ],
-        ["Unrecorded", health.frames_unrecorded && `${health.frames_unrecorded} frames`],
-        ["Not received", health.frames_lost && `${health.frames_lost} frames`],
-        ["Lost", health.samples_lost && `${health.samples_lost} samples`],
-        [
-          "Latency",
-          health.latency_ms != null &&
-            `${number(health.latency_ms, 0, "ms")}; 99% under ${number(health.latency_p99_ms, 0, "ms")}`,
-        ],
-        ["Disk", `${number(health.disk_free_gb, 1, "GB")} free`],
-        [
-          "Outputs",
-          Object.entries(health.outputs)
-            .map(([name, fault]) => (fault ? `${name} (down)` : name))
-            .join(", "),
-        ],
-        ["Never OK", status.distrust],
-        ["Model", status.model && `${status.model} (${status.model_sha256.slice(0, 8)})`],
-        ["Reference", status.reference ? when(status.reference) : "none"],
-        ["Basis", status.basis === "similarity" && words.similarity.replace("Basis: ", "")],
-      ]);
-      if (rows.length !== list.children.length) list.replaceChildren(...rows);
-      else for (const [n, row] of rows.entries()) setText(list.children[n], row.textContent);
-    },
-  ];
-}
-
 export async function liveView(_, signal) {
-  const panels = [statePanel(), lastPanel(), seamPanel(), poolPanel(), tracesPanel(), sidePanel()];
+  let earlier;
+  let wasConnected = false;
+  async function recall() {
+    const found = (await api("/api/welds?limit=2")).find((weld) => weld.result);
+    earlier = found && (await api(`/api/welds/${found.id}`));
+  }
+  await recall();
+  const panels = [
+    statePanel(),
+    lastPanel(() => earlier),
+    seamPanel(),
+    poolPanel(),
+    tracesPanel(),
+    sidePanel(),
+  ];
   const node = el(
     "div.live",
     {},
     panels.map(([panel]) => panel),
   );
-  signal.onabort = listen((message) => {
+  listen((message) => {
+    if (message && !wasConnected && !message.status.last) recall().catch(() => {});
+    wasConnected = Boolean(message);
     node.classList.toggle("stale", !message || Boolean(message.status.fault));
     const sources = message?.status.health.sources ?? {};
     if (sources.arc || sources.camera) {
@@ -399,6 +280,6 @@ export async function liveView(_, signal) {
       signalNode.hidden = !sources.arc;
     }
     for (const [, update] of panels) update(message);
-  });
+  }, signal);
   return node;
 }

@@ -1,5 +1,6 @@
 // A stored weld's frames, and drawing the pool's outline on one.
-import { api, ask, button, el, field, form, number, signature, svg, telling } from "./common.js";
+import { api, ask, el, number, svg } from "./common.js";
+import { action, button, draft, field, form, say, signature } from "./forms.js";
 
 const MOVES = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -17,6 +18,9 @@ export async function frameViewer(weld, seek) {
   let points = [];
   let pointer = null;
   let isDrawing = false;
+  let replaces;
+  const kept = draft("outline", weld.id, weld.started);
+  const saved = () => weld.outlines.find((one) => one.frame_s === frame_s);
 
   async function show(time_s) {
     if (isDrawing) return;
@@ -44,12 +48,13 @@ export async function frameViewer(weld, seek) {
           }),
         ]
       : [];
+    if (isDrawing) kept.set({ frame_s, points, replaces });
     drawing.replaceChildren(svg("polygon", { points: points.join(" ") }), ...dots, ...cross);
   }
 
   function setDrawing(on) {
     [isDrawing, pointer, tools.hidden, start.hidden] = [on, null, !on, on];
-    points = [...(weld.outlines.find((one) => one.frame_s === frame_s)?.points ?? [])];
+    [points, replaces] = [[...(saved()?.points ?? [])], saved()?.time ?? ""];
     picture.classList.toggle("drawing", on);
     drawing.setAttribute("tabindex", on ? 0 : -1);
     drawn.replaceChildren(
@@ -85,13 +90,28 @@ export async function frameViewer(weld, seek) {
     redraw();
   };
 
-  async function save() {
-    weld.outlines = (
-      await api(`/api/welds/${weld.id}/outlines`, { name: name.value, frame_s, points })
-    ).outlines;
+  // The cursor may have moved meanwhile, and the frame did not follow.
+  function finish() {
+    kept.set(null);
     setDrawing(false);
+    seek(frame_s);
     start.focus();
-    return "Saved.";
+  }
+
+  async function save() {
+    const [path, isWithdrawn] = [`/api/welds/${weld.id}`, !points.length];
+    try {
+      weld.outlines = (
+        await api(`${path}/outlines`, { name: name.value, frame_s, points, replaces })
+      ).outlines;
+    } catch (error) {
+      if (error.status !== 409) throw error;
+      weld.outlines = (await api(path)).outlines;
+      replaces = saved()?.time ?? "";
+      throw new Error(`Not saved. ${error.message} Save again to replace it, or Cancel to see it.`);
+    }
+    finish();
+    return isWithdrawn ? "The outline is withdrawn." : "Saved.";
   }
 
   const start = button("Draw the pool's outline", () => {
@@ -108,15 +128,9 @@ export async function frameViewer(weld, seek) {
       "Click round the pool's edge. By keyboard: the arrows move, Shift is faster, and Enter sets a point.",
     ),
     form(
-      () => telling(said, save),
-      button("Undo", () => {
-        points.pop();
-        redraw();
-      }),
-      button("Cancel", () => {
-        setDrawing(false);
-        start.focus();
-      }),
+      action(said, save),
+      el("button.again", { type: "button", onclick: () => redraw(points.pop()) }, "Undo"),
+      button("Cancel", () => say(said, finish())),
       field("Drawn by", name),
       el("button.main", {}, "Save outline"),
     ),
@@ -131,8 +145,18 @@ export async function frameViewer(weld, seek) {
     drawn,
     said,
   );
-  return show(0).then(
-    () => ({ node, show }),
-    () => null,
-  );
+  const unsaved = kept.get();
+  try {
+    await show(unsaved?.frame_s ?? 0);
+  } catch (error) {
+    if (error.isPassing) throw error;
+    return null;
+  }
+  if (unsaved) {
+    setDrawing(true);
+    ({ points, replaces } = unsaved);
+    redraw();
+    say(said, "Not saved yet.");
+  }
+  return { node, show, first_s: unsaved?.frame_s };
 }

@@ -1,11 +1,9 @@
 // A part's record, for an auditor.
 import {
   api,
-  button,
+  counted,
   el,
   facts,
-  field,
-  form,
   isDefect,
   number,
   query,
@@ -16,6 +14,7 @@ import {
   when,
   words,
 } from "./common.js";
+import { button, field, form } from "./forms.js";
 import { brokenPieces, lane, legend, paint, paintRuler, piecesOf, unitOf } from "./strip.js";
 
 function measured(pass) {
@@ -32,14 +31,20 @@ function measured(pass) {
 export function provenance(weld) {
   const copy = (kind, hash) =>
     hash && el("a", { href: `/api/${kind}/${hash}`, target: "_blank" }, el("code", {}, hash));
-  const place =
-    weld.alarm_mm == null ? number(weld.alarm_s, 1, "s") : number(weld.alarm_mm, 1, "mm");
+  const alarms = weld.alarms.map(
+    ({ state, time_s, position_mm }) =>
+      `${stateName(state)} at ${position_mm == null ? number(time_s, 1, "s") : number(position_mm, 1, "mm")}`,
+  );
+  const judged = weld.spans.filter(
+    (span) => span.state !== "undecided" || span.reason === "unsure",
+  );
+  const sensors = [...new Set(judged.flatMap((span) => span.sensors))].sort().join(" and ");
   return [
     ["Started, UTC", weld.started],
     ["Seam", weld.seam],
     ["Job", weld.job != null && String(weld.job)],
     ["Why not OK", weld.why.join(" ") || (weld.problem && sentence(weld.problem))],
-    ["Alarm", weld.alarm && `${stateName(weld.alarm)} at ${place}`],
+    [alarms.length > 1 ? "Alarms" : "Alarm", alarms.join("; ")],
     ["Not judged", weld.unjudged_mm != null && number(weld.unjudged_mm, 1, "mm")],
     [
       "Means",
@@ -47,12 +52,9 @@ export function provenance(weld) {
         `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`,
     ],
     ...weld.passes.map((own) => [own.name ? `Pass ${own.name}` : "Limits", measured(own)]),
-    ["Skipped", weld.frames_skipped && `${weld.frames_skipped} frames`],
-    ["Lost", weld.samples_lost && `${weld.samples_lost} samples`],
-    [
-      "Model",
-      weld.model && `${weld.model_name ?? "unnamed"}, by ${weld.sensors.replace(" ", " and ")}`,
-    ],
+    ["Skipped", weld.frames_skipped && counted(weld.frames_skipped, "frame")],
+    ["Lost", weld.samples_lost && counted(weld.samples_lost, "sample")],
+    ["Model", weld.model && `${weld.model_name ?? "unnamed"}${sensors && `, by ${sensors}`}`],
     ["Basis", weld.basis === "similarity" && words.similarity.replace("Basis: ", "")],
     ["Cell", weld.cell],
     ["Model's copy", copy("models", weld.model)],
@@ -144,30 +146,34 @@ export async function partView({ id = "" }) {
   );
   if (!id) return search;
   const welds = await api(`/api/part?${query({ part: id })}`);
+  if (!welds.length) {
+    const alike = await api(`/api/welds?${query({ part_contains: id, limit: 1000 })}`);
+    const parts = [...new Set(alike.map((weld) => weld.part))].slice(0, 50);
+    const links = parts.map((part) => el("a.text", { href: `#part?${query({ id: part })}` }, part));
+    search.querySelectorAll("form > :nth-child(n + 3)").forEach((node) => {
+      node.remove();
+    });
+    search.append(
+      el("p", {}, "No weld has this part's id.", links.length > 0 && " These contain it:"),
+      el("div.row", {}, links),
+    );
+    return search;
+  }
   const counts = Object.entries(words.results).map(([result, text]) => [
     welds.filter((weld) => weld.result === result).length,
     text,
   ]);
-  const found = welds.length > 0 && (await api(`/api/part/verdict?${query({ part: id })}`));
+  const found = await api(`/api/part/verdict?${query({ part: id })}`);
   search.prepend(
     el("h1", {}, `Part ${id}`),
-    el(
-      "p.text",
-      { id: "verdict" },
-      found && resultBadge({ result: found.verdict }),
-      found && ` ${found.summary}`,
-    ),
+    el("p.text", { id: "verdict" }, resultBadge({ result: found.verdict }), ` ${found.summary}`),
     el(
       "p",
       {},
-      welds.length
-        ? "Its welds: ".concat(
-            counts
-              .filter(([count]) => count)
-              .map((pair) => pair.join(" "))
-              .join(", "),
-          )
-        : "No weld has this part's id.",
+      `Its welds: ${counts
+        .filter(([count]) => count)
+        .map((pair) => pair.join(" "))
+        .join(", ")}`,
     ),
   );
   return el(
@@ -175,8 +181,7 @@ export async function partView({ id = "" }) {
     {},
     search,
     welds.map(entry),
-    welds.length > 0 &&
-      legend(welds.flatMap((weld) => weld.spans.map((span) => span.state)).filter(isDefect)),
+    legend(welds.flatMap((weld) => weld.spans.map((span) => span.state)).filter(isDefect)),
     el("p.faint", {}, words.disclaimer),
   );
 }

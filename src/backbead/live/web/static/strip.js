@@ -4,8 +4,24 @@ import { el, stateName, words } from "./common.js";
 
 const ANGLES = { "/": [135], "\\": [45], x: [45, 135], "|": [90], "-": [0], "+": [0, 90] };
 
+// For kinds of defect that no model knows. Each gets its own, in the order in which they appear.
+const SPARE_COLOURS = ["#8c6bb1", "#a6761d", "#b22222", "#17a2b8", "#6b7a00"];
+const SPARE_HATCHES = ["\\", "-", "+", "|"];
+const spare = new Map();
+
+function styleOf(state) {
+  if (Object.hasOwn(words.states, state)) return words.states[state];
+  const n = Object.keys(words.states).length + spare.size;
+  if (!spare.has(state))
+    spare.set(state, {
+      colour: SPARE_COLOURS[n % SPARE_COLOURS.length],
+      hatch: SPARE_HATCHES[n % SPARE_HATCHES.length],
+    });
+  return spare.get(state);
+}
+
 function fill(state) {
-  const { colour, hatch } = words.states[state] ?? { colour: "#cc79a7", hatch: "\\" };
+  const { colour, hatch } = styleOf(state);
   const lines = (ANGLES[hatch] ?? []).map(
     (angle) => `repeating-linear-gradient(${angle}deg, #fffc 0 2px, #0000 2px 9px)`,
   );

@@ -1,5 +1,17 @@
 import { Chart, extent } from "./chart.js";
-import { api, choice, el, field, form, query, signature, table, telling, when } from "./common.js";
+import { api, counted, el, query, table, when } from "./common.js";
+import {
+  action,
+  button,
+  choice,
+  dateInput,
+  draft,
+  field,
+  form,
+  instant,
+  say,
+  signature,
+} from "./forms.js";
 
 const DAY_S = 86400;
 // Each with the least range that its axis shows, so that noise doesn't look like drift.
@@ -52,13 +64,22 @@ export async function trendsView() {
     placeholder: "such as: tip changed",
   });
   const name = signature();
-  const time = el("input", { type: "datetime-local" });
+  const time = dateInput("datetime-local");
+  const kept = draft("note");
+  [text.value, time.value] = kept.get() ?? ["", ""];
+  text.oninput = time.oninput = () => kept.set([text.value, time.value]);
 
   async function load() {
     const since = new Date(Date.now() - 1000 * DAY_S * days.value).toISOString();
-    const { points, notes } = await api(`/api/trends?${query({ since, seam: seam.value.trim() })}`);
+    const [{ points }, notes] = await Promise.all([
+      api(`/api/trends?${query({ since, seam_contains: seam.value.trim() })}`),
+      api("/api/notes"),
+    ]);
     const times = points.map((point) => point.time_s);
-    const noteTimes = notes.map((note) => Date.parse(note.time) / 1000);
+    const last_s = Math.max(Date.now() / 1000, ...times) + 600;
+    const noteTimes = notes
+      .map((note) => Date.parse(note.time) / 1000)
+      .map((at, n) => (notes[n].time >= since && at <= last_s ? at : null));
     const x = extent([...times, ...noteTimes], 60);
     SERIES.forEach(([title, of, least], n) => {
       const values = points.map(of);
@@ -67,14 +88,25 @@ export async function trendsView() {
       charts[n].node.hidden = values.every((value) => value == null);
       charts[n].draw({ x, y, title, xTicks: timeTicks(x) }, (chart) => {
         chart.dots(times, values);
-        for (const [place, at] of noteTimes.entries()) chart.marker(at, String(place + 1));
+        for (const [place, at] of noteTimes.entries()) if (at) chart.marker(at, String(place + 1));
       });
     });
     list.replaceChildren(
       notes.length
         ? table(
-            ["No.", "When", "Note", "By"],
-            notes.map((note, n) => [n + 1, when(note.time), note.text, note.name]).reverse(),
+            ["No.", "When", "Note", "By", ""],
+            notes
+              .map((note, n) => [
+                n + 1,
+                when(note.time),
+                note.text,
+                note.name,
+                button(
+                  "Withdraw",
+                  action(noted, () => withdraw(note)),
+                ),
+              ])
+              .reverse(),
           )
         : "",
     );
@@ -83,35 +115,37 @@ export async function trendsView() {
     return !points.length
       ? "No welds in this time."
       : [
-          `${sum("welds").toLocaleString()} welds, ${sum("not_ok").toLocaleString()} not OK. A dot is ${each}.`,
+          `${counted(sum("welds"), "weld")}, ${sum("not_ok").toLocaleString()} not OK. A dot is ${each}.`,
           sum("simulated") ? el("span.mark", {}, "SIMULATED") : "",
         ];
   }
 
   async function addNote() {
-    await api("/api/notes", {
-      name: name.value,
-      text: text.value,
-      time: time.value ? new Date(time.value).toISOString() : null,
-    });
+    const at = instant(time);
+    await api("/api/notes", { name: name.value, text: text.value, time: at ?? null });
     text.value = time.value = "";
-    await telling(said, load);
+    kept.set(null);
+    say(said, await load());
+    const isOlder = Date.parse(at) < Date.now() - 1000 * DAY_S * days.value;
+    return isOlder ? "Added. It is older than what the charts show." : "Added.";
   }
 
-  days.onchange = () => telling(said, load);
-  await telling(said, load);
+  async function withdraw(note) {
+    await api(`/api/notes/${note.id}/withdrawal`, { name: name.value });
+    say(said, await load());
+    return `Withdrawn: ${note.text}`;
+  }
+
+  const reload = action(said, load);
+  days.onchange = reload;
+  say(said, await load());
   return el(
     "div.stack",
     {},
     el(
       "section.panel",
       { id: "trends" },
-      form(
-        () => telling(said, load),
-        field("The last", days),
-        field("Seam", seam),
-        el("button", {}, "Show"),
-      ),
+      form(reload, field("The last", days), field("Seam", seam), el("button", {}, "Show")),
       said,
       charts.map((chart) => chart.node),
       el(
@@ -125,7 +159,7 @@ export async function trendsView() {
       {},
       el("h2", {}, "Notes"),
       form(
-        () => telling(noted, addNote),
+        action(noted, addNote),
         field("What changed", text),
         field("When, if not now", time),
         field("Your name", name),

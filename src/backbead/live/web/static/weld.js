@@ -2,23 +2,20 @@
 import { Chart, extent } from "./chart.js";
 import {
   api,
-  button,
   el,
   facts,
-  field,
-  form,
   isDefect,
   number,
   query,
   resultBadge,
-  signature,
   simulatedMark,
   stateName,
   table,
-  telling,
   when,
   why,
 } from "./common.js";
+import { listen } from "./feed.js";
+import { action, button, field, form, signature } from "./forms.js";
 import { labelEditor } from "./labels.js";
 import { frameViewer } from "./outline.js";
 import { limitsLane, provenance } from "./part.js";
@@ -115,7 +112,7 @@ function referencePanel(weld) {
     { id: "reference" },
     el("h2", {}, "Reference"),
     form(
-      () => telling(said, adopt),
+      action(said, adopt),
       field("Checked by", name),
       el("button", {}, "This weld was checked and is good: use it as the reference"),
     ),
@@ -123,7 +120,7 @@ function referencePanel(weld) {
   );
 }
 
-export async function weldView({ id }) {
+export async function weldView({ id }, signal, reload) {
   const weld = await api(`/api/welds/${encodeURIComponent(id)}`);
   const unit = unitOf(weld.spans);
   const [toUnit, toTime] = [converter(weld.spans, "s", unit), converter(weld.spans, unit, "s")];
@@ -131,8 +128,10 @@ export async function weldView({ id }) {
   const duration_s = weld.duration_s || 1;
   const length = Math.max(...pieces.map((piece) => piece.end), unit === "s" ? duration_s : 1);
   const [whole, viewer] = await Promise.all([
-    api(`/api/welds/${weld.id}/waveform?columns=600`).catch(() => null),
-    frameViewer(weld, (time_s) => seek(time_s)),
+    api(`/api/welds/${weld.id}/waveform?columns=600`).catch((error) =>
+      error.isPassing ? Promise.reject(error) : null,
+    ),
+    weld.result && frameViewer(weld, (time_s) => seek(time_s)),
   ]);
   const [waves, showWaves] = whole ? waveforms(weld, whole, (time_s) => seek(time_s)) : [];
   const showFrame = viewer && latestOnly(viewer.show);
@@ -166,17 +165,29 @@ export async function weldView({ id }) {
   const defects = weld.spans.filter((span) => isDefect(span.state));
   const isRound = defects.some((span) => span.start_clock);
   const middle = (span) => (span.start_s + span.end_s) / 2;
-  const editor = labelEditor(weld, unit, length, unit === "mm" ? toUnit : (time_s) => time_s, () =>
-    toUnit(slider.valueAsNumber),
-  );
-  seek(defects.length ? middle(defects[0]) : duration_s / 2);
+  const key = el("div");
+  const editor = labelEditor(weld, unit, length, {
+    fromSeconds: unit === "mm" ? toUnit : (time_s) => time_s,
+    cursor: () => toUnit(slider.valueAsNumber),
+    onChange: (truth) => {
+      const states = [...defects, ...truth].map((span) => span.state).filter(isDefect);
+      key.replaceChildren(legend([...states, ...weld.out_of_limits.map(() => "out_of_limits")]));
+    },
+  });
+  seek(viewer?.first_s ?? (defects.length ? middle(defects[0]) : duration_s / 2));
+  if (!weld.result) {
+    const look = action(el("output"), async () => {
+      if ((await api(`/api/welds/${weld.id}`)).result && !signal.aborted) reload();
+    });
+    listen((message) => message && message.status.weld?.id !== weld.id && look(), signal);
+  }
   const canReport = weld.result && weld.spans.length > 0;
   return el(
     "div.weld",
     {},
     el(
-      "section.panel.wide",
-      {},
+      "section.panel",
+      { id: "scrubber" },
       el(
         "div.row",
         {},
@@ -192,13 +203,13 @@ export async function weldView({ id }) {
       lane("Truth", editor.bar),
       lane(unit, ruler),
       lane("Time", slider),
-      el("div.row", {}, el("b", { id: "cursor" }, here), legend(defects.map((span) => span.state))),
+      el("div.row", {}, el("b", { id: "cursor" }, here), key),
     ),
-    el("div.stack", {}, waves, editor.node),
+    viewer?.node,
+    el("div.stack", {}, weld.result && editor.node, waves),
     el(
       "div.stack",
       {},
-      viewer?.node,
       el(
         "section.panel",
         { id: "indications" },
