@@ -40,9 +40,9 @@ export async function historyView(given, signal) {
     [
       "Choose",
       "No.",
+      "Result",
       "Weld",
       "Started",
-      "Result",
       "Alarm",
       "Part",
       "Seam",
@@ -79,9 +79,9 @@ export async function historyView(given, signal) {
     return tableRow([
       box,
       weld.id,
+      resultBadge(weld),
       [el("a", { href: `#weld?id=${weld.id}` }, weld.name), simulatedMark(weld)],
       when(weld.started),
-      resultBadge(weld),
       weld.alarm && stateName(weld.alarm),
       weld.part && el("a", { href: `#part?${query({ id: weld.part })}` }, weld.part),
       weld.seam,

@@ -99,7 +99,7 @@ export async function trendsView() {
               .map((note, n) => [
                 n + 1,
                 when(note.time),
-                note.text,
+                el("span.text", {}, note.text),
                 note.name,
                 button(
                   "Withdraw",

@@ -182,34 +182,34 @@ export async function weldView({ id }, signal, reload) {
     listen((message) => message && message.status.weld?.id !== weld.id && look(), signal);
   }
   const canReport = weld.result && weld.spans.length > 0;
+  const scrubber = el(
+    "section.panel",
+    { id: "scrubber" },
+    el(
+      "div.row",
+      {},
+      resultBadge(weld),
+      el("h1", {}, weld.name, simulatedMark(weld)),
+      el("span.faint", {}, when(weld.started)),
+      weld.part && el("a", { href: `#part?${query({ id: weld.part })}` }, `Part ${weld.part}`),
+      canReport &&
+        el("a.button", { href: `/api/welds/${weld.id}/report`, target: "_blank" }, "Report"),
+    ),
+    lane("Judged", bar),
+    limitsLane(weld, unit, length),
+    lane("Truth", editor.bar),
+    lane(unit, ruler),
+    lane("Time", slider),
+    el("div.row", {}, el("b", { id: "cursor" }, here), key),
+  );
   return el(
     "div.weld",
     {},
-    el(
-      "section.panel",
-      { id: "scrubber" },
-      el(
-        "div.row",
-        {},
-        resultBadge(weld),
-        el("h1", {}, weld.name, simulatedMark(weld)),
-        el("span.faint", {}, when(weld.started)),
-        weld.part && el("a", { href: `#part?${query({ id: weld.part })}` }, `Part ${weld.part}`),
-        canReport &&
-          el("a.button", { href: `/api/welds/${weld.id}/report`, target: "_blank" }, "Report"),
-      ),
-      lane("Judged", bar),
-      limitsLane(weld, unit, length),
-      lane("Truth", editor.bar),
-      lane(unit, ruler),
-      lane("Time", slider),
-      el("div.row", {}, el("b", { id: "cursor" }, here), key),
-    ),
-    viewer?.node,
-    el("div.stack", {}, weld.result && editor.node, waves),
+    el("div.stack", {}, scrubber, weld.result && editor.node, waves),
     el(
       "div.stack",
       {},
+      viewer?.node,
       el(
         "section.panel",
         { id: "indications" },
