@@ -64,7 +64,7 @@ def write_campaign_page(
 def _scan_chart(surveys: Sequence[Survey], styles: dict[str, Style]) -> Figure:
     height_in = _ROW_IN * len(surveys)
     figure = Figure(figsize=(PAGE_WIDTH_IN, height_in))
-    margins = {"left": 0.07, "right": 0.97, "top": 1 - 0.22 / height_in, "bottom": 0.22 / height_in}
+    margins = {"left": 0.08, "right": 0.97, "top": 1 - 0.22 / height_in, "bottom": 0.22 / height_in}
     rows = figure.subplots(len(surveys), squeeze=False, gridspec_kw={"hspace": 0.62, **margins})
     for axes, survey in zip(rows[:, 0], surveys, strict=True):
         _draw_scan(axes, survey, styles)

@@ -67,15 +67,14 @@ export class Chart {
       pen.fillRect(LEFT, Math.round(this.y(value)), this.box[2], 1);
       this.text(text, LEFT - 6, this.y(value), "right");
     }
+    let taken = -Infinity;
     for (const [value, text] of axes.xTicks ??
       ticks(x0, x1, width / 110).map((v) => [v, `${v} ${axes.unit}`])) {
-      const at = this.x(value);
-      this.text(
-        text,
-        at,
-        height - 9,
-        at + pen.measureText(text).width / 2 > width ? "right" : "center",
-      );
+      const half = pen.measureText(text).width / 2;
+      const at = Math.min(this.x(value), width - half);
+      if (at - half < taken + 8) continue;
+      this.text(text, at, height - 9, "center");
+      taken = at + half;
     }
     pen.save();
     pen.beginPath();

@@ -49,7 +49,7 @@ export function provenance(weld) {
     [
       "Means",
       weld.current_a != null &&
-        `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`,
+        `${number(weld.current_a, 1, "A")}, ${number(weld.voltage_v, 2, "V")}, arc energy ${number(weld.arc_energy_kj_mm, 3, "kJ/mm")}`,
     ],
     ...weld.passes.map((own) => [own.name ? `Pass ${own.name}` : "Limits", measured(own)]),
     ["Skipped", weld.frames_skipped && counted(weld.frames_skipped, "frame")],
@@ -181,7 +181,14 @@ export async function partView({ id = "" }) {
     {},
     search,
     welds.map(entry),
-    legend(welds.flatMap((weld) => weld.spans.map((span) => span.state)).filter(isDefect)),
+    legend(
+      welds
+        .flatMap((weld) => [
+          ...weld.spans.map((span) => span.state),
+          ...weld.out_of_limits.map(() => "out_of_limits"),
+        ])
+        .filter(isDefect),
+    ),
     el("p.faint", {}, words.disclaimer),
   );
 }

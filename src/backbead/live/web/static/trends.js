@@ -17,7 +17,7 @@ const DAY_S = 86400;
 // Each with the least range that its axis shows, so that noise doesn't look like drift.
 const SERIES = [
   ["Voltage, V", (point) => point.voltage_v, 2],
-  ["Voltage at equal current, V off the good training welds", (point) => point.level_v, 2],
+  ["Voltage off the good training welds, V", (point) => point.level_v, 2],
   ["Estimated offset, V", (point) => point.offset_v, 2],
   ["Current, A", (point) => point.current_a, 10],
   ["Arc energy, kJ/mm", (point) => point.arc_energy_kj_mm, 0.1],
