@@ -76,6 +76,12 @@ def samples():
 
 
 @pytest.fixture(scope="session")
+def samples_of_cases(samples):
+    """Small files in the layouts of real instruments."""
+    return samples / "cases"
+
+
+@pytest.fixture(scope="session")
 def home(tmp_path_factory):
     return tmp_path_factory.mktemp("shared")
 

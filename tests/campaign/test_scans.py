@@ -56,7 +56,9 @@ def profiles(*, step_mm, fold, tilt):
 @pytest.mark.parametrize(("fold", "tilt"), [(0, 0), (0.04, 0.1), (-0.04, -0.05)])
 def test_cross_profiles_are_measured_from_each_sides_plate(tmp_path, step_mm, fold, tilt):
     columns = profiles(step_mm=step_mm, fold=fold, tilt=tilt)
-    scan = scanned(tmp_path, {name: values.ravel() for name, values in columns.items()})
+    scan = scanned(
+        tmp_path, {name: values.ravel() for name, values in columns.items()}, readings="height"
+    )
     assert_is_the_seam(scan, 0.5)
     np.testing.assert_allclose(scan.height_mm, height_at(scan.position_mm), 0.03, 0.15)
 
@@ -64,13 +66,14 @@ def test_cross_profiles_are_measured_from_each_sides_plate(tmp_path, step_mm, fo
 @pytest.mark.filterwarnings("error")
 def test_a_profile_of_one_point_gives_no_reading(tmp_path):
     columns = {k: np.r_[v.ravel(), 85] for k, v in profiles(step_mm=0, fold=0, tilt=0).items()}
-    assert np.isnan(scanned(tmp_path, columns).height_mm[-1])
+    assert np.isnan(scanned(tmp_path, columns, readings="height").height_mm[-1])
 
 
 def test_a_profile_with_no_return_from_its_middle_stays_unlabelled(tmp_path):
     columns = profiles(step_mm=0, fold=0, tilt=0)
     columns["height_mm"][10:20, 95:115] = np.nan
-    assert scanned(tmp_path, {k: v.ravel() for k, v in columns.items()}).missing_mm == 5
+    flat = {k: v.ravel() for k, v in columns.items()}
+    assert scanned(tmp_path, flat, readings="height").missing_mm == 5
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,7 @@ def test_a_usb_camera_is_set_up_as_each_system_wants(monkeypatch, system, source
 class UsbDevice:
     """Between frames, AVFoundation says EAGAIN. DirectShow waits for ever, unless told not to."""
 
-    flags, streams = 0, SimpleNamespace(video=[0])
+    flags, streams = 0, SimpleNamespace(video=[SimpleNamespace(sample_aspect_ratio=None)])
 
     def __init__(self, frames, *, blocks):
         self._frames, self._blocks, self._due_s = list(frames), blocks, 0.0

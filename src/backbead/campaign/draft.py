@@ -8,6 +8,7 @@ from pathlib import Path
 
 from backbead.campaign.inputs import column_by_name, is_still
 from backbead.campaign.log import LOG_NAMES, find_logs
+from backbead.campaign.profile_tables import holds_profiles
 from backbead.campaign.scan import SCAN_KEYS
 from backbead.core.errors import InputError
 from backbead.core.rig import Rig
@@ -15,6 +16,7 @@ from backbead.core.states import PENETRATION_STATES, parse_state
 from backbead.core.text import folded
 from backbead.core.words import distinct
 from backbead.files import kinds
+from backbead.files.reading import channel_files
 from backbead.files.tables.table import peek
 
 _ROLE_WORD = (
@@ -57,7 +59,8 @@ def _found(folder: Path, rig: Rig, depth: int) -> Iterator[tuple[str, Path]]:
     """Each recording, label table and scan, with its column."""
     for path in kinds.files_in(folder, kinds.SIGNAL_SUFFIXES):
         if path.name.casefold() not in LOG_NAMES and (column := column_of(path, rig)):
-            yield column, path
+            is_first = column != "signal" or channel_files(path, rig.signal.encoding)[0] == path
+            yield from [(column, path)] * is_first
     films = kinds.files_in(folder, kinds.VIDEO_SUFFIXES + kinds.TIFF_SUFFIXES)
     yield from (("camera", path) for path in films if not is_still(path))
     if holds_frames(folder):
@@ -76,9 +79,11 @@ def holds_frames(folder: Path) -> bool:
 
 def column_of(path: Path, rig: Rig) -> str | None:
     """A table is told by its header. Notes are no signal; any other fault is for `inspect`."""
-    if path.suffix.casefold() not in kinds.TABLE_SUFFIXES:
+    if kinds.suffix_of(path) not in kinds.TABLE_SUFFIXES:
         return column_by_name(path)
     try:
+        if holds_profiles(path, rig):
+            return "scan"
         names, rows_of_numbers = peek(path, rig.signal.encoding)
     except InputError:
         return "signal"
@@ -93,7 +98,11 @@ def column_of(path: Path, rig: Rig) -> str | None:
 
 def _name_parts(path: Path, is_folder: bool) -> list[str]:
     """Without the words that tell one weld's files apart, as in videos/root-1_cam.mp4."""
-    parts = [*path.parts[:-1], path.name if is_folder else path.stem] if path.parts else []
+    parts = (
+        [*path.parts[:-1], path.name if is_folder else kinds.unpacked(path).stem]
+        if path.parts
+        else []
+    )
     trimmed = rf"^{_ROLE_WORD}(?:[ _.-]+|$)|[ _.-]+{_ROLE_WORD}$"
     parts = [re.sub(trimmed, "", part, flags=re.IGNORECASE) for part in parts]
     parts = [part for part in parts if part]
@@ -120,7 +129,10 @@ def _states(folders: list[Path], rig: Rig) -> dict[str, str]:
 def _shorten_names(welds: list[Draft]) -> None:
     """Each weld takes the last part of its path, or as much more as tells it from the others."""
     for weld in welds:
-        stems = {path.name if path.is_dir() else path.stem for path in weld.files.values()}
+        stems = {
+            path.name if path.is_dir() else kinds.unpacked(path).stem
+            for path in weld.files.values()
+        }
         # Where its files agree, a word such as 'arc' in 'arc_01' is part of the name.
         if len(stems) == 1 and not re.fullmatch(_ROLE_WORD, folded(stem := stems.pop())) and stem:
             weld.weld = "/".join([*weld.weld.split("/")[:-1], stem])

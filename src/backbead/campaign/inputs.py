@@ -18,12 +18,16 @@ from backbead.files.kinds import (
     PICTURE_SUFFIXES,
     RECORDING_SUFFIXES,
     SIGNAL_SUFFIXES,
+    UNREAD,
     VIDEO_SUFFIXES,
     files_in,
     folders_in,
     is_litter,
+    suffix_of,
+    unpacked,
 )
 from backbead.files.pictures import has_several_pages
+from backbead.files.reading import channel_files
 
 Input = str | Path | Campaign | Weld
 Inputs = Input | Iterable[Input]
@@ -76,10 +80,19 @@ def find_welds(
     finder = _Finder(None if rig is None else find_rig(rig))
     welds: list[Weld] = []
     single: dict[Path, int] = {}
+    split: set[tuple[Path, ...]] = set()
     paths = as_list(inputs)
     # A shell's * takes in litter too.
     paths = [p for p in paths if not isinstance(p, Path) or p.is_dir() or not is_litter(p)] or paths
     for weld in chain.from_iterable(each(finder.welds_at, paths, on_error)):
+        if not weld.campaign and weld.signal and not weld.camera:
+            # The files of one recording's channels are one weld, under the first one's name.
+            files = tuple(
+                one.resolve() for one in channel_files(weld.signal, weld.rig.signal.encoding)
+            )
+            if len(files) > 1 and files in split:
+                continue
+            split.add(files)
         # A signal and a video with one stem are one weld. A picture beside it is only a plot.
         if not weld.campaign and not is_still(weld.recording):
             row = finder.row_of(weld.recording)
@@ -103,7 +116,7 @@ def find_welds(
 
 
 def _without_suffix(path: Path) -> Path:
-    return path.parent.resolve() / (path.name if path.is_dir() else path.stem).casefold()
+    return path.parent.resolve() / (path.name if path.is_dir() else unpacked(path).stem).casefold()
 
 
 def _completes(weld: Weld, other: Weld) -> bool:
@@ -112,7 +125,10 @@ def _completes(weld: Weld, other: Weld) -> bool:
 
 def column_by_name(path: Path) -> str:
     """An installed sensor takes a signal format only where the weld has another signal file."""
-    suffix = path.suffix.casefold()
+    if (suffix := suffix_of(path)) in UNREAD and not any(
+        suffix in own for own in plugin_columns().values()
+    ):
+        return UNREAD[suffix][0]
     for column, suffixes in plugin_columns().items():
         others = (path.with_suffix(other) for other in SIGNAL_SUFFIXES if other not in suffixes)
         if suffix in suffixes and (
@@ -181,7 +197,7 @@ class _Finder:
         listed = row.recordings.items() if isinstance(row, Weld) else ()
         column = next((name for name, own in listed if own.resolve() == path.resolve()), None)
         recordings = {column or column_by_name(path): path}
-        weld = Weld(path.resolve().name if path.is_dir() else path.stem, rig, recordings)
+        weld = Weld(path.resolve().name if path.is_dir() else unpacked(path).stem, rig, recordings)
         if isinstance(row, InputError):
             return replace(weld, broke_off=f"a trial log that may list it cannot be read: {row}")
         if row is None:

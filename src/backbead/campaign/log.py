@@ -15,7 +15,7 @@ from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike, find_rig, read_rig, rig_in
 from backbead.core.states import parse_state
 from backbead.core.text import folded, squeezed
-from backbead.files.kinds import RECORDING_SUFFIXES, SIGNAL_SUFFIXES, files_in
+from backbead.files.kinds import RECORDING_SUFFIXES, SIGNAL_SUFFIXES, files_in, suffix_of, unpacked
 from backbead.files.paths import typed_path
 from backbead.files.recording import SIMULATED_COLUMN
 
@@ -278,13 +278,13 @@ def _broke_off(text: str) -> str | None:
 def _recording(home: Path, column: str, text: str) -> Path:
     """People often leave out a file's ending."""
     path = typed_path(home, text)
-    if path.exists() or path.suffix.casefold() in RECORDING_SUFFIXES or not path.parent.is_dir():
+    if path.exists() or suffix_of(path) in RECORDING_SUFFIXES or not path.parent.is_dir():
         return path
     alike = [
         one
         for one in files_in(path.parent, RECORDING_SUFFIXES)
-        if folded(one.stem) == folded(path.name)
-        and (one.suffix.casefold() in SIGNAL_SUFFIXES) == (column != "camera")
+        if folded(unpacked(one).stem) == folded(path.name)
+        and (suffix_of(one) in SIGNAL_SUFFIXES) == (column != "camera")
     ]
     if len(alike) > 1:
         raise InputError(f"'{text}' could be {alike[0].name} or {alike[1].name}. Add the ending.")
@@ -301,7 +301,8 @@ def _weld(row: LogRow, folder: Path, home: Path, rig_beside: Callable[[Path], Ri
     rig = rig_beside(recording if recording.is_dir() else recording.parent)
     state = parse_state(texts["state"], rig.states) if "state" in texts else None
     return Weld(
-        name=texts.get("weld") or (recording.name if recording.is_dir() else recording.stem),
+        name=texts.get("weld")
+        or (recording.name if recording.is_dir() else unpacked(recording).stem),
         rig=rig,
         recordings=recordings,
         state=state,

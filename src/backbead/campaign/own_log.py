@@ -186,7 +186,9 @@ def _file_columns(sheet: _Found, drafts: list[Draft]) -> dict[str, tuple[Column,
     found: dict[str, tuple[Column, list[Path]]] = {}
     for sensor in ("signal", "camera"):
         paths = [d.files[sensor] for d in drafts if d.files.get(sensor) not in (None, sheet.file)]
-        by_name = {folded(name): path for path in paths for name in (path.stem, path.name)}
+        by_name = {
+            folded(name): path for path in paths for name in (kinds.unpacked(path).stem, path.name)
+        }
         # A column of its own goes before the welds' names, which may match as many.
         columns = sorted(sheet.table.columns, key=lambda c: c is usual_column(sheet.table, "weld"))
         for column in columns:

@@ -13,7 +13,8 @@ from backbead.core.errors import InputError
 from backbead.core.rig import SignalRig
 from backbead.files import channels as roles
 from backbead.files.clocks import timed_channels
-from backbead.files.signal import checked, read_recording, to_signal
+from backbead.files.reading import read_recording
+from backbead.files.signal import checked, to_signal
 
 _TOP = """\
 # The hardware and the process. Every key is optional: take the # off those that you need.

@@ -5,10 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
+from backbead.campaign.profile_tables import profile_points
 from backbead.campaign.profiles import bead_heights
 from backbead.core.arrays import Array, equal_runs, true_runs
 from backbead.core.errors import InputError, about
-from backbead.core.rig import Rig
+from backbead.core.rig import Rig, ScanRig
 from backbead.core.states import BURN_THROUGH, COMPLETE, EXCESS, IGNORE, INCOMPLETE, parse_state
 from backbead.files.tables.measures import keys_for, measure
 from backbead.files.tables.table import read_table
@@ -76,6 +77,8 @@ def read_scan(path: Path, rig: Rig) -> Scan:
 
 def _readings(path: Path, rig: Rig) -> tuple[Array, Array]:
     """One height for each position, in rising order."""
+    if path.is_file() and (points := profile_points(path, rig)):
+        return _from_profiles(*points, rig.scan)
     table = read_table(path, rig.signal.encoding, keys=SCAN_KEYS)
     position_mm, across_mm, height_mm = (
         measure(table, stems, MILLIMETRES) for stems in (["position"], ["across"], _HEIGHT)
@@ -86,13 +89,10 @@ def _readings(path: Path, rig: Rig) -> tuple[Array, Array]:
         or not np.nanmin(position_mm) < np.nanmax(position_mm)
     ):
         raise InputError("a scan needs the columns position_mm and height_mm, and two rows.")
+    if across_mm is not None:
+        return _from_profiles(position_mm, across_mm, height_mm, rig.scan)
     placed = ~np.isnan(position_mm)
     position_mm, height_mm = position_mm[placed], height_mm[placed]
-    if across_mm is not None:
-        # Profiles may be measured from the scanner.
-        level_mm = np.nanmedian(height_mm) if not np.isnan(height_mm).all() else 0.0
-        height_mm[np.abs(height_mm - level_mm) > _OUT_OF_RANGE_MM] = np.nan
-        return bead_heights(position_mm, across_mm[placed], height_mm, hole_mm=rig.scan.hole_mm)
     if (
         len(position_mm) > 4 * len(np.unique(position_mm))
         and sum(bool(one.name) for one in table.columns) > 2
@@ -109,6 +109,26 @@ def _readings(path: Path, rig: Rig) -> tuple[Array, Array]:
     height_mm[np.abs(height_mm) > _OUT_OF_RANGE_MM] = np.nan
     order = np.argsort(position_mm, kind="stable")
     return position_mm[order], height_mm[order]
+
+
+def _from_profiles(
+    position_mm: Array, across_mm: Array, z_mm: Array, rig: ScanRig
+) -> tuple[Array, Array]:
+    placed = ~np.isnan(position_mm)
+    if len(np.unique(position_mm[placed])) < 2:
+        raise InputError("a scan needs profiles at two positions or more.")
+    level_mm = np.nanmedian(z_mm) if not np.isnan(z_mm).all() else 0.0
+    if level_mm > _OUT_OF_RANGE_MM / 5 and not rig.readings:
+        raise InputError(
+            f"its plate lies at {level_mm:.0f} mm, so these may be distances from the scanner, in "
+            "which a bead looks like a groove. Say which they are in rig.toml:\n  [scan]\n"
+            '  readings = "distance"  # or "height", if a bead has the larger values'
+        )
+    z_mm[np.abs(z_mm - level_mm) > _OUT_OF_RANGE_MM] = np.nan
+    height_mm = -z_mm if rig.readings == "distance" else z_mm
+    return bead_heights(
+        position_mm[placed], across_mm[placed], height_mm[placed], hole_mm=rig.hole_mm
+    )
 
 
 def _with_missing_rows(position_mm: Array, height_mm: Array) -> tuple[Array, Array]:

@@ -13,6 +13,7 @@ from backbead.core.errors import InputError, OnError
 from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike
 from backbead.files import kinds
+from backbead.files.reading import channel_files
 
 _NO_RECORDING = re.compile(
     r"\.(toml|json|xml|ya?ml|ini|cfg|md|rst|pdf|html?|svg|docx?|odt|pptx?|py|ipynb|m|vi|sh|bat"
@@ -59,6 +60,8 @@ def _strays(inputs: Sequence[Path], welds: Sequence[Weld]) -> list[str]:
         return []
     files = (path for weld in welds for path in (*weld.recordings.values(), weld.labels, weld.scan))
     known, rig = {path.resolve() for path in files if path}, welds[0].rig if welds else Rig()
+    signals = ((weld.signal, weld.rig.signal.encoding) for weld in welds if weld.signal)
+    known |= {path.resolve() for own in signals for path in channel_files(*own)}
     found: dict[Path, str] = {}
     visited: set[Path] = set()
     for folder in folders:
@@ -67,7 +70,7 @@ def _strays(inputs: Sequence[Path], welds: Sequence[Weld]) -> list[str]:
         for path in _unknown(folder, known, rig, visited):
             is_ours = logs and find_logs(path.parent, rig) in ([], logs)
             fix = "Add it to the trial log" if is_ours else "Name its folder as an input too"
-            is_read = path.is_dir() or path.suffix.casefold() in kinds.RECORDING_SUFFIXES
+            is_read = path.is_dir() or kinds.suffix_of(path) in kinds.RECORDING_SUFFIXES
             own = fix if is_read else "Unpack it or export it as a file of a known kind"
             found[path] = f"{path}: it was not judged. {own}, or move it out of {folder}."
     return list(found.values())
@@ -92,7 +95,7 @@ def _unknown(folder: Path, known: set[Path], rig: Rig, visited: set[Path]) -> It
 
 
 def _is_recording(path: Path, rig: Rig) -> bool:
-    suffix = path.suffix.casefold()
+    suffix = kinds.suffix_of(path)
     if suffix in kinds.SIGNAL_SUFFIXES:
         return path.name.casefold() not in LOG_NAMES and column_of(path, rig) == "signal"
     if suffix in kinds.RECORDING_SUFFIXES:

@@ -2,10 +2,12 @@
 
 import atexit
 import dataclasses
+import errno
 import gc
 import io
 import json
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,8 +16,20 @@ from typing import Any
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn
+from rich.text import Text
 
 from backbead.core.errors import BackbeadError, UsageError
+from backbead.core.text import printable
+
+
+class _Terminal(Console):
+    """Names come from users, and are never markup or commands to the terminal."""
+
+    def __init__(self, *, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+    def render_str(self, text: str, **how: Any) -> Text:
+        return super().render_str(printable(text), **how)
 
 
 class Session(logging.Handler):
@@ -24,9 +38,7 @@ class Session(logging.Handler):
     def __init__(self, as_json: bool) -> None:
         super().__init__()
         self._as_json = as_json
-        # Names come from users, and are never markup.
-        self.out = Console(markup=False, emoji=False, highlight=False)
-        self._err = Console(stderr=True, markup=False, emoji=False, highlight=False)
+        self.out, self._err = _Terminal(), _Terminal(stderr=True)
         self._bars = Progress(
             TextColumn("{task.description}"),
             BarColumn(),
@@ -98,8 +110,14 @@ def session(as_json: bool = False) -> Iterator[Session]:
     log.addHandler(current)
     try:
         yield current
+        sys.stdout.flush()
     except BackbeadError as error:
         current.problem(error)
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        current.problem(BackbeadError("the disk is full, so the output is not whole. Make room."))
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # the exit would try again
     finally:
         current.hide_bars()
         log.removeHandler(current)

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.console import Console
 
+from backbead.core.text import printable
 from backbead.core.words import spreadsheet_text
 
 
@@ -21,4 +22,5 @@ class Sheet:
         if not self._started:
             writer.writerow(names)
             self._started = True
-        writer.writerow(spreadsheet_text(getattr(record, name)) for name in names)
+        cells = (spreadsheet_text(getattr(record, name)) for name in names)
+        writer.writerow(printable(cell) if isinstance(cell, str) else cell for cell in cells)

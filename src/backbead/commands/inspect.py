@@ -23,8 +23,9 @@ from backbead.engine.seam_decision import decide_seam
 from backbead.files import channels as roles
 from backbead.files.clocks import NoRateError, timed_channels, timing
 from backbead.files.frames import read_frames
+from backbead.files.reading import read_recording
 from backbead.files.recording import Channel, ChannelFile
-from backbead.files.signal import checked, read_recording, to_signal
+from backbead.files.signal import checked, to_signal
 from backbead.model.procedure import check_procedure
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.folder import report_folder

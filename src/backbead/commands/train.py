@@ -1,5 +1,6 @@
 """Train a model on campaigns, on drawn outlines, or on both."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from backbead.core.progress import Progress, silent
 from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike, find_rig
 from backbead.engine.network import Network
-from backbead.files.labelme import find_outlines, is_simulated_outline, read_outline
+from backbead.files.labelme import find_outlines, is_simulated_outline, outline_readers
 from backbead.model.card import SEGMENTER
 from backbead.model.file import require_model_path
 from backbead.model.model import Model
@@ -82,9 +83,9 @@ def train(
     taught = []
     if outlines is not None:
         found_rig = find_rig(rig, path_of(paths[0]) if paths else Path(outlines))
-        taught = list(
-            each(lambda p: _taught(p, found_rig), find_outlines(Path(outlines)), on_error)
-        )
+        files = each(lambda p: (p, outline_readers(p)), find_outlines(Path(outlines)), on_error)
+        drawn = [(path, read) for path, readers in files for read in readers]
+        taught = list(each(lambda one: _taught(*one, found_rig), drawn, on_error))
         if not taught:
             raise InputError(f"{outlines}: none of the outlines could be used.")
 
@@ -108,8 +109,10 @@ def train(
     return model
 
 
-def _taught(path: Path, rig: Rig) -> tuple[Array, Array, bool]:
-    image, outline_px = read_outline(path)
+def _taught(
+    path: Path, read: Callable[[], tuple[Array, Array]], rig: Rig
+) -> tuple[Array, Array, bool]:
+    image, outline_px = read()
     with about(path):
         frame = reduce_frame(image, rig.camera)
     return frame.picture, frame.from_frame_px(outline_px), is_simulated_outline(path)

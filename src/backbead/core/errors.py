@@ -43,7 +43,7 @@ def parsing(kind: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except (BackbeadError, PermissionError):
+    except (BackbeadError, PermissionError, MemoryError):
         raise
     except Exception as error:
         cause = str(error).partition("\n")[0][:120] or type(error).__name__
@@ -82,5 +82,10 @@ def about(subject: object) -> Iterator[None]:
         if str(error).startswith(str(subject)):
             raise
         raise InputError(f"{subject}: {error}") from None
+    except MemoryError:
+        raise InputError(
+            f"{subject}: there is not enough memory for it. Close other programs, or save each "
+            "weld as a file of its own."
+        ) from None
     except OSError as error:
         raise InputError(f"{subject}: cannot open it: {error.strerror or error}.") from None

@@ -105,6 +105,8 @@ class CameraRig(RigTable):
     """These five are for a live source."""
     latency_s: Annotated[float, Field(ge=0, le=0.4)] = 0.0
     fps: PositiveFloat | None = None
+    video_time: Literal["stamps", "fps"] | None = None
+    """Which is right, where a video's stamps and `fps` disagree."""
     bits: Annotated[int, Field(ge=8, le=16)] | None = None
     mm_per_px: PositiveFloat | None = None
     tilt_deg: Annotated[float, Field(gt=-85, lt=85)] = 0.0
@@ -115,6 +117,8 @@ class CameraRig(RigTable):
 
     @model_validator(mode="after")
     def _one_calibration(self) -> Self:
+        if self.video_time == "fps" and not self.fps:
+            raise ValueError('video_time = "fps" needs the camera\'s true rate, as `fps`')
         if (self.points_px is None) != (self.points_mm is None):
             raise ValueError("points_px and points_mm go together")
         if self.points_px and (self.mm_per_px or self.tilt_deg):
@@ -135,6 +139,11 @@ class ScanRig(RigTable):
     hole_mm: float = -2.0
     excess_mm: float | None = None
     missing: str | None = None
+    readings: Literal["height", "distance"] | None = None
+    """Of cross profiles: whether they grow towards the scanner, or away from it."""
+    along_mm: PositiveFloat | None = None
+    across_mm: PositiveFloat | None = None
+    """The pitches of a bare matrix."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -12,6 +12,7 @@ from backbead.core.text import decode
 
 RIG_NAME = "rig.toml"
 _NEAR_RIG_NAMES = ("rig.toml.txt", "rig.toml.toml", "rig.tml", "rig.tmol", "rig.tom")
+_MOST_BYTES = 2**24
 RigLike = Rig | str | Path | None
 
 
@@ -32,6 +33,8 @@ def read_rig(path: str | Path) -> Rig:
     InputError
         For a wrong value, or an unknown key. The message suggests the nearest known one.
     """
+    if Path(path).is_file() and Path(path).stat().st_size > _MOST_BYTES:
+        raise InputError(f"{path}: it is too large to be a rig. Name the rig.toml.")
     try:
         # Lines copied from a page bring no-break spaces with them.
         text = decode(Path(path).read_bytes()).replace("\xa0", " ")

@@ -40,3 +40,8 @@ def squeezed(text: str) -> str:
 def garbled_hint(*texts: str) -> str:
     """For the end of a message about names that may have been decoded wrongly."""
     return "" if "".join(texts).isascii() else f"\nIf that looks garbled, {ENCODING_FIX}"
+
+
+def printable(text: str) -> str:
+    """With the characters that would command a terminal written out, as \\x1b."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda one: f"\\x{ord(one[0]):02x}", text)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from backbead.core.rig import SignalRig
 from backbead.core.signal import MIN_RATE_HZ, RATE_TOLERANCE
 from backbead.files import channels as roles
 from backbead.files.recording import Channel, ChannelFile
-from backbead.files.timebase import place_samples
+from backbead.files.timebase import agrees_with, lost_between_ticks, place_samples
 
 _SLOWEST_HZ = MIN_RATE_HZ * (1 - RATE_TOLERANCE)
 
@@ -28,6 +29,7 @@ class Timing:
     """Of the samples that have a stamp, unless all do."""
     places: Array | None = None
     """Of those samples on the grid, unless they fill it."""
+    damage: str | None = None
 
     def on_grid(self, values: Array) -> Array:
         """With NaN for the stretches that the file lacks."""
@@ -58,10 +60,50 @@ def looks_like_time(first: Channel) -> bool:
     return bool(0 < usual < 1 and np.mean(np.abs(steps / usual - 1) < 0.5) > 0.9)
 
 
+def with_fractions(channels: list[Channel]) -> list[Channel]:
+    """A time in whole seconds gets its fraction from the next channel, if that is one."""
+    for place, (time, part) in enumerate(pairwise(channels)):
+        head = time.values[:3]
+        is_whole = len(head) == 3 and (head == head.round()).all() and 0 in np.diff(head)
+        is_seconds = roles.TIME.units.factor(time.unit or "s") == 1
+        if (
+            is_whole
+            and is_seconds
+            and roles.quantity_of(time) is roles.TIME
+            and (time_s := _joined_s(time.values, part)) is not None
+        ):
+            joined = replace(time, values=time_s, unit="s")
+            return [*channels[:place], joined, *channels[place + 1 :]]
+    return channels
+
+
+def _joined_s(whole_s: Array, part: Channel) -> Array | None:
+    """A fraction rises within each second, and falls as the next begins."""
+    known = ~np.isnan(whole_s)
+    if (
+        len(part.values) != len(whole_s)
+        or roles.quantity_of(part) not in (None, roles.TIME)
+        or part.is_empty
+        or (whole_s[known] % 1).any()
+    ):
+        return None
+    if np.nanmax(whole_s) < 60:  # the seconds of a minute
+        whole_s = whole_s.copy()
+        whole_s[known] += 60 * np.r_[0, np.cumsum(np.diff(whole_s[known]) < -30)]
+    ticks, steps, most = np.diff(whole_s), np.diff(part.values), np.nanmax(part.values)
+    factor = roles.TIME.units.factor(part.unit or "")
+    if not part.unit and (steps[ticks > 0] < 0).any():
+        factor = next((1 / top for top in (1, 1e3, 1e6, 1e9) if 0.9 * top <= most < top), None)
+    rises = (steps[ticks == 0] > 0).any() and not (steps[ticks == 0] < 0).any()
+    if not (factor and rises and np.nanmin(part.values) >= 0 and most * factor < 1):
+        return None
+    return np.asarray(whole_s + part.values * factor)
+
+
 def timed_channels(recording: ChannelFile, wiring: SignalRig) -> list[Channel]:
     """The channels other than time, each with its stamps where the file has any."""
     channels = recording.channels
-    if wiring.time.channel is not None:
+    if wiring.time.channel is not None and not all(one.stamps for one in channels):
         time = roles.pick(channels, roles.TIME, wiring.time)
         return [replace(one, stamps=time) for one in channels if one is not time]
     times = roles.candidates(channels, roles.TIME)
@@ -139,8 +181,13 @@ def timing(channel: Channel, wiring: SignalRig) -> Timing:
     known = np.isfinite(time_s)
     rows = None if known.all() else np.flatnonzero(known)
     time_s = time_s if rows is None else time_s[rows]
+    start_s = time.start_s + time_s[0] if len(time_s) else 0.0
+    if rate_hz and agrees_with(time_s, rate_hz):
+        return Timing(float(f"{rate_hz:.7g}"), start_s, rows)
     stamped_hz, places = place_samples(time_s)
-    found = Timing(stamped_hz, time.start_s + time_s[0], rows, places)
+    found = Timing(stamped_hz, start_s, rows, places)
+    if places is None and (lost := lost_between_ticks(time_s)):
+        found = replace(found, damage=f"by its clock, {lost:,} samples are missing")
     # Stamps without a unit are seconds, unless they would then be too slow for any weld.
     if time.unit or wiring.time.scale or stamped_hz >= _SLOWEST_HZ:
         return found

@@ -7,16 +7,27 @@ from pathlib import Path
 
 from backbead.core.errors import InputError, about
 from backbead.core.frame import Frame
+from backbead.core.rig import CameraRig
 from backbead.core.rig_file import RigLike, find_rig, rig_folder
-from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES, files_in, natural
-from backbead.files.pictures import has_several_pages, read_pages
+from backbead.files.kinds import (
+    PICTURE_SUFFIXES,
+    UNREAD,
+    VIDEO_SUFFIXES,
+    files_in,
+    natural,
+    suffix_of,
+    unread_message,
+)
+from backbead.files.pictures import has_several_pages, read_pages, stack_fps
+
+_RATES_AGREE = 0.1
 
 
 class Footage:
     """Frames, read one at a time as they are iterated over."""
 
-    def __init__(self, path: Path, fps: float | None) -> None:
-        self.path, self._fps = path, fps
+    def __init__(self, path: Path, camera: CameraRig) -> None:
+        self.path, self._fps, self._slowness = path, camera.fps, 1.0
         self.damage: str | None = None
         """After iterating: what was lost, if the footage broke off."""
         self.simulated = False
@@ -24,12 +35,16 @@ class Footage:
         if not path.exists():
             raise InputError("there is no such file or folder.")
         if self._is_video:
-            from backbead.files.video import is_simulated_video
+            from backbead.files.video import is_simulated_video, stated_rates_hz
 
             self.simulated = is_simulated_video(path)
+            self._slowness = _slowness(*stated_rates_hz(path), camera)
+        elif path.is_file() and has_several_pages(path) and (stamped_hz := stack_fps(path)):
+            self._fps = stamped_hz * _slowness(stamped_hz, None, camera)
         elif path.is_file() and path.suffix.casefold() not in PICTURE_SUFFIXES:
             endings = ", ".join(VIDEO_SUFFIXES + PICTURE_SUFFIXES)
-            raise InputError(f"it is no video or picture. Those end in {endings}.")
+            usual = f"it is no video or picture. Those end in {endings}."
+            raise InputError(unread_message(path) if suffix_of(path) in UNREAD else usual)
 
     def __iter__(self) -> Iterator[Frame]:
         read = 0
@@ -50,7 +65,7 @@ class Footage:
             from backbead.files.video import read_video
 
             for number, (image, time_s) in enumerate(read_video(self.path)):
-                yield Frame(image, time_s, number)
+                yield Frame(image, time_s / self._slowness, number)
         elif self.path.is_dir():
             yield from self._folder_frames()
         elif has_several_pages(self.path):
@@ -80,6 +95,30 @@ class Footage:
             yield Frame(image, time_s, number, path.stem)
 
 
+def _slowness(stamped_hz: float | None, filmed_hz: float | None, camera: CameraRig) -> float:
+    """How many times longer it plays than it took. A high-speed camera stamps the former."""
+    true_hz = camera.fps or filmed_hz
+    if camera.video_time == "fps" and true_hz:
+        if not stamped_hz:
+            raise InputError(
+                'its stamps are uneven, so they are its own. Set video_time = "stamps".'
+            )
+        return true_hz / stamped_hz
+    if (
+        stamped_hz
+        and true_hz
+        and abs(stamped_hz / true_hz - 1) > _RATES_AGREE
+        and not camera.video_time
+    ):
+        source = "the rig" if camera.fps else "its own note"
+        raise InputError(
+            f"it is stamped at {stamped_hz:.4g} frames a second, and {source} says {true_hz:g}. "
+            f"Say which is true in rig.toml:\n  [camera]\n  fps = {true_hz:g}\n"
+            '  video_time = "fps"  # or "stamps"'
+        )
+    return 1.0
+
+
 def read_frames(path: str | Path, *, rig: RigLike = None) -> Footage:
     """Open a video, a picture, a multi-page TIFF or a folder of pictures.
 
@@ -97,9 +136,9 @@ def read_frames(path: str | Path, *, rig: RigLike = None) -> Footage:
         Each with `image`, `time_s` and `number`. They are read one at a time.
     """
     path = Path(path)
-    fps = find_rig(rig, rig_folder(path)).camera.fps
+    camera = find_rig(rig, rig_folder(path)).camera
     with about(path):
-        return Footage(path, fps)
+        return Footage(path, camera)
 
 
 def _frame_numbers(paths: list[Path]) -> list[int] | None:

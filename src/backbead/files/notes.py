@@ -24,6 +24,7 @@ _COUNT = re.compile(
 )
 _UNIT = re.compile(r"(vertical|[vy])?units?(label|string)?|einheit")
 _NAME = re.compile(r"source|tracenames?|(channel|column)(s|_?names?)|names|labels?")
+_KEYED = re.compile(r"(?<!\S)(\w+):\s+")
 _PER_SECOND = re.compile(r"([kmg]?)(hz|s/s|sa/s|sps|samples/s(ec)?|1/s|)")
 _AMOUNT = re.compile(r"(?:\w+:)?\s*\+?(\d[\d.,]*(?:e[+-]?\d+)?)\s*(\D*)", re.IGNORECASE)
 
@@ -32,11 +33,13 @@ def notes_in(rows: list[list[str]]) -> Notes:
     """From a table's cells. A value stands after its key, in its cell or the next, or below it."""
     notes: dict[str, list[str]] = {}
     for row, below in pairwise([*rows, []]):
+        if listed := _repeated_key(row):
+            notes[listed[0]] = listed[1]
+            continue
         values: list[str] = []
         for place, cell in enumerate(row):
             key, *own = (part.strip() for part in re.split(r"[:=\uff1a]", cell, maxsplit=1))
-            bare = _bare(key)
-            if any(kind.fullmatch(bare) for kind in (_RATE, _STEP, _COUNT, _UNIT, _NAME)):
+            if is_key(key):
                 values = notes.setdefault(key, [])
                 values += filter(None, own)
                 if not any(own) and not any(row[place + 1 :]):
@@ -44,6 +47,35 @@ def notes_in(rows: list[list[str]]) -> Notes:
             elif cell:
                 values.append(cell)
     return notes
+
+
+def is_key(text: str) -> bool:
+    return any(kind.fullmatch(_bare(text)) for kind in (_RATE, _STEP, _COUNT, _UNIT, _NAME))
+
+
+def _repeated_key(row: list[str]) -> tuple[str, list[str]] | None:
+    """As in 'name: Time  name: Current'."""
+    _, *parts = _KEYED.split(" ".join(row) + " ")
+    keys, values = {key.casefold() for key in parts[::2]}, [one.strip() for one in parts[1::2]]
+    if len(values) < 2 or len(keys) > 1:
+        return None
+    return {"name": "names"}.get(key := keys.pop(), key), values
+
+
+def noted_rates_hz(notes: Notes, count: int) -> list[float | None]:
+    """One for each of `count` channels, where the notes list a rate or a step for each."""
+
+    def of_channel(place: int) -> Notes:
+        return {
+            key: values[place : place + 1]
+            if len(values) == count
+            and all(map(_AMOUNT.fullmatch, values))
+            and not values[1].startswith("00")
+            else values
+            for key, values in notes.items()
+        }
+
+    return [noted_rate_hz(of_channel(n) if count > 1 else notes) for n in range(count)]
 
 
 def noted_rate_hz(notes: Notes) -> float | None:
@@ -87,7 +119,8 @@ def noted_names(notes: Notes, count: int) -> Sequence[str | None]:
 
 def _listed(notes: Notes, kind: re.Pattern[str], count: int) -> Sequence[str | None]:
     lists = (values for key, values in notes.items() if kind.fullmatch(_bare(key)))
-    return next((values for values in lists if len(values) == count), [None] * count)
+    spaced = (values[0].split() if len(values) == 1 < count else values for values in lists)
+    return next((values for values in spaced if len(values) == count), [None] * count)
 
 
 def _bare(key: str) -> str:

@@ -1,7 +1,6 @@
 """From a file of any known format to a signal in amperes and volts."""
 
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,8 @@ from backbead.core.signal import MIN_RATE_HZ, Signal
 from backbead.files import channels as roles
 from backbead.files.align import TimedValues, align
 from backbead.files.clocks import Timing, stamps_s, timed_channels, timing
-from backbead.files.kinds import SIGNAL_READERS, SIGNAL_SUFFIXES
 from backbead.files.losses import shown_loss
+from backbead.files.reading import read_recording
 from backbead.files.recording import Channel, ChannelFile
 from backbead.files.units import DEGREES
 from backbead.files.wiring import wiring_fault
@@ -52,25 +51,6 @@ def read_signal(path: str | Path, *, rig: RigLike = None) -> Signal:
     return replace(signal, rig=found)
 
 
-def read_recording(path: Path, wiring: SignalRig) -> ChannelFile:
-    """Every channel of the file. Each reader loads on use: their libraries start slowly."""
-    if not path.is_file():
-        raise InputError("there is no such file.")
-    name = SIGNAL_READERS.get(path.suffix.casefold())
-    if name is None:
-        raise InputError(
-            f"it is no signal file. Those end in {', '.join(SIGNAL_SUFFIXES)}. Export it as one "
-            "of them; if it is text, rename it to .txt."
-        )
-    read = import_module(f"backbead.files.formats.{name}").read
-    recording: ChannelFile = (
-        read(path, wiring.encoding) if name in ("columns", "lvm") else read(path)
-    )
-    if not any(len(channel.values) for channel in recording.channels):
-        raise InputError(f"it holds no channel of numbers; {recording.damage or 'is it a signal?'}")
-    return recording
-
-
 def to_signal(recording: ChannelFile, wiring: SignalRig, ring: Ring | None = None) -> Signal:
     channels = timed_channels(recording, wiring)
     wanted = [(roles.CURRENT, wiring.current), (roles.VOLTAGE, wiring.voltage)]
@@ -97,6 +77,7 @@ def to_signal(recording: ChannelFile, wiring: SignalRig, ring: Ring | None = Non
             raise InputError(f"the channel '{channel.name}' is empty. {roles.listing(channels)}")
         clock = channel.stamps or channel
         found = timings[clock] = timings.get(clock) or timing(channel, wiring)
+        damage = damage or found.damage
         if len(clock.values) != len(values):
             damage = damage or f"'{channel.name}' and its time differ in length"
         tracks.append(

@@ -25,7 +25,14 @@ def place_samples(time_s: Array) -> tuple[float, Array | None]:
         return _rate_hz(rows, time_s[rows] - time_s[0], 1.0), None
     # A coarse clock gives many samples one stamp, which is right only for the first of them.
     rows = np.flatnonzero(steps_s) + 1
-    if len(rows) < 2 or len(rows) > 0.9 * len(steps_s):
+    if len(rows) < len(steps_s) and (rate_hz := _rate_within_digits(time_s)):
+        return rate_hz, None
+    if len(rows) < 2 and len(time_s) > 2:
+        raise InputError(
+            "its clock ticks only once, so it shows no sample rate. Give the logger's rate in "
+            "rig.toml:\n  [signal]\n  rate_hz = RATE"
+        )
+    if len(rows) > 0.9 * len(steps_s):
         rows = np.r_[0, rows]
     stamps_s = time_s[rows] - time_s[0]
     lag = min(max(len(rows) // 8, 1), 64)
@@ -52,6 +59,59 @@ def place_samples(time_s: Array) -> tuple[float, Array | None]:
     skipped = np.bincount(rows[gaps], _counted(rows, stamps_s, gaps, missing), len(time_s))
     places = np.arange(len(time_s)) + np.cumsum(skipped).astype(int)
     return _rate_hz(places[rows], stamps_s, len(time_s) / len(rows)), places
+
+
+def agrees_with(time_s: Array, rate_hz: float) -> bool:
+    """Whether the stamps are those of this rate, but for being rounded or coarse."""
+    some = np.diff(time_s[:2000])
+    if (
+        len(some) < 2 or np.ptp(some) < 0.01 / rate_hz < some[0]
+    ):  # exact stamps speak for themselves
+        return False
+    steps_s = np.diff(time_s)
+    if not len(ticks_s := steps_s[steps_s > 0]):
+        return len(time_s) <= rate_hz
+    # Rounded more finely than a step, they stray by under half of one.
+    allowed_s = max(np.median(ticks_s) * (len(ticks_s) < len(steps_s)), 1 / rate_hz) - 0.5 / rate_hz
+    return bool(np.ptp(time_s - np.arange(len(time_s)) / rate_hz) <= allowed_s)
+
+
+def lost_between_ticks(time_s: Array) -> int:
+    """On a clock that is too coarse to place a gap: one tick has far fewer rows than the others."""
+    if len(time_s) < 3 or 0 not in np.diff(time_s[:3]):
+        return 0
+    rows = np.flatnonzero(np.diff(time_s)) + 1
+    ticks_s = np.diff(time_s[rows])
+    if (
+        len(rows) < 4
+        or not np.median(ticks_s) > _MAX_TICK_S
+        or np.ptp(ticks_s) > 1e-3 * ticks_s.min()
+    ):
+        return 0
+    counts = np.diff(rows)
+    short = np.median(counts) - counts
+    lost = min(short.max(), short.sum())  # a late stamp is made up by the next
+    return round(lost) if lost > 2 + 5 * np.median(np.abs(short)) else 0
+
+
+def _rate_within_digits(time_s: Array) -> float | None:
+    """For stamps such as 1.23E-01, which grow coarser as they grow: the roundest rate that fits."""
+    powers = 10 ** np.floor(np.log10(np.abs(time_s).clip(1e-12)) + 1e-9)
+    units_s = (powers / 10**decimals for decimals in range(1, 6))
+    unit_s = next(
+        (u for u in units_s if np.allclose(time_s / u, (time_s / u).round(), 0, 1e-6)), None
+    )
+    if unit_s is None or np.ptp(powers[time_s != 0]) == 0:
+        return None
+    anchor = np.abs(time_s).argmin()
+    rows, since_s = np.arange(len(time_s)) - anchor, np.abs(time_s - time_s[anchor])
+    slack_s, other = 0.501 * (unit_s + unit_s[anchor]), rows != 0
+    least_s, most_s = (((since_s + way * slack_s)[other] / np.abs(rows[other])) for way in (-1, 1))
+    if not 0 < least_s.max() <= most_s.min() or (np.diff(time_s) < 0).any():
+        return None
+    middle_hz = 2 / (least_s.max() + most_s.min())
+    rounded = (float(f"{middle_hz:.{digits}g}") for digits in range(1, 8))
+    return next((hz for hz in rounded if least_s.max() <= 1 / hz <= most_s.min()), None)
 
 
 def _gaps(rows: Array, stamps_s: Array, step_s: float) -> tuple[Array, Array]:

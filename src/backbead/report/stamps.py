@@ -13,6 +13,7 @@ from backbead.campaign.log import Weld
 from backbead.core.errors import about
 from backbead.core.results import Result
 from backbead.files.kinds import PICTURE_SUFFIXES, files_in
+from backbead.files.reading import channel_files
 from backbead.model.model import Model
 
 _RESULT = TypeAdapter(Result)
@@ -20,7 +21,8 @@ _RESULT = TypeAdapter(Result)
 
 def input_key(model: Model | None, weld: Weld) -> str:
     """Of all that a result rests on. Files count by content: a copy may keep size and date."""
-    paths = *weld.recordings.values(), weld.labels, weld.scan
+    channels = channel_files(weld.signal, weld.rig.signal.encoding) if weld.signal else []
+    paths = *dict.fromkeys([*weld.recordings.values(), *channels]), weld.labels, weld.scan
     contents = [(path.name, file_content(path)) if path else None for path in paths]
     rest = replace(weld, recordings={}, labels=None, scan=None, campaign=None)
     columns = list(weld.recordings)

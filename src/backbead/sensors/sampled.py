@@ -21,8 +21,8 @@ from backbead.core.sensor import STEPS_PER_S, Doubts
 from backbead.engine.network import Network
 from backbead.files.channels import listing
 from backbead.files.clocks import timed_channels, timing
+from backbead.files.reading import read_recording
 from backbead.files.recording import SIMULATED_COLUMN
-from backbead.files.signal import read_recording
 from backbead.learn.architectures import Architecture
 from backbead.learn.examples import guard_groups
 from backbead.sensors.activity import slice_means, tick_edges

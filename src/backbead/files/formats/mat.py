@@ -6,8 +6,8 @@ from typing import Any
 
 import h5py
 import numpy as np
-from pymatreader import read_mat
-from scipy.io import whosmat
+import pandas as pd
+from matio import load_from_mat, whosmat
 
 from backbead.core.errors import parsing
 from backbead.files.formats.arrays import Keys, require_size, to_recording
@@ -21,17 +21,38 @@ def read(path: Path) -> ChannelFile:
             with h5py.File(path, "r", locking=False) as file:
                 datasets(file)
         else:
-            require_size(shape for _, shape, _ in whosmat(path))
-        return to_recording(dict(_leaves(read_mat(path), ())), ".")
+            require_size(shape for shape, _ in whosmat(path).values())
+        variables = load_from_mat(path, add_table_attrs=True)
+        named = ((name, one) for name, one in variables.items() if not name.startswith("__"))
+        return to_recording({k: v for name, one in named for k, v in _leaves(one, (name,))}, ".")
 
 
 def _leaves(value: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            if not key.startswith("__"):
-                yield from _leaves(inner, (*keys, key))
-    elif isinstance(value, list) and not all(np.isscalar(one) for one in value):
-        for place, inner in enumerate(value, 1):
-            yield from _leaves(inner, (*keys, str(place)))
-    elif isinstance(value, np.ndarray | np.generic | list | int | float | str):
-        yield keys, value
+    """Arrays of numbers, times or text. Any other object is passed over."""
+    if isinstance(value, pd.DataFrame):
+        if value.index.dtype.kind in "mM":  # a timetable
+            yield (*keys, str(value.index.name or "Time")), value.index.to_numpy()
+        units = [*value.attrs.get("varUnits", ())] or [""] * value.shape[1]
+        for name, unit in zip(value, units, strict=False):
+            if value[name].dtype.kind in "biufmM":
+                yield (*keys, str(name)), value[name].to_numpy()
+                yield from [((*keys, str(name), "unit"), unit)] * bool(unit)
+    elif not isinstance(value, np.ndarray) or not value.size:
+        return
+    elif value.dtype.names:
+        for place, one in enumerate(value.ravel(), 1):
+            own = (*keys, str(place)) if value.size > 1 else keys
+            for name in value.dtype.names:
+                yield from _leaves(one[name], (*own, name))
+    elif value.dtype.kind == "O":
+        cells = value.ravel()
+        if all(
+            isinstance(one, np.ndarray) and one.size == 1 and one.dtype.kind in "Uiuf"
+            for one in cells
+        ):
+            yield keys, [one.item() for one in cells]
+        else:
+            for place, inner in enumerate(cells, 1):
+                yield from _leaves(inner, (*keys, str(place)))
+    else:
+        yield keys, value.tolist() if value.dtype.kind == "T" else value

@@ -11,16 +11,16 @@ from backbead.core.errors import parsing
 from backbead.core.limits import require_samples
 from backbead.files.recording import CUT_OFF, ChannelFile, channel_of
 
-_HEADER_BYTES = 2**20
-
 
 def read(path: Path) -> ChannelFile:
     with parsing("a WAV file"), path.open("rb") as file:
-        head = file.read(_HEADER_BYTES)
-        at = head.index(b"fmt ") + 8
-        channels, frame_bytes = struct.unpack_from("<2xH8xH", head, at)
-        start = head.index(b"data", at) + 8
-        (declared,) = struct.unpack_from("<I", head, start - 4)
+        head = file.read(12)
+        while (chunk := struct.unpack("<4sI", file.read(8)))[0] != b"data":
+            after = file.tell() + chunk[1] + chunk[1] % 2
+            if chunk[0] == b"fmt ":
+                channels, frame_bytes = struct.unpack("<2xH8xH", file.read(14))
+            file.seek(after)
+        start, declared = file.tell(), chunk[1]
         stored = path.stat().st_size - start
         # A recorder that loses power leaves the length at 0, or at what it had planned.
         is_whole = 0 < declared <= stored or head.startswith(b"RF64")
@@ -34,6 +34,8 @@ def read(path: Path) -> ChannelFile:
         rate_hz, samples = wavfile.read(io.BytesIO(data))
     if frame_bytes == 3 * channels:
         samples = samples >> 8  # the library shifts 24 bits to the top of 32
+    elif samples.dtype == np.uint8:
+        samples = samples.astype(np.int16) - 128  # at this depth alone, the format has no sign
     unit = None if samples.dtype.kind == "f" else "counts"
     rows = np.reshape(samples, (-1, channels)).T
     return ChannelFile(

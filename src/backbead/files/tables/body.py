@@ -55,6 +55,8 @@ class Body:
                     skip_blank_lines=not by_row,
                 )
         except (ValueError, OverflowError) as error:
+            if "out of memory" in str(error):
+                raise MemoryError from None
             raise InputError(
                 f"its rows cannot be told apart ({str(error).strip()}). Is a quotation mark open?"
             ) from None

@@ -39,7 +39,7 @@ _NUMBER = (
 )
 _CLOCK = (
     r"^(?:.*[ T_])?(?:(?P<h>\d+):)?(?P<m>\d\d?):(?P<s>\d\d?(?:[.,]\d+)?)(?::(?P<part>\d+))?"
-    r" *(?:[AaPp]\.?[Mm]\.?)? *(?:Z|UTC|[+-]\d\d:?\d\d)?$"
+    r" *(?:[AaPp]\.?[Mm]\.?)? *(?:Z|UTC|GMT)?(?:(?P<zone_h>[+-]\d\d)(?::?(?P<zone_m>\d\d))?)?$"
 )
 _DATE = r"\d{1,4}[./-]\d\d?[./-]\d{2,4}"
 _EITHER = r"[1-9]\d{0,2}[.,]\d{3}"
@@ -77,8 +77,10 @@ def clock_seconds(cells: Cells) -> Array | None:
     _refuse(cells, parts["s"].isna() & (text != ""), "where a clock time belongs")
     parts["s"] = parts["s"].str.replace(",", ".")
     parts["part"] = "0." + parts["part"].str.zfill(3)
-    hours, minutes, seconds, part = parts.astype(float).to_numpy().T
+    hours, minutes, seconds, part, zone_h, zone_m = parts.astype(float).to_numpy().T
     time_s = 3600 * np.nan_to_num(hours) + 60 * minutes + seconds + np.nan_to_num(part)
+    zone_s = np.nan_to_num(3600 * zone_h + np.copysign(60 * np.nan_to_num(zone_m), zone_h))
+    time_s -= zone_s - zone_s[0]  # it changes with summer time
     # A clock starts again at midnight, at one o'clock, or, without hours, each hour.
     known = ~np.isnan(time_s)
     time_s[known] = np.unwrap(time_s[known], period=3600 if np.isnan(hours).all() else 12 * 3600)

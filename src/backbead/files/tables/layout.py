@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from backbead.core.errors import InputError
 from backbead.core.text import garbled_hint, squeezed
+from backbead.files.notes import is_key, noted_names, notes_in
 from backbead.files.tables.cells import NO_VALUE, is_value
 from backbead.files.units import SECONDS, is_unit, split_unit
 
@@ -84,7 +85,23 @@ def by_numbers(rows: Rows) -> Layout:
     if not above and rows[filled[0]] in _column_numbers(len(rows[filled[0]])):
         return Layout(rows[filled[0]], [], filled[0], filled[0] + 1, readings)
     header, units = _header_rows(rows, above[-3:], readings)
+    if header is not None and _is_setting(rows, header, above, readings):
+        header, units = None, []
     return Layout([] if header is None else rows[header], units, header, filled[start], readings)
+
+
+def _is_setting(rows: Rows, header: int, above: list[int], readings: tuple[int, ...]) -> bool:
+    """Whether that row is a note as wide as the data, where another note names the channels."""
+
+    def names_channels(some: Rows) -> bool:
+        notes = notes_in(some)
+        return any(noted_names(notes, len(readings) - time)[0] for time in (0, 1)[: len(readings)])
+
+    key, *rest = [cell for cell in rows[header] if cell] or [""]
+    # 'Second,Volt,Volt' is a header, and 'HUnit,s,s' is none.
+    is_alike = len(set(rest)) == 1 < len(rest) and not is_unit(key) and "time" not in key.lower()
+    is_note = is_alike or is_key(re.split("[:=]", key)[0]) or all(map(is_value, rest or [""]))
+    return is_note and names_channels([rows[n] for n in above])
 
 
 def _after_summaries(rows: Rows, starts: list[int], readings: tuple[int, ...]) -> int:

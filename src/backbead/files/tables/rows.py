@@ -1,12 +1,14 @@
 """From a file to text, and from lines of text to cells."""
 
 import csv
+import gzip
 import re
 from pathlib import Path
 
-from backbead.core.errors import InputError
-from backbead.core.limits import require_columns, require_table_bytes
+from backbead.core.errors import InputError, parsing
+from backbead.core.limits import MAX_TABLE_BYTES, require_columns, require_table_bytes
 from backbead.core.text import decode
+from backbead.files.kinds import unpacked
 
 SPACES = " "
 _SEPARATORS = "\t;|,"
@@ -19,8 +21,15 @@ _LINE = re.compile(
 
 def read_text(path: Path, encoding: str | None, most_bytes: int = -1) -> str:
     require_table_bytes(path.stat().st_size)
-    with path.open("rb") as file:
-        data = file.read(most_bytes) + file.readline()
+    if unpacked(path) == path:
+        with path.open("rb") as file:
+            data = file.read(most_bytes) + file.readline()
+    else:
+        with parsing("a gzip file"), gzip.open(path) as packed:
+            if most_bytes < 0:  # counted first, since a small file may unpack to any size
+                require_table_bytes(packed.seek(MAX_TABLE_BYTES + 1))
+                packed.rewind()
+            data = packed.read(most_bytes) + packed.readline(2**20)
     data += b"\0" * (len(data) % 2) * (most_bytes > 0 and data.startswith(b"\xff\xfe"))
     if not data or data.isspace():
         raise InputError("the file is empty.")

@@ -154,14 +154,18 @@ def read_table(
     return next(iter(tables.values()))
 
 
+def table_text(path: Path, encoding: str | None, most_bytes: int) -> str:
+    """Of a workbook, all of its longest sheet."""
+    if path.suffix.casefold() not in WORKBOOK_SUFFIXES:
+        return read_text(path, encoding, most_bytes)
+    from backbead.files.tables.workbook import sheet_texts
+
+    return max(sheet_texts(path).values(), key=len, default="")
+
+
 def peek(path: Path, encoding: str | None) -> tuple[set[str], int]:
     """Of a table's first lines: every cell as a name, and how many rows hold several numbers."""
-    if path.suffix.casefold() in WORKBOOK_SUFFIXES:
-        from backbead.files.tables.workbook import sheet_texts
-
-        text = max(sheet_texts(path).values(), key=len, default="")
-    else:
-        text = read_text(path, encoding, _PEEKED_BYTES)
+    text = table_text(path, encoding, _PEEKED_BYTES)
     rows, _ = _split(first_lines(text, _HEAD_LINES), None)
     cells = {cell for row in rows for cell in row if not is_value(cell)}
     names = {key for cell in cells for key in layouts.name_keys(cell)}

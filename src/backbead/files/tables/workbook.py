@@ -45,7 +45,10 @@ def sheet_texts(path: Path) -> dict[str, str]:
         with CalamineWorkbook.from_path(path) as workbook:
             sheets = [one for one in workbook.sheets_metadata if one.typ == SheetTypeEnum.WorkSheet]
             opened = (workbook.get_sheet_by_name(s.name, load_merged_cells=False) for s in sheets)
-            return {one.name: _text(one.to_python(skip_empty_area=False)) for one in opened}
+            return {
+                one.name: _text(one.to_python(skip_empty_area=False, preserve_errors=True))
+                for one in opened
+            }
 
 
 def _require_size(path: Path) -> None:

@@ -15,7 +15,7 @@ from av.container import Flags
 from backbead.core.errors import InputError
 from backbead.core.rig import Rig
 from backbead.core.secrets import redacted
-from backbead.files.video import grey
+from backbead.files.video import display_of, grey
 from backbead.live.intake import Intake
 from backbead.sensors.registry import FRAMES
 
@@ -99,7 +99,7 @@ class CameraSource:
     ) -> None:
         """Timed by arrival: the timestamps of MJPEG are made up."""
         asked_s = waited_s = shown_s = time.monotonic()
-        has_begun = False
+        display = None
         for packet in _packets(camera, stop):
             arrived_s = time.monotonic()
             # If there is always a packet waiting, the pictures grow older unseen.
@@ -108,9 +108,9 @@ class CameraSource:
                 raise InputError("it sends more than this PC can decode. Lower its rate or size")
             frames = _whole_frames(packet)
             for frame in frames or ():
-                intake.push_camera_frame(grey(frame), shown_s := arrived_s)
-                has_begun = True
-            intake.flows[FRAMES].lost += has_begun and frames is None
+                display = display or display_of(frame, camera.streams.video[0])
+                intake.push_camera_frame(display(grey(frame)), shown_s := arrived_s)
+            intake.flows[FRAMES].lost += display is not None and frames is None
             if arrived_s - shown_s > _KEYFRAME_WITHIN_S:
                 raise InputError("none of its pictures can be decoded. Does it send keyframes?")
             asked_s = time.monotonic()

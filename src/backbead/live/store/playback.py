@@ -1,5 +1,6 @@
 """A stored weld's waveforms and frames, for scrubbing through."""
 
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from backbead.core.arrays import Array
 from backbead.core.errors import about
 from backbead.core.rig import SignalRig
 from backbead.core.signal import Signal
-from backbead.files.signal import read_recording, to_signal
+from backbead.files.reading import read_recording
+from backbead.files.signal import to_signal
 from backbead.files.video import frame_at
 from backbead.live.store.database import Store
 from backbead.live.store.history import NotFoundError, StoredWeld
@@ -38,7 +40,10 @@ def recorded_weld(store: Store, stored: StoredWeld) -> Weld:
     if stored.folder is None or not (store.folder / stored.folder / "welds.csv").exists():
         why = f": {stored.recording_note}" if stored.recording_note else ""
         raise NotFoundError(f"{stored.title} has no recording{why}.")
-    return read_campaign(store.folder / stored.folder).welds[0]
+    weld = read_campaign(store.folder / stored.folder).welds[0]
+    # Release 0.1.0 has stored the rate that was expected, beside the frames' true times.
+    camera = weld.rig.camera.model_copy(update={"fps": None})
+    return replace(weld, rig=weld.rig.model_copy(update={"camera": camera}))
 
 
 def waveform(weld: Weld, start_s: float, end_s: float | None, columns: int) -> Waveform:

@@ -102,6 +102,8 @@ def _as_recorded(camera: CameraRig, shrink: int, is_raw: bool, is_deep: bool) ->
             **dict.fromkeys(
                 ("source", "ca_file", "producer", "exposure_us", "pixel_format", "size_px")
             ),
+            "fps": None,  # its frames have their own times
+            "video_time": None,
             "bits": 16 if is_deep and not is_raw else camera.bits,
             "mm_per_px": camera.mm_per_px and camera.mm_per_px * shrink,
             "points_px": points,

@@ -75,7 +75,7 @@ class CameraSensor(SensorKind):
     )
 
     def open(self, path: Path, rig: Rig) -> FrameRecording:
-        return FrameRecording(path, rig.camera.fps)
+        return FrameRecording(path, rig.camera)
 
     def prepare(self, data: Any, rig: Rig) -> ReducedFrame:
         return reduce_frame(data, rig.camera)
