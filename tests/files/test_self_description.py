@@ -376,3 +376,11 @@ def test_a_name_cannot_command_the_terminal(tmp_path, cli):
     (tmp_path / "welds.csv").write_text("weld,signal\nA\x1b[2J,a.csv\nB\x1b]0;x,gone.csv\n")
     output = cli("inspect", tmp_path).output
     assert ("\x1b" in output, "A\\x1b[2J" in output) == (False, True)
+
+
+def test_rates_that_cannot_be_matched_to_channels_are_not_taken_for_one(tmp_path):
+    head = "TraceName,Current,Voltage\nSampleRate,2000,1000\n"
+    with pytest.raises(InputError):
+        read_signal(
+            table(tmp_path / "a.csv", [""] * 9000, CURRENT_A, VOLTAGE_V, VOLTAGE_V, head=head)
+        )

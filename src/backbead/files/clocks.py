@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 
@@ -61,19 +60,16 @@ def looks_like_time(first: Channel) -> bool:
 
 
 def with_fractions(channels: list[Channel]) -> list[Channel]:
-    """A time in whole seconds gets its fraction from the next channel, if that is one."""
-    for place, (time, part) in enumerate(pairwise(channels)):
+    """A time in whole seconds gets its fraction from another channel, most likely the next."""
+    for place, time in enumerate(channels):
         head = time.values[:3]
         is_whole = len(head) == 3 and (head == head.round()).all() and 0 in np.diff(head)
         is_seconds = roles.TIME.units.factor(time.unit or "s") == 1
-        if (
-            is_whole
-            and is_seconds
-            and roles.quantity_of(time) is roles.TIME
-            and (time_s := _joined_s(time.values, part)) is not None
-        ):
-            joined = replace(time, values=time_s, unit="s")
-            return [*channels[:place], joined, *channels[place + 1 :]]
+        if is_whole and is_seconds and roles.quantity_of(time) is roles.TIME:
+            for part in (*channels[place + 1 :], *channels[:place]):
+                if (time_s := _joined_s(time.values, part)) is not None:
+                    joined = replace(time, values=time_s, unit="s")
+                    return [*channels[:place], joined, *channels[place + 1 :]]
     return channels
 
 
@@ -186,7 +182,8 @@ def timing(channel: Channel, wiring: SignalRig) -> Timing:
         return Timing(float(f"{rate_hz:.7g}"), start_s, rows)
     stamped_hz, places = place_samples(time_s)
     found = Timing(stamped_hz, start_s, rows, places)
-    if places is None and (lost := lost_between_ticks(time_s)):
+    stated_hz = rate_hz if rate_hz and abs(rate_hz / stamped_hz - 1) < 0.05 else None
+    if places is None and (lost := lost_between_ticks(time_s, stated_hz)):
         found = replace(found, damage=f"by its clock, {lost:,} samples are missing")
     # Stamps without a unit are seconds, unless they would then be too slow for any weld.
     if time.unit or wiring.time.scale or stamped_hz >= _SLOWEST_HZ:

@@ -89,6 +89,8 @@ def noted_rate_hz(notes: Notes) -> float | None:
             continue
         if amount[1].isdecimal() and re.match(r"\d{3}\b", "".join(values[1:2])):
             continue  # the same, split at its comma
+        if len(set(values)) > 1 and all(map(_AMOUNT.fullmatch, values)):
+            return None  # one for each channel
         number = float(amount[1].replace(",", "."))
         after = values[1] if len(values) > 1 and not _AMOUNT.fullmatch(values[1]) else ""
         unit = amount[2].strip() or split_unit(key)[1] or after

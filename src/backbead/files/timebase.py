@@ -76,22 +76,21 @@ def agrees_with(time_s: Array, rate_hz: float) -> bool:
     return bool(np.ptp(time_s - np.arange(len(time_s)) / rate_hz) <= allowed_s)
 
 
-def lost_between_ticks(time_s: Array) -> int:
-    """On a clock that is too coarse to place a gap: one tick has far fewer rows than the others."""
+def lost_between_ticks(time_s: Array, stated_hz: float | None) -> int:
+    """On a clock that is too coarse to place a gap: one tick has far fewer rows than it should."""
     if len(time_s) < 3 or 0 not in np.diff(time_s[:3]):
         return 0
     rows = np.flatnonzero(np.diff(time_s)) + 1
-    ticks_s = np.diff(time_s[rows])
-    if (
-        len(rows) < 4
-        or not np.median(ticks_s) > _MAX_TICK_S
-        or np.ptp(ticks_s) > 1e-3 * ticks_s.min()
-    ):
+    ticks_s, counts = np.diff(time_s[rows]), np.diff(rows)
+    if not len(counts) or ticks_s.min() <= _MAX_TICK_S or np.ptp(ticks_s) > 1e-3 * ticks_s.min():
         return 0
-    counts = np.diff(rows)
-    short = np.median(counts) - counts
+    if len(counts) < 3:
+        short, jitter = stated_hz * ticks_s - counts if stated_hz else 0 * counts, 0.0
+    else:
+        short = np.median(counts) - counts
+        jitter = float(np.median(np.abs(short)))
     lost = min(short.max(), short.sum())  # a late stamp is made up by the next
-    return round(lost) if lost > 2 + 5 * np.median(np.abs(short)) else 0
+    return round(lost) if lost > 2 + 5 * jitter else 0
 
 
 def _rate_within_digits(time_s: Array) -> float | None:
