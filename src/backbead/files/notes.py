@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from backbead.core.text import folded, squeezed
 from backbead.files.units import SECONDS, split_unit
@@ -89,7 +89,7 @@ def noted_rate_hz(notes: Notes) -> float | None:
             continue
         if amount[1].isdecimal() and re.match(r"\d{3}\b", "".join(values[1:2])):
             continue  # the same, split at its comma
-        if len(set(values)) > 1 and all(map(_AMOUNT.fullmatch, values)):
+        if len(set(takewhile(_AMOUNT.fullmatch, values))) > 1:
             return None  # one for each channel
         number = float(amount[1].replace(",", "."))
         after = values[1] if len(values) > 1 and not _AMOUNT.fullmatch(values[1]) else ""
