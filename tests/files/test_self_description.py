@@ -16,7 +16,9 @@ from scipy.io import savemat, wavfile
 
 import backbead
 from backbead import InputError, read_signal
+from backbead.campaign.inputs import find_welds
 from backbead.campaign.scan import read_scan
+from backbead.report.stamps import input_key
 
 RATE_HZ = 2000
 TIME_S = np.arange(9000) / RATE_HZ
@@ -79,6 +81,9 @@ def test_instruments_layouts(samples_of_cases, name, rate_hz, count, missing):
         ("Time,part", 1e6, True),
         ("time_s,nanos", 1e9, False),
         ("seconds,frac", 1, False),
+        ("sec,nanosec", 1e9, False),
+        ("tv_sec,tv_nsec", 1e9, False),
+        ("Time,us", 1e6, True),
     ],
 )
 def test_a_fraction_in_the_next_column_shows_lost_rows(tmp_path, head, per_s, clock):
@@ -171,7 +176,13 @@ def test_a_preamble_as_wide_as_the_data(tmp_path):
 
 @pytest.mark.parametrize(
     "names",
-    [("scale_factor", "add_offset"), ("YInc", "YOrg"), ("scale", "offset"), ("gain", "bias")],
+    [
+        ("scale_factor", "add_offset"),
+        ("YInc", "YOrg"),
+        ("scale", "offset"),
+        ("scale_factor", "offset"),
+        ("gain", "bias"),
+    ],
 )
 def test_a_groups_scale_is_applied_or_asked_for(tmp_path, names):
     with h5py.File(tmp_path / "a.h5", "w") as file:
@@ -261,9 +272,6 @@ def test_a_file_for_each_channel_is_one_weld(tmp_path, names, cli):
 
 
 def test_a_result_rests_on_each_channels_file(tmp_path):
-    from backbead.campaign.inputs import find_welds
-    from backbead.report.stamps import input_key
-
     table(tmp_path / "ch1.csv", TIME_S, CURRENT_A, head="t,x")
     keys = set()
     for shift_v in (0, 1):
@@ -384,3 +392,57 @@ def test_rates_that_cannot_be_matched_to_channels_are_not_taken_for_one(tmp_path
         read_signal(
             table(tmp_path / "a.csv", [""] * 9000, CURRENT_A, VOLTAGE_V, VOLTAGE_V, head=head)
         )
+
+
+def test_either_channels_file_gets_the_welds_row(tmp_path):
+    table(tmp_path / "a_current.csv", TIME_S, CURRENT_A, head="t,x")
+    table(tmp_path / "a_voltage.csv", TIME_S, VOLTAGE_V, head="t,x")
+    (tmp_path / "welds.csv").write_text("weld,signal,broke_off\na,a_current.csv,wire jam\n")
+    (weld,) = find_welds(tmp_path / "a_voltage.csv", None, None)
+    assert "wire jam" in weld.broke_off
+
+
+def test_a_wav_that_goes_on_beyond_its_header_is_read_and_not_trusted(tmp_path):
+    samples = np.column_stack([CURRENT_A, VOLTAGE_V]).astype("<f4")
+    wavfile.write(path := tmp_path / "a.wav", RATE_HZ, samples[:4000])
+    path.write_bytes(path.read_bytes() + samples[4000:].tobytes())
+    signal = read_signal(path, rig=backbead.Rig(signal={"current": 1, "voltage": 2}))
+    assert (len(signal.current_a), bool(signal.damage)) == (9000, True)
+
+
+def test_a_coarse_clock_that_is_slower_than_the_header_shows_a_loss(tmp_path):
+    kept = np.arange(9000) % 2000 < 1900
+    clock = [f"09:10:{int(s + 11)}" for s in TIME_S[kept]]
+    path = table(
+        tmp_path / "a.csv",
+        clock,
+        CURRENT_A[kept],
+        VOLTAGE_V[kept],
+        head="Sampling period,500us\nTime,I,U",
+    )
+    assert "header says 2,000" in read_signal(path).damage
+
+
+@pytest.mark.parametrize(
+    ("note", "is_damaged"),
+    [
+        ({"LostSamples": 1e4}, True),
+        ({"status": "aborted"}, True),
+        ({"dropped_samples": 0, "missing_data": -999}, False),
+    ],
+)
+def test_an_attribute_that_states_a_loss(tmp_path, note, is_damaged):
+    savemat(tmp_path / "a.mat", {"I": CURRENT_A, "U": VOLTAGE_V, "Fs": RATE_HZ} | note)
+    assert bool(read_signal(tmp_path / "a.mat").damage) == is_damaged
+
+
+def test_no_return_is_no_bead(tmp_path):
+    distances_mm = np.full((20, 41), 30.0)
+    distances_mm[5:15, 15:26] = 0
+    np.savetxt(tmp_path / "a.csv", distances_mm, delimiter=",")
+    rig = backbead.Rig(scan={"along_mm": 0.5, "across_mm": 0.25, "readings": "distance"})
+    assert [one.state for one in read_scan(tmp_path / "a.csv", rig).labels] == [
+        "incomplete",
+        "ignore",
+        "incomplete",
+    ]

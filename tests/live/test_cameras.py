@@ -14,7 +14,7 @@ from av.container import Flags
 
 import backbead
 from backbead.live.sources.camera import CameraSource, opening
-from backbead.live.sources.genicam import grey_picture
+from backbead.live.sources.genicam import GenicamSource, grey_picture
 from helpers import filmed_weld
 from peers import H264Camera, MjpegCamera, self_signed, until
 
@@ -206,10 +206,8 @@ def test_incomplete_frames_are_counted_and_an_unplugged_camera_is_found_again(
     assert until(lambda: monitor.state.record().ready)
 
 
-def test_the_exposure_is_set_by_hand_under_either_name():
-    from backbead.live.sources.genicam import GenicamSource
-
-    rig = backbead.Rig(camera={"producer": __file__, "exposure_us": 150})
+def test_the_exposure_is_fixed_under_either_name(viky):
+    rig = backbead.Rig(camera=viky | {"exposure_us": 150})
     for name in ("ExposureTime", "ExposureTimeAbs"):
         own = {
             name: SimpleNamespace(value=9e3),

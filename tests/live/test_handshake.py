@@ -196,6 +196,10 @@ def test_a_stall_that_is_not_made_up_is_a_gap_of_its_length(wired):
     assert spans[-1].end_mm == pytest.approx(20, abs=0.3)
 
 
+def test_no_defect_that_would_be_reported_fits_into_what_a_sender_drops_unnoticed(wired):
+    assert stalled_seam(wired(), "losing", 3).result == "undecided"
+
+
 def test_a_stall_over_a_change_of_parts_passes_neither(wired):
     cell = wired()
     cell.write(part="A", seam_active=True)

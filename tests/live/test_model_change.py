@@ -54,7 +54,7 @@ def test_a_bad_file_leaves_the_old_model_running_with_a_fault(
     if fault == "deleted":
         live.unlink()
     (problem,) = until(lambda: monitor.status().health.problems)
-    assert "slow.backbead cannot be used" in problem
+    assert "slow.backbead cannot be used" in problem == monitor.state.record().detail
     assert monitor.status().model_sha256 == hashlib.sha256(old).hexdigest()
     live.write_bytes(old)
     until(lambda: not monitor.status().health.problems)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from playwright.sync_api import expect
 import backbead
 from backbead.live.store import history
 from helpers import filmed_weld, held_weld, one_after_another, push, stored, write_signal
-from peers import free_port, until
+from peers import Logger, free_port, until
 
 pytestmark = pytest.mark.slow
 
@@ -85,6 +86,39 @@ def test_typed_and_marked_spans_outlast_the_page_and_are_saved_once(page, welded
     press(page, "Discard")
     page.reload()
     expect(page.locator("#labels output")).to_be_empty()
+
+
+def test_each_tab_keeps_its_own_draft(page, welded):
+    tabs = page, page.context.new_page()
+    for tab in tabs:
+        tab.goto(f"{welded.url}#weld?id=1")
+        expect(tab.locator("#labels")).to_be_visible()
+    for tab, end_mm in zip(tabs, (5, 12), strict=True):
+        type_span(tab, 0, end_mm, "complete")
+    press(tabs[1], "Save labels")
+    expect(tabs[1].locator("#labels output")).to_have_text("Saved.")
+    page.reload()
+    expect(page.get_by_label("To, mm", exact=True)).to_have_value("5")
+
+
+def test_an_ok_is_no_longer_green_once_the_next_part_is_named(page, start, model):
+    port = free_port()
+    monitor = start(
+        model,
+        rig=backbead.Rig(
+            signal={"source": f"tcp://:{port}", "rate_hz": 1e4}, cell={"weld_gap_s": 0.5}
+        ),
+    )
+    page.goto(monitor.url)
+    with closing(Logger(port)) as logger:
+        until(lambda: monitor.state.record().ready)
+        monitor.identify(part="N1")
+        logger.weld(GOOD)
+        expect(page.locator("#state.tone-good")).to_contain_text("✓ OK")
+        expect(page.locator("#glance")).to_have_text("Last weld ✓ OK")
+        monitor.identify(part="N2")
+        expect(page.locator("#state")).to_contain_text("The last weld was OK: weld-1 · part N1")
+        expect(page.locator(".tone-good")).to_have_count(0)
 
 
 def test_a_second_persons_labels_are_not_replaced_unseen(page, welded):
@@ -169,7 +203,7 @@ def test_the_history_counts_chooses_and_pages_through_all_and_keeps_its_place(pa
         label(welded, weld, [SPAN | {"end": 1}], unit="s")
     label(welded, 130, [], unit="s")
     page.goto(f"{welded.url}#history?part=men-ä1")
-    expect(page.locator("#total")).to_have_text("50 of 130 welds shown; 3 labelled in all.")
+    expect(page.locator("#total")).to_have_text("50 of 130 welds shown; 3 of them labelled.")
     expect(page.get_by_role("cell", name="labelled")).to_have_count(0)
     press(page, "Choose the labelled")
     press(page, "Export 3 as a campaign", click_count=2)

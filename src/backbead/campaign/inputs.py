@@ -187,10 +187,12 @@ class _Finder:
         # If two rows share a file, one that broke off counts.
         welds.sort(key=lambda weld: bool(weld.broke_off))
         listed = [(path, weld) for weld in welds for path in weld.recordings.values()]
+        channels = ((w, channel_files(w.signal, w.rig.signal.encoding)) for w in welds if w.signal)
+        beside = {path.resolve(): weld for weld, files in channels for path in files}
         # A row also speaks of its file in another format, and of one that has been moved.
         rows = {_without_suffix(path): weld for path, weld in listed}
         rows |= {Path(path.stem.casefold()): weld for path, weld in listed if not path.exists()}
-        return rows | {path.resolve(): weld for path, weld in listed}
+        return rows | beside | {path.resolve(): weld for path, weld in listed}
 
     def _weld(self, path: Path) -> Weld:
         rig, row = self._rig_in(rig_folder(path)), self.row_of(path)

@@ -118,13 +118,14 @@ def _from_profiles(
     if len(np.unique(position_mm[placed])) < 2:
         raise InputError("a scan needs profiles at two positions or more.")
     level_mm = np.nanmedian(z_mm) if not np.isnan(z_mm).all() else 0.0
-    if level_mm > _OUT_OF_RANGE_MM / 5 and not rig.readings:
+    if abs(level_mm) > _OUT_OF_RANGE_MM / 5 and not rig.readings:
         raise InputError(
             f"its plate lies at {level_mm:.0f} mm, so these may be distances from the scanner, in "
             "which a bead looks like a groove. Say which they are in rig.toml:\n  [scan]\n"
             '  readings = "distance"  # or "height", if a bead has the larger values'
         )
-    z_mm[np.abs(z_mm - level_mm) > _OUT_OF_RANGE_MM] = np.nan
+    is_no_return = (z_mm == 0) & (abs(level_mm) > _OUT_OF_RANGE_MM / 10)
+    z_mm[is_no_return | (np.abs(z_mm - level_mm) > _OUT_OF_RANGE_MM)] = np.nan
     height_mm = -z_mm if rig.readings == "distance" else z_mm
     return bead_heights(
         position_mm[placed], across_mm[placed], height_mm[placed], hole_mm=rig.hole_mm

@@ -125,7 +125,8 @@ class Pipeline:
         self._defect_mm = self._defect_mm + length_mm if verdict.is_defect else 0.0
         is_long = self._defect_mm >= self._rig.judging.min_defect_mm - 1e-6
         if verdict.is_defect and is_long and verdict.state not in self.alarm.raised:
-            self.alarm.raise_for(verdict.state, self._time_s, step.start_mm)  # it had missed this
+            # It had missed this. The record says where the torch was, as for any alarm.
+            self.alarm.raise_for(verdict.state, self._time_s, self.alarm.position_mm)
         for name, value in verdict.values.items() if step.settled else ():
             self._sums[verdict.state, name] += value, 1
 

@@ -32,7 +32,7 @@ TIME = Quantity(
     "time times timestamp timestamps datetime elapsed zeit uhrzeit zeitstempel messzeit "
     "seconds temps tiempo tempo",
     "시간 시각 时间 时刻 時間 時刻",
-    "t second",
+    "t second sec secs",
 )
 CURRENT = Quantity(
     "current",

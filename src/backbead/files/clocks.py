@@ -65,11 +65,13 @@ def with_fractions(channels: list[Channel]) -> list[Channel]:
         head = time.values[:3]
         is_whole = len(head) == 3 and (head == head.round()).all() and 0 in np.diff(head)
         is_seconds = roles.TIME.units.factor(time.unit or "s") == 1
-        if is_whole and is_seconds and roles.quantity_of(time) is roles.TIME:
-            for part in (*channels[place + 1 :], *channels[:place]):
+        if is_whole and is_seconds and roles.candidates([time], roles.TIME):
+            for other in (*channels[place + 1 :], *channels[:place]):
+                is_unit = not other.unit and roles.TIME.units.factor(other.name)
+                part = replace(other, unit=other.name) if is_unit else other
                 if (time_s := _joined_s(time.values, part)) is not None:
-                    joined = replace(time, values=time_s, unit="s")
-                    return [*channels[:place], joined, *channels[place + 1 :]]
+                    changed = {time: replace(time, values=time_s, unit="s"), other: part}
+                    return [changed.get(one, one) for one in channels]
     return channels
 
 
@@ -185,6 +187,11 @@ def timing(channel: Channel, wiring: SignalRig) -> Timing:
     stated_hz = rate_hz if rate_hz and abs(rate_hz / stamped_hz - 1) < 0.05 else None
     if places is None and (lost := lost_between_ticks(time_s, stated_hz)):
         found = replace(found, damage=f"by its clock, {lost:,} samples are missing")
+    ratio = (channel.rate_hz or stamped_hz) / stamped_hz
+    # An export may keep every second or tenth sample, under the logger's header.
+    if ratio > 1.01 and abs(ratio / round(ratio) - 1) > 0.01 and 0 in np.diff(time_s[:3]):
+        rates = f"{stamped_hz:,.0f} Hz, and its header says {channel.rate_hz:,.0f}"
+        found = replace(found, damage=f"samples are missing: its clock gives {rates}")
     # Stamps without a unit are seconds, unless they would then be too slow for any weld.
     if time.unit or wiring.time.scale or stamped_hz >= _SLOWEST_HZ:
         return found

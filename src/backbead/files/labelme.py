@@ -63,7 +63,7 @@ def _coco_outline(
         try:
             outlines = [np.array(polygon, float).reshape(-1, 2) for polygon in polygons]
         except _MALFORMED:
-            raise InputError("its pool is a mask. Export it as a polygon.") from None
+            raise InputError("its pool is a mask, or malformed. Export it as a polygon.") from None
         homes = (
             path.parent,
             path.parent / "images",

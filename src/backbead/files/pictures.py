@@ -86,7 +86,7 @@ def stack_fps(path: Path) -> float | None:
 
     with parsing("a TIFF"), tifffile.TiffFile(path) as tiff:
         stated = tiff.imagej_metadata or {}
-        factor = SECONDS.factor(stated.get("tunit", "s"))
+        factor = SECONDS.factor(stated.get("tunit", "s").replace("\\u00B5", "u"))
         return 1 / (stated["finterval"] * factor) if factor and stated.get("finterval") else None
 
 

@@ -110,7 +110,9 @@ class Cell:
     @property
     def problem(self) -> str | None:
         """What keeps the next weld from being ok."""
-        return "; ".join(self._objections()) or None
+        is_unknown = bool(self._setups) and self.inputs.job not in self._setups
+        unknown = [f"job {self.inputs.job} is not in the rig"] * is_unknown
+        return "; ".join([*self._objections(), *unknown]) or None
 
     def identify(self, part: str, seam: str) -> dict[str, str]:
         """From a person or a caller, who thereby also says that the next weld is a new seam."""

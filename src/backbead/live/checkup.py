@@ -200,5 +200,5 @@ def _delay(subject: str, setup: Setup, blocks: list[Block], shot: Shot | None) -
     return Check(
         f"{subject} latency",
         True,
-        f"from a clear defect to the alarm, about {1000 * total_s:.0f} ms{in_mm}: {parts}",
+        f"from a sudden, clear defect to the alarm, about {1000 * total_s:.0f} ms{in_mm}: {parts}",
     )

@@ -12,6 +12,8 @@ SILENT_S = 0.35
 _RATE_OVER_S = 2.0
 _CLOCK_OVER_S = 10.0
 _MOST_LAG_S, _STEADY_S = 0.2, 0.05
+_MOST_LOST_S = 0.13
+"""Less than the shortest defect that is reported, so that none fits into what is dropped."""
 _CAUGHT_UP_S = 0.25
 _SLOT_S, _RECENT_SLOTS, _SLOTS = 0.1, 6, 20
 
@@ -73,7 +75,8 @@ class Lag:
     Samples arrive late and never early, so the least delay of the last half second counts.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_hardware: bool) -> None:
+        self._allowed_s = _MOST_LOST_S if is_hardware else _MOST_LAG_S
         self._received_s = self._last_s = self._gained_s = self._gaining_s = 0.0
         self._least_s = self._accepted_s = self._delay_s = math.inf
         self._slots: deque[tuple[int, float]] = deque(maxlen=_SLOTS)
@@ -107,7 +110,7 @@ class Lag:
     def behind_s(self) -> float:
         """0 while it keeps up."""
         lag_s = self._recent_s() - self._accepted_s if self._slots else 0.0
-        return lag_s if lag_s > _MOST_LAG_S else 0.0
+        return lag_s if lag_s > self._allowed_s else 0.0
 
     @property
     def is_catching_up(self) -> bool:

@@ -27,8 +27,8 @@ _CALLERS_PATIENCE_S = (0.55, 0.8)
 class _Samples:
     """Where one sampled source stands."""
 
-    def __init__(self) -> None:
-        self.next, self.lag, self.rest = 0, Lag(), np.zeros((0, 0))
+    def __init__(self, lag: Lag) -> None:
+        self.next, self.lag, self.rest = 0, lag, np.zeros((0, 0))
         self.connections = 0
         self.held: list[Array] = []
         self.resumed_s = 0.0
@@ -61,7 +61,11 @@ class Intake:
         """A new recording, whose time starts at 0. `sources` are their names by the sensor."""
         with self._lock:
             self._clock, self._detectors = SampleClock(), dict[str, Detector]()
-            self._samples = {name: _Samples() for name in sources if self.kinds[name].is_sampled}
+            self._samples = {
+                name: _Samples(Lag(is_hardware=self.from_hardware))
+                for name in sources
+                if self.kinds[name].is_sampled
+            }
             self.shots: dict[str, Shot] = {}
             """Each camera's newest."""
             self.flows = {
@@ -105,7 +109,11 @@ class Intake:
         with self._lock:
             is_whole = False
             if after_a_gap:
-                own.lag, own.connections, own.held = Lag(), own.connections + 1, []
+                own.lag, own.connections, own.held = (
+                    Lag(is_hardware=self.from_hardware),
+                    own.connections + 1,
+                    [],
+                )
             elif self.from_hardware and flow.is_silent(now_s):
                 # A connection that has held loses nothing by itself, so the rest may yet come.
                 own.resumed_s, own.held = own.resumed_s if own.held else now_s, [*own.held, samples]

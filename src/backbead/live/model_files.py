@@ -32,6 +32,10 @@ class ModelFiles:
         self.plan, self._cell, self._store, self._rates_hz = plan, cell, store, rates_hz
         self.problems: dict[Path, str | None] = dict.fromkeys(plan.files)
 
+    @property
+    def problem(self) -> str | None:
+        return "; ".join(filter(None, self.problems.values())) or None
+
     def follow(self, stop: threading.Event) -> None:
         versions: dict[Path, tuple[int, ...]] = {}
         tries = dict.fromkeys(self.problems, 0)

@@ -106,7 +106,9 @@ class Monitor:
         listeners: list[Listener] = [self._writer.notify, self._aftermath.notify]
         self.judge = Judge(listeners, plan.clock)
         closing.callback(self._drain)
-        self.state = OutputState(self.intake, self.judge, self.cell, is_replay=bool(plan.replay))
+        self.state = OutputState(
+            self.intake, self.judge, self.cell, self.model_files, is_replay=bool(plan.replay)
+        )
         self._outputs = open_outputs(plan.rig, self.state, self.store, peers)
         listeners[:0] = [output.notify for output in self._outputs]
 
@@ -262,7 +264,7 @@ class Monitor:
         setup = now.current.weld.setup if now.current else self.intake.segmenter.setup
         replay, inputs = self.plan.replay, self.cell.inputs
         problems = [recorder.problem, self._writer.problem, replay.problem if replay else None]
-        problems += self.model_files.problems.values()
+        problems.append(self.model_files.problem)
         median_ms, p99_ms = latencies_ms(judge)
         health = Health(
             sources={sensor: flow.health() for sensor, flow in list(self.intake.flows.items())},
@@ -294,6 +296,7 @@ class Monitor:
             weld=weld_status(now.current) if now.current else None,
             last=weld_status(now.last) if now.last else None,
             is_waiting_for_ack=bool(now.last and self.state.is_news(now.last)),
+            may_be_another_part=bool(now.last and self.state.may_be_another_part(now.last)),
             simulated=setup.is_simulated,
             replay=bool(replay),
             model=setup.model.identity.file if setup.model else None,

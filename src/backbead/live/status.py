@@ -137,6 +137,8 @@ class Status:
     last: WeldStatus | None
     is_waiting_for_ack: bool
     """Whether the last result is still the news: no weld and no `ack` has followed it."""
+    may_be_another_part: bool
+    """Whether the part in the cell may no longer be that of the last result."""
     simulated: bool
     replay: bool
     cell: str | None

@@ -15,19 +15,15 @@ from backbead.core.limits import require_samples
 from backbead.core.text import squeezed
 from backbead.files.notes import Notes, noted_names, noted_rate_hz, noted_units
 from backbead.files.recording import Channel, ChannelFile, channel_of, is_readings
+from backbead.files.tables.ending import stated_loss
 
 Keys = tuple[str, ...]
 _MAX_CHANNELS_IN_MATRIX = 64
 _MAX_NOTE_VALUES = 64
-_SCALINGS = (
-    ("scalefactor", "addoffset", None),
-    ("yinc", "yorg", "yreference"),
-    ("yincrement", "yorigin", "yreference"),
-    ("ymult", "yzero", "yoff"),
-    ("slope", "intercept", None),
-    ("scale", "offset", None),
-)
-"""The names of a factor, of what is added after it, and of what is taken off before it."""
+_FACTORS = ("scalefactor", "yinc", "yincrement", "ymult", "slope", "scale")
+_OFFSETS = ("addoffset", "yorg", "yorigin", "yzero", "intercept", "offset")
+_ZEROS = ("yreference", "yoff")
+"""A value is (stored - zero) × factor + offset."""
 _SPEAKS_OF_SCALING = re.compile(
     r"[yv]?(vertical)?(scal(e|ing)\w*|gain|offset|factor|lsb|\w+percount)"
 )
@@ -71,7 +67,17 @@ def to_recording(leaves: Mapping[Keys, Any], joint: str) -> ChannelFile:
         channels += found if is_known else (replace(one, unit="counts") for one in found)
     # Short vectors beside the data are settings, and must not take a channel's place.
     longest = max((len(channel.values) for channel in channels), default=0)
-    return ChannelFile([one for one in channels if len(one.values) > min(longest / 100, 100)])
+    kept = [one for one in channels if len(one.values) > min(longest / 100, 100)]
+    return ChannelFile(kept, stated_loss(_statements(arrays), "header"))
+
+
+def _statements(arrays: Mapping[Keys, Array]) -> Iterator[str]:
+    """The single values, as a table's header would have them. A negative one is a mark."""
+    for path, array in arrays.items():
+        value = array.item() if array.size == 1 and array.dtype.kind in "SUObiuf" else None
+        if isinstance(value, str | bytes) or (isinstance(value, int | float) and value > 0):
+            key = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", path[-1])
+            yield f"{key}: {f'{value:g}' if isinstance(value, float) else _text(value)}"
 
 
 def require_size(shapes: Iterable[tuple[int, ...]]) -> None:
@@ -88,22 +94,24 @@ def _text(value: object) -> str:
 
 def _calibrated(array: Array, notes: Notes) -> tuple[Array, bool]:
     """Also whether the values are now in their unit, and not counts under a rule unknown here."""
-    numbers: dict[str | None, float] = {}
+    numbers: dict[str, float] = {}
     for key, texts in notes.items():
         with suppress(ValueError):
             (numbers[squeezed(key)],) = map(float, texts)
-    is_counts = array.dtype.kind in "iu"
     if array.dtype.kind not in "iuf":
         return array, True
-    values = (
-        np.where(array == numbers["fillvalue"], np.nan, array) if "fillvalue" in numbers else array
+    values, is_counts = array, array.dtype.kind != "f"
+    for fill in (numbers[key] for key in ("fillvalue", "missingvalue") if key in numbers):
+        values = np.where(array == fill, np.nan, values)
+    factors, offsets, zeros = (
+        [numbers[key] for key in keys if key in numbers] for keys in (_FACTORS, _OFFSETS, _ZEROS)
     )
     # A scope keeps its factors beside values that it has already scaled. netCDF does not.
-    for factor, offset, zero in _SCALINGS if is_counts else _SCALINGS[:1]:
-        if factor in numbers or (offset == "addoffset" and offset in numbers):
-            counts = values - numbers.get(zero, 0.0)
-            return counts * numbers.get(factor, 1.0) + numbers.get(offset, 0.0), True
-    others = (n for key, n in numbers.items() if _SPEAKS_OF_SCALING.fullmatch(key or ""))
+    if (is_counts and factors) or numbers.keys() & {"scalefactor", "addoffset"}:
+        is_clear = max(len({*some}) for some in (factors, offsets, zeros)) == 1
+        scaled = (values - [*zeros, 0.0][0]) * [*factors, 1.0][0] + [*offsets, 0.0][0]
+        return scaled if is_clear else values, is_clear
+    others = (n for key, n in numbers.items() if _SPEAKS_OF_SCALING.fullmatch(key))
     return values, not (is_counts and any(n not in (0, 1) for n in others))
 
 

@@ -1,6 +1,7 @@
 """Signals in WAV files. Their channels have neither names nor units."""
 
 import io
+import re
 import struct
 from pathlib import Path
 
@@ -10,6 +11,9 @@ from scipy.io import wavfile
 from backbead.core.errors import parsing
 from backbead.core.limits import require_samples
 from backbead.files.recording import CUT_OFF, ChannelFile, channel_of
+
+_TRAILING_BYTES = 512
+"""Padding, or a tag."""
 
 
 def read(path: Path) -> ChannelFile:
@@ -22,8 +26,12 @@ def read(path: Path) -> ChannelFile:
             file.seek(after)
         start, declared = file.tell(), chunk[1]
         stored = path.stat().st_size - start
-        # A recorder that loses power leaves the length at 0, or at what it had planned.
-        is_whole = 0 < declared <= stored or head.startswith(b"RF64")
+        # A recorder that loses power leaves the length at 0, as planned, or as last saved.
+        file.seek(start + declared + declared % 2)
+        goes_on = stored - declared > _TRAILING_BYTES and not re.fullmatch(
+            rb"[\w ]{4}|ID3.", file.read(4)
+        )
+        is_whole = (0 < declared <= stored and not goes_on) or head.startswith(b"RF64")
         frames = (min(declared, stored) if is_whole else stored) // frame_bytes
         require_samples(frames, frames * channels)
         file.seek(0)

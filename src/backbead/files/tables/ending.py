@@ -16,6 +16,7 @@ _STATES_A_LOSS = (
     rf"\W+((was|has been|is|wurde) )?({_STOPPED}|incomplete|unvollständig|failed|error)"
     r"|\b(data|samples?|scans?|points)[ _]+((was|were) )?(lost|loss|dropped|missing|missed)"
     r"|\b(lost|dropped|missing|missed)[ _]+(\d+ )?(data|samples|scans|points)"
+    r"|\b(warning|status|error)\W+(buffer )?over(run|flow)|buffer.?over(run|flow)\W+[1-9]"
     r"|\b(overrun|overflow)s\W+[1-9]|\berror\W+-\d{4}|disk full"
     rf"|^\W*(buffer\W?)?(overrun|overflow|({_STOPPED})\w*)\W+(yes|true|ja|1|detected|occurred)\b"
 )

@@ -12,6 +12,7 @@ from backbead.live.cell import Cell
 from backbead.live.intake import Intake
 from backbead.live.judgement import Judgement, News
 from backbead.live.judging import Judge
+from backbead.live.model_files import ModelFiles
 from backbead.live.status import vitals
 
 BEAT_S = 0.1
@@ -99,7 +100,10 @@ def detail_of(done: Judgement) -> str | None:
 class OutputState:
     """Makes the record at the moment of asking, so that it cannot go stale."""
 
-    def __init__(self, intake: Intake, judge: Judge, cell: Cell, *, is_replay: bool) -> None:
+    def __init__(
+        self, intake: Intake, judge: Judge, cell: Cell, models: ModelFiles, *, is_replay: bool
+    ) -> None:
+        self._models = models
         self._intake, self._judge, self.cell, self.is_replay = intake, judge, cell, is_replay
         self._counter_before = intake.segmenter.past.last_id
         self.name, self._lock = intake.segmenter.setup.rig.cell.name, threading.Lock()
@@ -110,13 +114,11 @@ class OutputState:
         # The segmenter knows of a new weld before judging does, and the old result is then void.
         latest, last = segmenter.latest, seen.last
         current = seen.current if seen.current and seen.current.weld is latest else None
-        result, detail = None, seen.fault or self.cell.problem
+        result, detail = None, seen.fault or self.cell.problem or self._models.problem
         setup = latest.setup if latest else segmenter.setup
         if last and self._stands(last):
             result, detail, setup = last.result, detail_of(last), last.weld.setup
-            # Without a handshake, the next part may have been welded unseen.
-            was_blind = segmenter.blind_after is last.weld and not last.weld.by_handshake
-            if result == "ok" and (seen.fault or was_blind):
+            if result == "ok" and (seen.fault or self._was_blind(last)):
                 result, detail = "undecided", seen.fault or "a source was lost after the weld"
         now = seen.now if current else Now()
         if current and current.weld.by_handshake and not self.cell.inputs.seam_active:
@@ -152,10 +154,16 @@ class OutputState:
         return _with_findings(record, last) if last and result else record
 
     def is_news(self, last: Judgement) -> bool:
-        is_doubted = last.result == "ok" and self._intake.segmenter.blind_after is last.weld
-        return not (
-            self.is_superseded(last) or self.cell.acknowledged == last.weld.id or is_doubted
-        )
+        return not (self.is_superseded(last) or self.cell.acknowledged == last.weld.id)
+
+    def may_be_another_part(self, last: Judgement) -> bool:
+        """Whether the part in the cell may no longer be that result's."""
+        is_renamed = self._intake.segmenter.setup.ids != last.weld.setup.ids
+        return is_renamed or self._was_blind(last) or not self._stands(last)
+
+    def _was_blind(self, last: Judgement) -> bool:
+        """Without a handshake, the next part may have been welded unseen."""
+        return self._intake.segmenter.blind_after is last.weld and not last.weld.by_handshake
 
     def is_superseded(self, judgement: Judgement) -> bool:
         return self._intake.segmenter.latest is not judgement.weld

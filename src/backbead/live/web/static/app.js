@@ -57,8 +57,12 @@ function showGlance(message) {
   if (status && !wasConnected) clearErrors(main, "passing");
   wasConnected = Boolean(status);
   const { word, tone } = headline(status);
-  setText(glance, status?.weld?.alarm ? "⚠ ALARM" : word);
-  glance.className = `tone-${status?.weld?.alarm ? "fault" : tone}`;
+  // Above another part's record, a bare OK would seem to be that part's.
+  const isResult = Object.values(words.results).some((one) => word.endsWith(one)) && !status?.weld;
+  const shown = isResult ? [`Last weld ${word}`, tone === "good" ? "off" : tone] : [word, tone];
+  const [text, look] = status?.weld?.alarm ? ["⚠ ALARM", "fault"] : shown;
+  setText(glance, text);
+  glance.className = `tone-${look}`;
   const tags = [status?.simulated && "SIMULATED", status?.replay && "REPLAY"].filter(Boolean);
   if (status && marks.textContent !== tags.join("")) {
     marks.replaceChildren(

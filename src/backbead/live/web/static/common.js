@@ -75,7 +75,8 @@ export const tableRow = (cells) =>
     cells.map((cell) => el("td", {}, cell)),
   );
 
-export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const sentence = (text) =>
+  (text.charAt(0).toUpperCase() + text.slice(1)).replaceAll("`", "'");
 export const counted = (count, noun) =>
   `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const number = (value, digits, unit = "") =>

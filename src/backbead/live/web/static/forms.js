@@ -40,13 +40,25 @@ export function action(output, work) {
   };
 }
 
-// Unsaved work, kept in this browser until it is saved or discarded.
+// Unsaved work, kept until it is saved or discarded. Each tab has its own, and a tab without any
+// takes over the one that was written last in this browser.
 export function draft(...name) {
   const key = `draft ${name.join(" ")}`;
   return {
-    get: () => JSON.parse(localStorage.getItem(key)),
-    set: (value) =>
-      value ? localStorage.setItem(key, JSON.stringify(value)) : localStorage.removeItem(key),
+    get() {
+      const text = sessionStorage.getItem(key) ?? localStorage.getItem(key);
+      if (text) sessionStorage.setItem(key, text);
+      return JSON.parse(text);
+    },
+    set(value) {
+      if (value) {
+        for (const storage of [sessionStorage, localStorage])
+          storage.setItem(key, JSON.stringify(value));
+        return;
+      }
+      if (localStorage.getItem(key) === sessionStorage.getItem(key)) localStorage.removeItem(key);
+      sessionStorage.removeItem(key);
+    },
   };
 }
 

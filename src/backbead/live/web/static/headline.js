@@ -33,7 +33,9 @@ export function places(weld) {
 const MOST_PLACES = 3;
 const faultWord = (fault) => (fault.includes("lost") ? "SOURCE LOST" : "NOT JUDGING");
 
-function resultHeadline({ last, mode, fault }) {
+function resultHeadline({ last, mode, fault, may_be_another_part }) {
+  if (last.result === "ok" && may_be_another_part)
+    return { word: "WAITING", tone: "off", detail: `The last weld was OK: ${idsOf(last)}` };
   const [sign, tone] = RESULT_LOOKS[last.result];
   const found = last.result === "not_ok" ? places(last) : [];
   const more = found.length > MOST_PLACES && `and ${found.length - MOST_PLACES} more`;

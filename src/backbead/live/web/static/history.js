@@ -100,7 +100,7 @@ export async function historyView(given, signal) {
     body[before ? "append" : "replaceChildren"](...welds.map(row));
     more.hidden = welds.length < limit || shown.length >= found.total;
     total.textContent = found.total
-      ? `${shown.length} of ${counted(found.total, "weld")} shown; ${found.labelled.length} labelled in all.`
+      ? `${shown.length} of ${counted(found.total, "weld")} shown; ${found.labelled.length} of them labelled.`
       : "No weld matches.";
     count();
   }

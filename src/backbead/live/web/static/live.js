@@ -56,7 +56,12 @@ function lastPanel(earlier) {
     (message) => {
       const own = message?.status.last;
       const last = own ?? (message && earlier());
-      const muted = Boolean(!own || message.status.fault || message.status.weld);
+      const muted = Boolean(
+        !own ||
+          message.status.fault ||
+          message.status.weld ||
+          (own.result === "ok" && message.status.may_be_another_part),
+      );
       if (!hasChanged([Boolean(message), last?.id, muted])) return;
       node.replaceChildren(
         el("h2", {}, last && !own ? "Last weld, before the restart" : "Last weld"),
