@@ -195,7 +195,7 @@ def history(home):
                 answers = [web.get(path).raise_for_status() for _ in range(3)]
                 row(path, f"{1000 * min(one.elapsed.total_seconds() for one in answers):.0f} ms")
         start_s = time.perf_counter()
-        make_room(monitor.store, Retention(keep_gb=1000))
+        make_room(monitor.store, Retention(keep_gb=1000), 0)
         row("the retention check after a weld", f"{1000 * (time.perf_counter() - start_s):.0f} ms")
 
 

@@ -29,10 +29,8 @@ SECONDS = Units(
     "s",
     _spelt(
         (1.0, "s sec secs sek second seconds sekunde sekunden 秒 초"),
-        (
-            1e-3,
-            "ms msec msecs millisec millis millisecond milliseconds millisekunden 毫秒 ミリ秒 밀리초",
-        ),
+        (1e-3, "ms msec msecs millisec millis millisecond milliseconds"),
+        (1e-3, "millisekunden 毫秒 ミリ秒 밀리초"),
         (1e-6, "us usec usecs microsec micros microsecond microseconds 微秒"),
         (1e-9, "ns nsec nsecs nanosec nanos nanosecond nanoseconds"),
         (60.0, "min minute minutes"),
