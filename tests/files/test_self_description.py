@@ -10,7 +10,6 @@ import h5py
 import numpy as np
 import pandas as pd
 import pytest
-from matio import save_to_mat
 from openpyxl import Workbook
 from scipy.io import savemat, wavfile
 
@@ -203,7 +202,9 @@ def test_a_groups_scale_is_applied_or_asked_for(tmp_path, names):
 @pytest.mark.filterwarnings("ignore:duration_to_mat")
 @pytest.mark.parametrize("version", ["v7", "v7.3"])
 @pytest.mark.parametrize("kind", ["timetable", "table", "vectors"])
-def test_matlabs_tables_are_read_and_its_other_objects_passed_over(tmp_path, version, kind):
+def test_matlabs_tables_are_read_and_its_other_objects_passed_over(
+    tmp_path, monkeypatch, version, kind
+):
     frame = pd.DataFrame({"I": CURRENT_A, "U": VOLTAGE_V})
     data = {
         "timetable": {
@@ -219,12 +220,18 @@ def test_matlabs_tables_are_read_and_its_other_objects_passed_over(tmp_path, ver
         "by": np.array(["Ä"], np.dtypes.StringDType()),
         "day": np.array(["2026-02-03"], "M8[s]"),
     }
-    save_to_mat(tmp_path / "a.mat", data | others, version=version)
+    pytest.importorskip("matio").save_to_mat(tmp_path / "a.mat", data | others, version=version)
     assert_whole(read_signal(tmp_path / "a.mat"))
     assert len(backbead.inspect(tmp_path / "a.mat")[0].channels) == 2
+    monkeypatch.setattr("backbead.files.formats.mat.find_spec", lambda _: None)
+    with pytest.raises(InputError, match="pip install mat-io"):
+        read_signal(tmp_path / "a.mat")
 
 
-def test_simulinks_labels_name_the_channels(tmp_path):
+@pytest.mark.parametrize("with_mat_io", [True, False])
+def test_simulinks_labels_name_the_channels(tmp_path, monkeypatch, with_mat_io):
+    if not with_mat_io:
+        monkeypatch.setattr("backbead.files.formats.mat.find_spec", lambda _: None)
     signals = np.array(
         [(VOLTAGE_V, "voltage"), (CURRENT_A, "current")], [("values", "O"), ("label", "O")]
     )

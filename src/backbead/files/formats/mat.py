@@ -1,15 +1,16 @@
 """Signals in MATLAB files, of any version."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import h5py
 import numpy as np
 import pandas as pd
-from matio import load_from_mat, whosmat
 
-from backbead.core.errors import parsing
+from backbead.core.errors import InputError, parsing
 from backbead.files.formats.arrays import Keys, require_size, to_recording
 from backbead.files.formats.hdf5 import datasets
 from backbead.files.recording import ChannelFile
@@ -17,14 +18,37 @@ from backbead.files.recording import ChannelFile
 
 def read(path: Path) -> ChannelFile:
     with parsing("a MAT file"):
-        if h5py.is_hdf5(path):
-            with h5py.File(path, "r", locking=False) as file:
-                datasets(file)
-        else:
-            require_size(shape for shape, _ in whosmat(path).values())
-        variables = load_from_mat(path, add_table_attrs=True)
+        # mat-io has no wheel for some systems, and is not installed there.
+        variables = _variables(path) if find_spec("matio") else _plain_variables(path)
         named = ((name, one) for name, one in variables.items() if not name.startswith("__"))
         return to_recording({k: v for name, one in named for k, v in _leaves(one, (name,))}, ".")
+
+
+def _variables(path: Path) -> Any:
+    from matio import load_from_mat, whosmat
+
+    if h5py.is_hdf5(path):
+        with h5py.File(path, "r", locking=False) as file:
+            datasets(file)
+    else:
+        require_size(shape for shape, _ in whosmat(path).values())
+    return load_from_mat(path, add_table_attrs=True)
+
+
+def _plain_variables(path: Path) -> Any:
+    from scipy.io import loadmat, whosmat
+
+    if not h5py.is_hdf5(path):
+        # An object, such as a string, may hold a unit, so the rest is not read without it.
+        with suppress(TypeError):  # SciPy's error for an object that is a variable of its own
+            require_size(shape for _, shape, _ in whosmat(path))
+            variables = loadmat(path, mat_dtype=True)
+            if "__function_workspace__" not in variables:
+                return variables
+    raise InputError(
+        "MAT files of version 7.3, or with tables, strings or dates, need the package mat-io. Run "
+        "`pip install mat-io`, which needs a C compiler here, or save plain arrays with -v7."
+    )
 
 
 def _leaves(value: Any, keys: Keys) -> Iterator[tuple[Keys, Any]]:
