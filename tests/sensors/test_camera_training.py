@@ -105,10 +105,10 @@ def test_the_backbone_has_the_published_weights(weights):
 
 
 def test_missing_or_wrong_weights_are_an_error(few_filmed, tmp_path, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(BackbeadError, match=r"download.*--weights"):
         find_weights(None)

@@ -14,6 +14,7 @@ from torch.nn.functional import conv2d
 from backbead.core.errors import BackbeadError, InputError
 
 HUB_MODEL = "timm/mobilenetv4_conv_small.e2400_r224_in1k"
+HUB_REVISION = "331fb803779522b685cf942e15f914fb6741c1eb"
 STAGE_CHANNELS = (32, 64, 96, 128, 960)
 """At strides 4, 8, 16, 32 and 32."""
 
@@ -98,13 +99,14 @@ def find_weights(given: str | Path | None) -> Path:
         return Path(given)
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(HUB_MODEL, "model.safetensors"), str):
+    cached = try_to_load_from_cache(HUB_MODEL, "model.safetensors", revision=HUB_REVISION)
+    if isinstance(cached, str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(HUB_MODEL, "model.safetensors"))
+        return Path(hf_hub_download(HUB_MODEL, "model.safetensors", revision=HUB_REVISION))
     except Exception as error:  # the hub's client passes on its HTTP library's errors
         raise BackbeadError(
             f"The download of the pretrained weights failed ({type(error).__name__}). On a PC "
-            f"with a network, fetch https://huggingface.co/{HUB_MODEL}/resolve/main/"
+            f"with a network, fetch https://huggingface.co/{HUB_MODEL}/resolve/{HUB_REVISION}/"
             "model.safetensors, and name that file with --weights."
         ) from None
