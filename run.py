@@ -7,6 +7,7 @@ python run.py lint        ruff, mypy, import-linter and biome
 
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 SCRIPTS = VENV / ("Scripts" if os.name == "nt" else "bin")
+PIP = (SCRIPTS / "python", "-m", "pip")
+CPU_TORCH_INDEX = "https://download.pytorch.org/whl/cpu"
 EXTRAS = "train,plc,ni,cluster,weldx"
 PARALLEL = ("-n", "auto", "--maxprocesses", "4", "--dist", "worksteal")
 TEST_ENVIRONMENT = {
@@ -27,6 +30,18 @@ TEST_ENVIRONMENT = {
 LINTERS = (["ruff", "check"], ["ruff", "format", "--check"], ["mypy"], ["lint-imports"])
 
 
+def install_cpu_torch() -> None:
+    """Take PyTorch's CPU build, since PyPI's build for Linux brings gigabytes of CUDA libraries."""
+    [version] = re.findall(r"(?m)^torch==(\S+)", (ROOT / "constraints.txt").read_text("utf-8"))
+    ask = [*PIP, "index", "versions", "torch"]
+    known = subprocess.run(ask, capture_output=True, text=True).stdout
+    if f"{version}+cpu" in known or f"INSTALLED: {version}" in known:
+        return
+    pip = [*PIP, "install", "--no-deps", "--retries", "1", "--index-url", CPU_TORCH_INDEX]
+    if subprocess.call([*pip, f"torch=={version}+cpu"], stdout=sys.stderr):
+        print("PyTorch's CPU build is out of reach, so pip takes the larger one.", file=sys.stderr)
+
+
 def install(extras: str) -> None:
     """Install once for each state of the requirements."""
     wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
@@ -36,16 +51,9 @@ def install(extras: str) -> None:
     print(f"Installing into {VENV}. This takes a few minutes, once.", file=sys.stderr)
     if not (VENV / "pyvenv.cfg").exists():
         venv.create(VENV, with_pip=True)
-    pip = [
-        SCRIPTS / "python",
-        "-m",
-        "pip",
-        "install",
-        "-c",
-        "constraints.txt",
-        "-e",
-        f".[{extras}]",
-    ]
+    if sys.platform == "linux":
+        install_cpu_torch()
+    pip = [*PIP, "install", "-c", "constraints.txt", "-e", f".[{extras}]"]
     if subprocess.call(pip, cwd=ROOT, stdout=sys.stderr):
         sys.exit("The install failed; pip says why above. To start afresh, delete .venv.")
     done.touch()

@@ -331,6 +331,7 @@ def test_a_bookmark_works_after_a_restart_and_a_wrong_token_is_named(
     port = free_port()
     with start(model, rate_hz=10_000, port=port) as first:
         page.goto(first.url)
+        expect(page.locator("#state")).to_contain_text("WAITING")
         (cookie,) = page.context.cookies()
         assert cookie["expires"] > (datetime.now(UTC) + timedelta(300)).timestamp()
     expect(page.locator("#state")).to_contain_text("NO CONNECTION")

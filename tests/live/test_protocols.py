@@ -32,6 +32,8 @@ from peers import (
     until,
 )
 
+pytestmark = pytest.mark.slow
+
 GOOD, BURNT = (held_weld(state, duration_s=3) for state in ("complete", "burn_through"))
 
 
