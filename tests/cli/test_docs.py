@@ -1,6 +1,7 @@
 """The manual's commands, code and rigs, run as they stand there."""
 
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -114,6 +115,11 @@ def test_every_option_is_listed():
         assert f"| `{name}" in page
         options = [one.opts + one.secondary_opts for one in command.params]
         assert not [o for o in options if o[0][0] == "-" and not any(name in page for name in o)]
+
+
+def test_the_python_reference_is_up_to_date():
+    built = runpy.run_path(str(ROOT / "docs/build_api.py"))["page"]()
+    assert built == PAGES[ROOT / "docs/api.md"], "run `python docs/build_api.py`"
 
 
 def test_every_link_leads_somewhere():
