@@ -15,6 +15,7 @@ from distributed import Client
 import backbead
 from backbead.commands.predict import predictions
 from backbead.core.cache import ArrayCache, CachedRows
+from backbead.model.judging import judge
 from backbead.model.model import Model
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.result_files import ResultFiles
@@ -91,11 +92,17 @@ def test_a_task_that_kills_its_process_fails_alone():
 
 @pytest.mark.parametrize("option", ["results", "report"])
 def test_a_rerun_skips_only_what_is_unchanged(tmp_path, model, archive, monkeypatch, option):
-    folder, judged, judge = tmp_path / "welds", [], Model.judge
+    folder, judged = tmp_path / "welds", []
     folder.mkdir()
     for name in ("w0.csv", "w1.csv"):
         shutil.copy(archive / name, folder)
-    monkeypatch.setattr(Model, "judge", lambda m, weld: judged.append(weld.name) or judge(m, weld))
+
+    def noted(model, weld):
+        judged.append(weld.name)
+        return judge(model, weld)
+
+    monkeypatch.setattr("backbead.commands.predict.judge", noted)
+    monkeypatch.setattr("backbead.model.model.judge", noted)
 
     def rerun(model=model):
         judged.clear()
