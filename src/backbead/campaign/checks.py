@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import siegelslopes
 
 from backbead.campaign.labels import labels_of
 from backbead.campaign.log import Weld
@@ -282,6 +281,12 @@ def _typos(surveys: Sequence[Survey]) -> Iterator[tuple[str, Finding]]:
         yield state, Finding("typo", _names(own), message, blocks)
 
 
+def _robust_slope(x: Array, y: Array) -> float:
+    """Siegel's repeated median. Importing SciPy's would double the start of `inspect`."""
+    slopes = [(y - own_y)[x != own_x] / (x - own_x)[x != own_x] for own_x, own_y in np.c_[x, y]]
+    return float(np.median([np.median(own) for own in slopes]))
+
+
 def _far_levels(surveys: Sequence[Survey]) -> Iterator[Finding]:
     current_a, voltage_v, brightness = np.array([s.levels for s in surveys], float).reshape(-1, 3).T
     known = ~np.isnan(current_a)
@@ -290,7 +295,7 @@ def _far_levels(surveys: Sequence[Survey]) -> Iterator[Finding]:
     if (usual := known & ~far_current).sum() > _ENOUGH_WELDS:
         # Over a few amperes, a slope is only noise.
         has_slope = np.ptp(current_a[usual]) > 0.1 * np.median(current_a[usual])
-        slope = siegelslopes(voltage_v[usual], current_a[usual])[0] if has_slope else 0.0
+        slope = _robust_slope(current_a[usual], voltage_v[usual]) if has_slope else 0.0
         usual_v[usual] = slope * current_a[usual]
         usual_v += np.nanmedian(voltage_v - usual_v)
     # The states themselves lie a volt or two apart.

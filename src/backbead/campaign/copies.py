@@ -10,9 +10,6 @@ from collections.abc import Collection, Hashable, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.ndimage import maximum_filter1d
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from backbead.core.arrays import Array
 from backbead.core.signal import Signal
@@ -50,6 +47,8 @@ def peak_fingerprints(values: Array, rate_hz: float) -> set[int]:
 
 
 def _by_peaks(level: Array, heights: Array, burning: Array, rate_hz: float) -> set[int]:
+    from scipy.ndimage import maximum_filter1d  # `predict` starts sooner without it
+
     # Of equal heights, the first is the peak.
     before = maximum_filter1d(np.roll(level, 1), _PEAK_RADIUS, origin=_PEAK_RADIUS // 2 - 1)
     highest = maximum_filter1d(level, 2 * _PEAK_RADIUS + 1)
@@ -94,6 +93,9 @@ def merged(*groupings: Sequence[Hashable]) -> Array:
 
 
 def _joined(pairs: list[tuple[int, int]], count: int) -> Array:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     first, second = np.array(pairs, int).reshape(-1, 2).T
     graph = coo_array((np.ones(len(first)), (first, second)), shape=(count, count))
     return np.asarray(connected_components(graph, directed=False)[1], int)

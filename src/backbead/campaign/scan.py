@@ -1,6 +1,8 @@
 """A back-bead scan, turned into states along the seam."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +47,30 @@ class Scan:
     """Left unlabelled for lack of readings."""
 
 
+@dataclass(frozen=True)
+class _Request:
+    path: Path
+    content: bytes | None
+    settings: str
+    rig: Rig = field(compare=False)
+
+
 def read_scan(path: Path, rig: Rig) -> Scan:
+    """Labelling and checking each need it, so the last ones are kept, by their content."""
+    with about(path):
+        content = _digest(path) if path.is_file() else None
+    settings = rig.model_dump_json(include={"scan", "states", "signal"})
+    return _read(_Request(path, content, settings, rig))
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+@lru_cache(64)
+def _read(request: _Request) -> Scan:
+    path, rig = request.path, request.rig
     with about(path):
         position_mm, height_mm = _readings(path, rig)
         missing = parse_state(rig.scan.missing, rig.states) if rig.scan.missing else IGNORE

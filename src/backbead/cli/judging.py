@@ -34,7 +34,7 @@ def predict(
         Path | None, Option(metavar="FOLDER", help="Write each result here, and skip those done.")
     ] = None,
     steps: Steps = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     cluster: Cluster = None,
     json: Json = False,
 ) -> None:

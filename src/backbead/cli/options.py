@@ -18,7 +18,9 @@ Weights = Annotated[Path | None, Option(help="The pretrained camera backbone, fo
 Campaigns = Annotated[list[Path], Argument(help="Folders with a trial log.")]
 Report = Annotated[Path | None, Option(metavar="FOLDER", help="Write HTML, CSV and JSON here.")]
 Port = Annotated[int, Option(min=0, max=65535, help="Of the page; 0 takes any free one.")]
-Jobs = Annotated[int, Option(help="Spread the work over this many processes.")]
+Jobs = Annotated[
+    int | None, Option(help="Use this many processes; else as many as the work repays.")
+]
 Cluster = Annotated[str | None, Option(metavar="ADDRESS", help="Run it on this Dask scheduler.")]
 Cache = Annotated[
     Path | None, Option(metavar="FOLDER", help="For prepared data; else the temporary folder.")

@@ -101,7 +101,7 @@ def inspect(
         bool, Option("--draft-limits", help="Only print [limits] that the good welds keep.")
     ] = False,
     report: Report = None,
-    jobs: Jobs = 1,
+    jobs: Jobs = None,
     cluster: Cluster = None,
     json: Json = False,
 ) -> None:

@@ -40,7 +40,7 @@ def evaluate(
     report: str | Path | None = None,
     steps: str | Path | None = None,
     rig: RigLike = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     cluster: str | None = None,
     cache: str | Path | None = None,
     on_error: OnError = None,
@@ -68,8 +68,8 @@ def evaluate(
         A CSV or Parquet file for the scores' `steps`.
     rig : Rig, str or Path, optional
         By default, the rig.toml beside each input.
-    jobs : int, default 1
-        The number of processes. The result does not depend on it.
+    jobs : int, optional
+        The number of processes; by default, as many as the work repays. The result is the same.
     cluster : str, optional
         The address of a Dask scheduler, in place of `jobs`.
     cache : str or Path, optional
@@ -162,18 +162,19 @@ def _score_model(
     unseen = _unseen(
         welds, [*(one.fingerprints for one in card.welds), *card.searched], "made this model"
     )
-    with Workers(parallelism, (model, accumulator.changes)) as workers:
-        tested = list(unseen.values())
-        outcomes = workers.map(_predict, tested, lambda weld: f"weld '{weld.weld.name}'")
-        found = [next(outcomes) for _ in track(tested, "Judging welds", progress)]
+    with Workers(parallelism, (model, accumulator.changes, unseen)) as workers:
+        outcomes = workers.map(_predict, [*unseen], lambda n: f"weld '{unseen[n].weld.name}'")
+        found = [next(outcomes) for _ in track([*unseen], "Judging welds", progress)]
     accumulator.add(model, unseen, found)
     return accumulator.scores(model.basis)
 
 
-def _predict(shared: tuple[Model, Changes], weld: LabelledWeld) -> WeldPredictions:
-    model, changes = shared
+def _predict(
+    shared: tuple[Model, Changes, dict[int, LabelledWeld]], number: int
+) -> WeldPredictions:
+    model, changes, welds = shared
     known = [(one.settings, one.labelled) for one in model.card.welds if one.labelled]
-    return predict_weld(model, weld, known, changes)
+    return predict_weld(model, welds[number], known, changes)
 
 
 def _unseen(

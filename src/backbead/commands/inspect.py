@@ -39,6 +39,7 @@ from backbead.sensors.arc.measures import (
     short_threshold_v,
 )
 from backbead.sensors.camera.reduce import white_level
+from backbead.sensors.registry import SIGNAL
 from backbead.sensors.samples import SampledRecording
 from backbead.training.dataset import (
     check_surveyed,
@@ -111,7 +112,7 @@ def inspect(
     rig: RigLike = None,
     plot: str | Path | None = None,
     report: str | Path | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     cluster: str | None = None,
     on_error: OnError = None,
 ) -> list[Inspection]:
@@ -127,8 +128,8 @@ def inspect(
         A PNG, SVG or PDF to draw one recording to.
     report : str or Path, optional
         A folder for the checks, and for the labels that the scans give.
-    jobs : int, default 1
-        The number of processes. The result does not depend on it.
+    jobs : int, optional
+        The number of processes; by default, as many as the work repays. The result is the same.
     cluster : str, optional
         The address of a Dask scheduler, in place of `jobs`.
     on_error : callable, optional
@@ -188,20 +189,22 @@ def _inspect_and_survey(
     plot: Path | None, task: tuple[Weld, bool]
 ) -> tuple[Inspection, tuple[Survey, Fingerprints] | Finding | None]:
     weld, is_checked = task
-    return _inspect(weld, plot), survey_weld(weld) if is_checked else None
+    found, signal = _inspect(weld, plot)
+    held = {SIGNAL: SampledRecording.of(signal)} if signal else {}
+    return found, survey_weld(weld, held) if is_checked else None
 
 
-def _inspect(weld: Weld, plot: str | Path | None) -> Inspection:
-    found = Inspection(weld.name, simulated=weld.simulated)
+def _inspect(weld: Weld, plot: str | Path | None) -> tuple[Inspection, Signal | None]:
+    found, signal = Inspection(weld.name, simulated=weld.simulated), None
     if weld.signal:
-        found = _inspect_signal(weld, weld.signal, plot)
+        found, signal = _inspect_signal(weld, weld.signal, plot)
     elif plot is not None:
         raise UsageError("a plot shows current and voltage. For frames, see `measure --overlay`.")
     if weld.camera:
         found = _with_footage(found, weld.camera, weld.rig)
     for objection in weld.objections:
         log.warning(f"Weld '{weld.name}': {objection}.")
-    return replace(found, rig=weld.rig.source, settings=weld.settings, notes=weld.notes)
+    return replace(found, rig=weld.rig.source, settings=weld.settings, notes=weld.notes), signal
 
 
 def _with_footage(found: Inspection, path: Path, rig: Rig) -> Inspection:
@@ -220,7 +223,9 @@ def _with_footage(found: Inspection, path: Path, rig: Rig) -> Inspection:
     )
 
 
-def _inspect_signal(weld: Weld, path: Path, plot: str | Path | None) -> Inspection:
+def _inspect_signal(
+    weld: Weld, path: Path, plot: str | Path | None
+) -> tuple[Inspection, Signal | None]:
     wiring = weld.rig.signal
     with about(path):
         recording = read_recording(path, wiring)
@@ -242,7 +247,7 @@ def _inspect_signal(weld: Weld, path: Path, plot: str | Path | None) -> Inspecti
         title = weld.name + (" (simulated)" if inspection.simulated else "")
         period_ms = inspection.pulse.period_ms if inspection.pulse else None
         plot_signal(signal, inspection.arc_on_s or [], Path(plot), title=title, period_ms=period_ms)
-    return inspection
+    return inspection, signal
 
 
 def _signal_if_a_weld(

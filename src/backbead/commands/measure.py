@@ -10,9 +10,11 @@ from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.log import Weld
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, OnError, UsageError, about
+from backbead.core.frame import Frame
 from backbead.core.progress import Progress, silent, track
 from backbead.core.rig import CameraRig
 from backbead.core.rig_file import RigLike
+from backbead.core.threads import in_threads
 from backbead.files.frames import read_frames
 from backbead.model.model import Model, load_model
 from backbead.report.folder import Names
@@ -118,13 +120,16 @@ def _measure_weld(weld: Weld, model: Model | None, overlay: Path | None) -> Iter
         )
     footage, camera = read_frames(weld.camera, rig=weld.rig), weld.rig.camera
     simulated = weld.simulated or footage.simulated or bool(model and model.simulated)
-    found = lit = 0
+    found, lit, segmenter = 0, 0, model.segmenter if model else None
+
+    def outlined(frame: Frame) -> tuple[Frame, bool, Array | None]:
+        with about(footage.path):
+            reduced = reduce_frame(frame.image, camera)
+            return frame, not blank(reduced), outline_px(reduced, segmenter)
+
     with overlay_writer(overlay, simulated=simulated) if overlay else nullcontext() as draw:
-        for frame in footage:
-            with about(weld.camera):
-                reduced = reduce_frame(frame.image, camera)
-                outline = outline_px(reduced, model.segmenter if model else None)
-            lit += not blank(reduced)
+        for frame, is_lit, outline in in_threads(outlined, footage):
+            lit += is_lit
             one = Measurement(weld.name, frame.number, frame.time_s, simulated=simulated)
             if outline is not None:
                 one, found = _sized(one, outline, camera), found + 1

@@ -17,18 +17,19 @@ from backbead.core.words import distinct
 from backbead.engine.parts import PartRecord
 from backbead.files.atomic import write_atomically
 from backbead.files.held import Held, held_signals
-from backbead.model.judging import judge
+from backbead.model.judging import judge, needed_kinds
 from backbead.model.model import JobModels, Model, as_model
 from backbead.parallel.workers import Parallelism, Workers
-from backbead.report.folder import ReportFolder
 from backbead.report.part_files import PartFiles
 from backbead.report.result_files import Ledger, ResultFiles
-from backbead.report.stamps import Stamp, earlier, result_record, stamp_of
+from backbead.report.stamps import earlier, result_record, stamp_of
 from backbead.report.steps_file import steps_path, write_steps
+from backbead.sensors.recordings import HeldRecordings, WeldRecordings
 from backbead.sensors.registry import Sensors
 
 if TYPE_CHECKING:
     from backbead.report.batch_page import BatchPage
+    from backbead.report.weld_page import WeldReport
 
 log = logging.getLogger("backbead")
 
@@ -42,7 +43,7 @@ def predict(
     report: str | Path | None = None,
     results: str | Path | None = None,
     steps: str | Path | None = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     cluster: str | None = None,
     on_error: OnError = None,
 ) -> list[Result]:
@@ -65,8 +66,8 @@ def predict(
         input is not judged again.
     steps : str or Path, optional
         A CSV or Parquet file for every result's `steps`. Each weld is then judged anew.
-    jobs : int, default 1
-        The number of processes. The result does not depend on it.
+    jobs : int, optional
+        The number of processes; by default, as many as the work repays. The result is the same.
     cluster : str, optional
         The address of a Dask scheduler, in place of `jobs`.
     on_error : callable, optional
@@ -220,19 +221,21 @@ def _finish(shared: tuple[JobModels, ResultFiles], task: tuple[Weld, str]) -> _D
         return _Done(known[-1][0], known[-1][1].get("energy"), is_new=False)
     if not known:  # if this run is killed, no earlier result may be left standing
         files.remove(name)
-    result = known[0][0] if known else judge(model, weld)
+    held = WeldRecordings(weld, needed_kinds(model, weld)).held if files.reports else None
+    result = known[0][0] if known else judge(model, weld, held)
     if files.results:
         record = result_record(result, model) | stamp._asdict()
         write_atomically(paths[0], json.dumps(record).encode())
     if files.reports is None:
         return _Done(result)
-    return _Done(result, _report(files.reports, model, weld, name, result, stamp))
+    report = _report(model, weld, result, held)
+    files.reports.write(name, report.html, report.rows, report.record | stamp._asdict())
+    return _Done(result, cast(Any, report.record["energy"]))
 
 
 def _report(
-    folder: ReportFolder, model: Model | None, weld: Weld, name: str, result: Result, stamp: Stamp
-) -> Any:
-    """Writes it, and gives the weld's energy."""
+    model: Model | None, weld: Weld, result: Result, held: HeldRecordings | None
+) -> "WeldReport":
     from backbead.report.details import true_spans
     from backbead.report.weld_page import weld_report
 
@@ -241,6 +244,4 @@ def _report(
         truth = true_spans(weld, result)
     except InputError as error:
         log.warning(f"The report of '{weld.name}' shows no truth. {error}")
-    report = weld_report(weld, result, model, truth)
-    folder.write(name, report.html, report.rows, report.record | stamp._asdict())
-    return report.record["energy"]
+    return weld_report(weld, result, model, truth, held=held)

@@ -54,7 +54,7 @@ def tune(
     minutes: float = 10.0,
     trials: int | None = None,
     rig: RigLike = None,
-    jobs: int = 1,
+    jobs: int | None = None,
     cluster: str | None = None,
     cache: str | Path | None = None,
     on_error: OnError = None,
@@ -77,8 +77,8 @@ def tune(
         Stop once the file holds this many.
     rig : Rig, str or Path, optional
         By default, the rig.toml beside each input.
-    jobs : int, default 1
-        The number of processes. The result does not depend on it.
+    jobs : int, optional
+        The number of processes; by default, as many as the work repays. The result is the same.
     cluster : str, optional
         The address of a Dask scheduler, in place of `jobs`.
     cache : str or Path, optional

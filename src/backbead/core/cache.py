@@ -1,5 +1,6 @@
 """Prepared data on disk, so that a campaign may be larger than memory."""
 
+import io
 import math
 import tempfile
 import threading
@@ -15,6 +16,8 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.core.errors import BackbeadError
 
+_MOST_COPIED_BYTES, _MOST_HELD_BYTES = 2**29, 2**27
+
 
 class ArrayCache:
     """A temporary file of arrays. It goes when nothing refers to it any more.
@@ -27,6 +30,7 @@ class ArrayCache:
         self._path = self.folder / f".backbead-cache-{uuid.uuid4().hex}" if shared else None
         self._lock = threading.Lock()
         self._memo: dict[Hashable, CachedArray] = {}
+        self._derived: ArrayCache | None = None
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             self._file: BinaryIO | None = _create(self._path, self.folder, private=not folder)
@@ -35,15 +39,23 @@ class ArrayCache:
         weakref.finalize(self, _remove, self._file, self._path)
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker's copy only reads."""
-        assert self._path, "a cache that goes to workers must be shared"
-        return {"folder": self.folder, "_path": self._path, "_file": None, "_memo": {}}
+        """A worker's copy only reads. It takes the contents along, unless they are `shared`."""
+        contents = None
+        if not self._path:
+            if self._size > _MOST_COPIED_BYTES:
+                raise MemoryError("the cache is too large to copy")
+            self.read_into(data := np.empty(self._size, np.uint8), 0)
+            contents = io.BytesIO(data.data)
+        return {"folder": self.folder, "_path": self._path, "_file": contents}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock(), _memo={}, _derived=None)
 
     def memoized(self, key: Hashable, compute: Callable[[], Array]) -> Array:
         """An array that is derived from the cached ones, computed once in each process."""
         if key not in self._memo:
-            last = next(reversed(self._memo.values()), None)
-            self._memo[key] = (last.cache if last else ArrayCache(self.folder)).put(compute())
+            self._derived = derived = self._derived or ArrayCache(self.folder)
+            self._memo[key] = derived.put(compute())
         return self._memo[key].load()
 
     def put(self, array: Array) -> "CachedArray":
@@ -120,12 +132,17 @@ class CachedArray:
 
 
 class CachedRows:
-    """Arrays of one shape, which are read as a batch needs them."""
+    """Arrays of one shape, which are read as a batch needs them, unless they are few."""
 
     def __init__(self, rows: Sequence[CachedArray]) -> None:
         self._rows = rows
+        self._held: Array | None = None
+        if len(rows) * math.prod(rows[0].shape) * rows[0].dtype.itemsize <= _MOST_HELD_BYTES:
+            self._held = self[np.arange(len(rows))]
 
     def __getitem__(self, chosen: int | Array) -> Array:
+        if self._held is not None:
+            return self._held.take(chosen, 0)
         if isinstance(chosen, int):
             return self._rows[chosen].load()
         batch = np.empty((len(chosen), *self._rows[0].shape), self._rows[0].dtype)

@@ -175,7 +175,7 @@ class _Filter:
         self, classes: list[str], constants: DecisionConstants, level: LevelModel | None
     ) -> None:
         self._constants, self._complete = constants, classes.index(COMPLETE)
-        self._tracker = level and Tracker(level, constants.change_per_step)
+        self._tracker = level and Tracker(level.for_alarm, constants.change_per_step)
         self._last: Array | None = None
         self.belief: Array | None = None
         self.known_s = self._seen_s = -math.inf
@@ -187,7 +187,7 @@ class _Filter:
             return None
         unseen_s, self._seen_s = step.known_s - self._seen_s, step.known_s
         if self._tracker:
-            self._tracker.push(reading.channels, (), resumes=unseen_s > _STALE_S)
+            self._tracker.push(reading.alarm_channels, (), resumes=unseen_s > _STALE_S)
             belief = self._tracker.newest(self._complete, constants.shift_caution)
         else:
             belief = weighted(reading.probabilities, reading.evidence)

@@ -6,7 +6,7 @@ evidence, and the level itself weak evidence. This is a switching Kalman filter:
 a state and the time since it began, and it keeps the offsets of its likeliest past.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import product
@@ -19,7 +19,7 @@ from backbead.core.arrays import Array
 Matrix = list[list[float]]
 _TAILS = 8.0
 """The degrees of freedom of the noise, so that one odd window decides nothing."""
-_STEADY_STEPS = 1200
+_STEADY_STEPS, _GAINS_AT_ONCE = 1200, 32
 _SPEEDS = (0.8, 0.2)
 """The shares of changes that come with the lag of those in training, and all at once."""
 _SKIPPING = 0.03
@@ -40,6 +40,15 @@ class Cause:
 
 
 @dataclass(frozen=True)
+class NewestLevel:
+    """The first channel over a window's newest samples alone, which shows a change sooner."""
+
+    response: list[float]
+    sudden: list[float]
+    noise: float
+
+
+@dataclass(frozen=True)
 class LevelModel:
     """How a sensor's channels follow the state. Each covariance is over the channels."""
 
@@ -47,6 +56,8 @@ class LevelModel:
     """Shape (classes, channels), against complete."""
     response: Matrix
     """Shape (steps, channels): each step's weight in a window, the newest first."""
+    sudden: Matrix
+    """The same, for a change that comes without the pool's lag."""
     lead_steps: int
     """A window reaches this far beyond its own step."""
     noise: Matrix
@@ -58,6 +69,20 @@ class LevelModel:
     causes: list[Cause]
     reference_error: Matrix
     """Of a reference that is made from one weld."""
+    newest: NewestLevel | None = None
+    """None where so few samples are too noisy, as with weaving."""
+
+    @cached_property
+    def for_alarm(self) -> "LevelModel":
+        """With the newest level in place of the first channel, if there is one."""
+        if not (newest := self.newest):
+            return self
+        response, sudden, noise = map(np.array, (self.response, self.sudden, self.noise))
+        noise[0] = noise[:, 0] = 0.0  # the other channels are of earlier samples
+        response[:, 0], sudden[:, 0], noise[0, 0] = newest.response, newest.sudden, newest.noise
+        return replace(
+            self, response=response.tolist(), sudden=sudden.tolist(), noise=noise.tolist()
+        )
 
     def after_reference(self, welds: int) -> "LevelModel":
         error = np.divide(self.reference_error, welds)
@@ -81,10 +106,10 @@ class LevelModel:
         return slopes, np.vecdot(slopes, means) / 2
 
     def alone(self, channels: Array) -> Array:
-        """The classes' probabilities by one window, if nothing has shifted."""
-        logits = self._linear[0] @ channels - self._linear[1]
-        odds = np.exp(logits - logits.max())
-        return np.asarray(odds / odds.sum())
+        """The classes' probabilities by each window alone, if nothing has shifted."""
+        logits = np.vecdot(channels[:, None], self._linear[0]) - self._linear[1]
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 class _Gain(NamedTuple):
@@ -93,6 +118,13 @@ class _Gain(NamedTuple):
     forms: Array
     logs: Array
     """A quadratic form and a constant for each cause, which weigh a starting offset."""
+
+    def log_priors(self, starts: Array) -> Array:
+        """Of starting offsets, shape (channels, n)."""
+        by_cause = self.forms.dot((starts[:, None] * starts).reshape(-1, starts.shape[1]))
+        by_cause += self.logs
+        likeliest = np.maximum.reduce(by_cause)
+        return np.asarray(likeliest + np.log(np.add.reduce(np.exp(by_cause - likeliest))))
 
 
 class _Gains:
@@ -110,26 +142,33 @@ class _Gains:
         self._covariance[start, start], self._covariance[wander, wander] = self._prior, model.wander
         self._process[wander, wander] = (1 - keep**2) * np.array(model.wander)
         self._process[walk, walk] = model.walk
-        self._known: list[_Gain] = []
+        self.per_tail, self._known = np.full(size, 1 / _TAILS), list[_Gain]()
 
     def __getitem__(self, count: int) -> _Gain:
         count = min(count, _STEADY_STEPS)
         while len(self._known) <= count:
-            self._known.append(self._next())
+            self._known += self._further()
         return self._known[count]
 
-    def _next(self) -> _Gain:
-        model, size, inverse = self._model, len(self._prior), np.linalg.inv
-        before = self._covariance * np.outer(self.decay, self.decay) + self._process
-        precision = inverse(self.total.T @ before @ self.total + model.noise)
-        update = precision @ self.total.T @ before
-        self._covariance = before - before @ self.total @ update
+    def _further(self) -> Iterator[_Gain]:
+        size, inverse, rows = len(self._prior), np.linalg.inv, []
+        decay, noise = np.outer(self.decay, self.decay), np.array(self._model.noise)
+        for _ in range(_GAINS_AT_ONCE):
+            before = self._covariance * decay + self._process
+            shared = before.dot(self.total)
+            precision = inverse(self.total.T.dot(shared) + noise)
+            self._covariance = before - shared.dot(update := precision.dot(shared.T))
+            # Rounding would otherwise let it drift from being symmetric.
+            self._covariance = (self._covariance + self._covariance.T) / 2
+            rows.append((precision, update, self._covariance[:size, :size]))
+        precisions, updates, of_start = map(np.array, zip(*rows, strict=True))
         # The filter runs with one wide prior. These put each cause's own in its place.
-        known = inverse(self._covariance[:size, :size])
+        known = inverse(of_start)[:, None]
         widened = np.eye(size) + self._causes @ (known - inverse(self._prior))
         forms = (known @ inverse(widened) @ self._causes @ known - known) / 2
-        logs = np.log([one.share for one in model.causes]) - np.linalg.slogdet(widened)[1] / 2
-        return _Gain(np.linalg.cholesky(precision), update, forms, logs)
+        logs = np.log([one.share for one in self._model.causes]) - np.linalg.slogdet(widened)[1] / 2
+        whitening = np.linalg.cholesky(precisions)
+        return map(_Gain, whitening, updates, forms.reshape(*logs.shape, -1), logs[..., None])
 
 
 class _Lattice:
@@ -149,9 +188,19 @@ class _Lattice:
             ]
         )
         self.next_states, self.next_speeds = self.states[self.targets], self.speeds[self.targets]
-        flat = self.targets.ravel()
-        incoming = [np.flatnonzero(flat == node) for node in range(len(nodes))]
-        self.incoming = np.array([np.resize(own, len(nodes)) for own in incoming])
+        # Each move of each hypothesis has a place in one flat row.
+        self.ends, self.sources = self.targets.ravel(), np.arange(len(nodes)).repeat(1 + len(moves))
+        incoming = [np.flatnonzero(self.ends == node) for node in range(len(nodes))]
+        self._only = np.array([own[0] for own in incoming])
+        self._merging = np.flatnonzero([len(own) > 1 for own in incoming])
+        self._rivals = np.array([np.resize(incoming[node], len(nodes)) for node in self._merging])
+        self._firsts = np.arange(len(self._merging)) * len(nodes)
+
+    def likeliest(self, weights: Array) -> Array:
+        """For each hypothesis, the heaviest of the moves that lead to it."""
+        best, rivals = self._only.copy(), self._rivals
+        best[self._merging] = rivals.take(self._firsts + weights.take(rivals).argmax(axis=1))
+        return best
 
     def chances(self, change: float) -> Array:
         classes, is_change = self.states.max() + 1, self.next_states != self.states[:, None]
@@ -173,28 +222,29 @@ class Tracker:
         rank = self._means[:, 0].argsort().argsort()
         skips = np.abs(rank[lattice.next_states] - rank[lattice.states, None]) > 1
         self._chances = [
-            lattice.chances(change) * np.where(skips, _SKIPPING, 1.0)
+            (lattice.chances(change) * np.where(skips, _SKIPPING, 1.0)).ravel()
             for change in (change_per_step, _CHANGE_IN_PAUSE)
         ]
-        self._nodes, self._one_hot = np.arange(len(lattice.ages)), np.eye(classes)[lattice.states]
+        self._floor, self._one_hot = _TINY * (self._chances[0] > 0), np.eye(classes)[lattice.states]
+
         # What a window still lacks of a change, by the steps since: with the lag, or sudden.
-        response, lags = np.array(model.response), np.arange(len(model.response))[:, None]
-        window = np.clip(self._lead + 0.5 - np.abs(lags - self._lead), 0, 1) + 0 * response
-        lacking = 1 - np.cumsum([response, window / window.sum(axis=0)], axis=1)
-        self._next_means = self._means[lattice.next_states]
-        sizes = self._means[lattice.states, None] - self._next_means
-        self._transients = sizes[:, :, None] * lacking[lattice.next_speeds]
+        lacking = 1 - np.cumsum([model.response, model.sudden], axis=1)
+        lacking, lags = np.pad(lacking, ((0, 0), (0, 1), (0, 0))), len(model.response)
+        means = self._means[lattice.next_states.ravel()]
+        sizes = self._means[lattice.states[lattice.sources]] - means
+        transients = (sizes[:, None] * lacking[lattice.next_speeds.ravel()]).reshape(len(means), -1)
+        self._expected = means + transients[:, : self._size], means
+        self._transients = transients[:, self._size :].copy()
+
         # A cold start often changes the state just before the first window.
         is_steady = lattice.ages == ages
         self._weights = np.where(is_steady, 1.0, _EARLY_CHANGE / 2)
         self._before = (lattice.states + ~is_steady * (2 * lattice.speeds - 1)) % classes
-        since = np.minimum(
-            lags.T + 1 + lattice.ages[:, None] * len(lags) // (ages + 2), len(lags) - 1
-        )
+        since = np.arange(1, lags + 2) + lattice.ages[:, None] * lags // (ages + 2)
         sizes = self._means[self._before] - self._means[lattice.states]
-        self._pending = sizes[:, None] * lacking[0, since]
-        self._offsets = np.zeros((len(self._nodes), 3 * self._size))
-        self._log_priors = np.zeros(len(self._nodes))
+        self._pending = (sizes[:, None] * lacking[0, since.clip(max=lags)]).reshape(len(sizes), -1)
+        self._offsets = np.zeros((len(sizes), 3 * self._size))
+        self._log_priors = np.zeros(len(sizes))
         self._windows = self._resumed = 0
         self.time = -1
         self._kernels: list[Array] = []
@@ -205,37 +255,43 @@ class Tracker:
 
         Gives the time that has this step's own state: a window reaches beyond its step.
         """
-        lattice, gains = self._lattice, self._gains
+        # This runs twice for each step, so it keeps to flat arrays, and to `take` for indexing.
+        lattice, gains, size, sources = (
+            self._lattice,
+            self._gains,
+            self._size,
+            self._lattice.sources,
+        )
         resumes &= self.time >= 0
         self.time += 1
         self._resumed = self.time if resumes else self._resumed
-        weights = self._weights[:, None] * self._chances[resumes] + _TINY * (self._chances[0] > 0)
+        weights = self._weights.take(sources) * self._chances[resumes] + self._floor
         for other in others:
             then = np.where(lattice.ages < self._lead - 1, self._before, lattice.states)
-            weights *= other[lattice.next_states if resumes else then[:, None]]
+            weights *= other.take(lattice.states.take(lattice.ends) if resumes else then[sources])
+        if resumes:
+            self._pending[:] = 0.0
+
         offsets = self._offsets * gains.decay
         if channels is not None:
             gain, self._windows = gains[self._windows], self._windows + 1
-            misses = (channels - offsets @ gains.total)[:, None] - self._next_means
-            if not resumes:
-                misses -= self._pending[:, :1] + self._transients[:, :, 0]
-            whitened = misses @ gain.whiten
-            strain = 1 + np.vecdot(whitened, whitened) / _TAILS
-            weights *= strain ** (-(_TAILS + self._size) / 2)
-        totals = np.bincount(lattice.targets.ravel(), weights.ravel())
-        self._kernels.append(weights / totals[lattice.targets])
-        best = lattice.incoming[self._nodes, weights.ravel()[lattice.incoming].argmax(axis=1)]
-        parents, moves = np.divmod(best, weights.shape[1])
-        self._offsets, self._log_priors = offsets[parents], self._log_priors[parents]
-        self._before = np.where(moves, lattice.states[parents], self._before[parents])
-        pending = self._pending[parents] + self._transients[parents, moves]
-        self._pending[:, :-1], self._pending[:, -1] = 0.0 if resumes else pending[:, 1:], 0.0
+            misses = channels - offsets.dot(gains.total) - self._pending[:, :size]
+            misses = misses.take(sources, 0) - self._expected[resumes]
+            strain = 1 + np.square(misses.dot(gain.whiten)).dot(gains.per_tail)
+            weights *= strain ** (-(_TAILS + size) / 2)
+        totals = np.bincount(lattice.ends, weights)
+        self._kernels.append((weights / totals.take(lattice.ends)).reshape(len(totals), -1))
+
+        parents = sources.take(best := lattice.likeliest(weights))
+        self._offsets, self._log_priors = offsets.take(parents, 0), self._log_priors.take(parents)
+        self._before = np.where(lattice.ages, self._before[parents], lattice.states[parents])
+        if not resumes:
+            pending = self._pending.take(parents, 0)[:, size:]
+            np.add(pending, self._transients.take(best, 0), out=self._pending[:, :-size])
         if channels is not None:
-            trust = np.minimum(3 / strain[parents, moves], 1)[:, None]
-            self._offsets += (trust * misses[parents, moves]) @ gain.update
-            start = self._offsets[:, : self._size]
-            by_cause = np.vecdot(start @ gain.forms, start) + gain.logs[:, None]
-            before, self._log_priors = self._log_priors, np.logaddexp.reduce(by_cause)
+            trust = np.minimum(3 / strain.take(best), 1)[:, None]
+            self._offsets += (trust * misses.take(best, 0)).dot(gain.update)
+            before, self._log_priors = self._log_priors, gain.log_priors(self._offsets[:, :size].T)
             change = self._log_priors - before
             totals *= np.exp(change - change.max())
         self._weights = totals / totals.sum()
@@ -254,7 +310,7 @@ class Tracker:
     def smoothed(self, since: int) -> Array:
         """Those at each time from `since` on, shape (times, classes), by all that is known."""
         beliefs = [self._weights]
-        for kernel in self._kernels[::-1][: self.time - since]:
+        for kernel in self._kernels[: since - self.time - 1 : -1]:
             beliefs.append(np.vecdot(kernel, beliefs[-1][self._lattice.targets]))
         return np.asarray(np.array(beliefs[::-1]) @ self._one_hot)
 

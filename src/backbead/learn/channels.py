@@ -10,6 +10,7 @@ from backbead.learn.effects import Effects, fit_effects
 
 WANDER_STEPS = 60.0
 _LAG_STEPS = (2.0, 0.01, 1.0, 3.5, 5.0)
+_DELAYS = (0, -1, 1, -2, 2)
 _TAIL_STEPS = 14
 _MOST_CHANGING_WELDS = 30
 
@@ -17,15 +18,27 @@ _MOST_CHANGING_WELDS = 30
 class ChannelFit(NamedTuple):
     effects: Effects
     response: Array
+    sudden: Array
+    """The response without the pool's lag."""
     noise: Array
     """Of one window."""
     wander: Array
 
 
 def fit_channels(
-    values: Array, labels: Array, welds: Array, steps: Array, setting: Array, *, reach_steps: int
+    values: Array,
+    labels: Array,
+    welds: Array,
+    steps: Array,
+    setting: Array,
+    *,
+    reach_steps: int,
+    is_newest: bool = False,
 ) -> ChannelFit:
-    """`values` has a row for each window, in time order, and a column for each channel."""
+    """`values` has a row for each window, in time order, and a column for each channel.
+
+    With `is_newest`, they are measured over the window's last step alone.
+    """
     length, classes = 2 * reach_steps + _TAIL_STEPS, labels.max() + 1
     # Beyond a labelled stretch, its nearest label goes on.
     wanted = steps[:, None] + reach_steps - np.arange(length)
@@ -33,12 +46,18 @@ def fit_channels(
     pasts = np.eye(classes, dtype=np.float32)[
         np.where(welds[places] == welds[:, None], labels[places], labels[:, None])
     ]
+    centre, halves, delays = (
+        (0.5, [0.5], (0, 1))
+        if is_newest
+        else (reach_steps, [reach_steps, reach_steps / 2], _DELAYS)
+    )
     responses = [
-        _response(length, reach_steps + delay, half, lag)
-        for half, lag, delay in product(
-            (reach_steps, reach_steps / 2), _LAG_STEPS, (0, -1, 1, -2, 2)
-        )
+        _response(length, centre + delay, half, lag)
+        for half, lag, delay in product(halves, _LAG_STEPS, delays)
     ]
+    sudden = np.tile(
+        _response(length, centre, halves[0], min(_LAG_STEPS))[:, None], values.shape[1]
+    )
     changing = np.isin(
         welds,
         np.unique(welds[:-1][(np.diff(labels) != 0) & (np.diff(welds) == 0)])[
@@ -68,10 +87,10 @@ def fit_channels(
     slow, axes = np.linalg.eigh(relative)
     wander = root @ axes @ np.diag(slow.clip(0.02, 0.9)) @ axes.T @ root.T
     effects = Effects(means, variance, fits[0].settings, curve, offsets, fits[0].weights)
-    return ChannelFit(effects, np.array(responses)[best].T, total - wander, wander)
+    return ChannelFit(effects, np.array(responses)[best].T, sudden, total - wander, wander)
 
 
-def _response(length: int, centre: int, half: float, lag_steps: float) -> Array:
+def _response(length: int, centre: float, half: float, lag_steps: float) -> Array:
     """A window of twice `half` steps, on a pool that follows with that lag."""
     window = np.clip(half + 0.5 - np.abs(np.arange(length) - centre), 0, 1)
     response = np.convolve(window, np.exp(-np.arange(length) / lag_steps))[:length]

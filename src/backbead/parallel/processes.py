@@ -31,7 +31,7 @@ class Processes:
             env={"OPENBLAS_NUM_THREADS": "1"},
         )
 
-    def submit(self, task: bytes) -> Callable[[], bytes | None]:
+    def submit(self, task: bytes, *, retry: bool = True) -> Callable[[], bytes | None]:
         """Gives a function that waits for the outcome: None if the task kills its process."""
         from loky import BrokenProcessPool
 
@@ -39,15 +39,17 @@ class Processes:
             future = self._executor.submit(serialization.run, self._key, None, task)
         except BrokenProcessPool:
             self._executor = self._start(self.size)
-            return self.submit(task)
-        return partial(self._wait, future, task)
+            return self.submit(task, retry=retry)
+        return partial(self._wait, future, task if retry else None)
 
-    def _wait(self, future: Any, task: bytes) -> bytes | None:
+    def _wait(self, future: Any, task: bytes | None) -> bytes | None:
         from loky import BrokenProcessPool
 
         try:
             return bytes(future.result())
         except BrokenProcessPool:
+            if task is None:
+                return None
             # One death fails every task under way. Alone, a task shows whether it was the cause.
             with self._start(1) as alone:
                 try:
@@ -58,5 +60,5 @@ class Processes:
     def kill(self) -> None:
         self._executor.shutdown(kill_workers=True)
 
-    def close(self) -> None:
-        self._executor.shutdown()
+    def close(self, *, wait: bool = True) -> None:
+        self._executor.shutdown(wait)

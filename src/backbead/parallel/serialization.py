@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from backbead.core.errors import InputError
+from backbead.core.plugins import plugin_sensors
 
 S = TypeVar("S")
 T = TypeVar("T")
@@ -37,6 +38,11 @@ def pack(content: object, *, absolute: bool) -> bytes:
     return buffer.getvalue()
 
 
+def pack_shared(content: object, *, absolute: bool) -> bytes:
+    """With the sensors that a script has registered."""
+    return pack((plugin_sensors(), content), absolute=absolute)
+
+
 def attempt(work: Callable[[S, T], R], shared: S, item: T) -> R | InputError:
     try:
         return work(shared, item)
@@ -46,7 +52,8 @@ def attempt(work: Callable[[S, T], R], shared: S, item: T) -> R | InputError:
 
 def remember(key: str, shared: bytes) -> None:
     _remembered.clear()
-    _remembered[key] = pickle.loads(shared)
+    sensors, _remembered[key] = pickle.loads(shared)
+    plugin_sensors().update(sensors)
 
 
 def run(key: str, shared: bytes | None, task: bytes) -> bytes:

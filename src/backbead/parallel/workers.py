@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -11,6 +11,7 @@ from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, UsageError
 from backbead.parallel import serialization
 from backbead.parallel.cluster import Cluster
+from backbead.parallel.helpers import Helpers
 from backbead.parallel.processes import Processes
 
 S = TypeVar("S")
@@ -26,10 +27,13 @@ _LOST = "each worker that took it stopped. Is there too little memory? Try fewer
 class Parallelism:
     """Where work runs: in this many processes, or on the Dask scheduler at that address."""
 
-    jobs: int = 1
+    jobs: int | None = None
+    """With None, as many as the work repays."""
     cluster: str | None = None
 
     def __post_init__(self) -> None:
+        if self.jobs is None:
+            return
         if not isinstance(self.jobs, int) or self.jobs < 1:
             raise UsageError(f"jobs is a whole number from 1 up, not {self.jobs}.")
         if self.jobs > 1 and self.cluster is not None:
@@ -39,27 +43,42 @@ class Parallelism:
     def is_serial(self) -> bool:
         return self.jobs == 1 and self.cluster is None
 
+    @property
+    def is_automatic(self) -> bool:
+        return self.jobs is None and self.cluster is None
+
     def new_cache(self, folder: str | Path | None) -> ArrayCache:
         """A cluster cannot see this machine's temporary folder, so there the current one serves."""
         found = Path(folder) if folder is not None else Path.cwd() if self.cluster else None
-        return ArrayCache(found, shared=not self.is_serial)
+        return ArrayCache(found, shared=not (self.is_serial or self.is_automatic))
 
 
-SERIAL = Parallelism()
+SERIAL = Parallelism(1)
 
 
 class Workers(AbstractContextManager["Workers[S]"], Generic[S]):
     """`shared` reaches each worker once, and is the first argument of all work."""
 
-    def __init__(self, parallelism: Parallelism, shared: S) -> None:
-        self._shared = shared
+    def __init__(
+        self, parallelism: Parallelism, shared: S, *, most: int = 8, least_item_s: float = 0.0
+    ) -> None:
+        """The last two guide the choice of how many processes to use, where that is left open."""
+        self._shared, self._least_item_s = shared, least_item_s
+        self._most = most if parallelism.is_automatic else 1
+        self._helpers: Helpers | None = None
         self._pool: Processes | Cluster | None = None
         if parallelism.cluster is not None:
-            self._pool = Cluster(parallelism.cluster, serialization.pack(shared, absolute=True))
-        elif parallelism.jobs > 1:
-            self._pool = Processes(parallelism.jobs, serialization.pack(shared, absolute=False))
+            self._pool = Cluster(
+                parallelism.cluster, serialization.pack_shared(shared, absolute=True)
+            )
+        elif parallelism.jobs and parallelism.jobs > 1:
+            self._pool = Processes(
+                parallelism.jobs, serialization.pack_shared(shared, absolute=False)
+            )
 
     def __exit__(self, failure: object, *_: object) -> None:
+        if self._helpers:
+            self._helpers.close()
         if isinstance(self._pool, Processes) and failure is not None:
             self._pool.kill()
         if self._pool:
@@ -79,7 +98,8 @@ class Workers(AbstractContextManager["Workers[S]"], Generic[S]):
     ) -> Iterator[R | InputError]:
         """As `map`, but an input error is handed on as that item's result."""
         if (pool := self._pool) is None:
-            yield from (serialization.attempt(work, self._shared, item) for item in items)
+            with closing(Helpers(work, self._shared, items)) as self._helpers:
+                yield from self._helpers.attempt(self._most, self._least_item_s)
             return
         under_way: deque[tuple[T, Callable[[], bytes | None]]] = deque()
 

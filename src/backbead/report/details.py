@@ -29,7 +29,7 @@ from backbead.sensors.camera.geometry import Size, size_on_plate
 from backbead.sensors.camera.outliner import outline_px
 from backbead.sensors.camera.reduce import reduce_frame
 from backbead.sensors.kind import Chunk
-from backbead.sensors.recordings import WeldRecordings
+from backbead.sensors.recordings import HeldRecordings, WeldRecordings
 from backbead.sensors.registry import FRAMES, SIGNAL
 from backbead.sensors.samples import SampledRecording
 
@@ -58,9 +58,11 @@ class WeldDetails:
     trained_on: bool = False
 
 
-def gather(weld: Weld, result: Result, model: Model | None) -> WeldDetails:
+def gather(
+    weld: Weld, result: Result, model: Model | None, held: HeldRecordings | None
+) -> WeldDetails:
     """From the sensors that the result rests on."""
-    details, files = WeldDetails(), WeldRecordings(weld, needed_kinds(model, weld))
+    details, files = WeldDetails(), WeldRecordings(weld, needed_kinds(model, weld), held)
     for name, recording in files.opened.items():
         if name == SIGNAL and isinstance(recording, SampledRecording):
             details.signal = signal = as_signal(recording)

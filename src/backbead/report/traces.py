@@ -46,5 +46,5 @@ def draw_spectrogram(axes: Axes, resistance: Array, rate_hz: float) -> QuadMesh 
     )
     axes.set(yscale="log", ylim=(hz[kept[0]], hz[kept[-1]]))
     axes.yaxis.set_major_formatter("{x:g}")
-    axes.tick_params(axis="y", which="minor", left=False, labelleft=False)
+    axes.minorticks_off()
     return mesh

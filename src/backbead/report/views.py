@@ -69,9 +69,8 @@ def html_of(one: Result | Signal | Model | Scores) -> str:
         table = frame_of(one).agg(["min", "mean", "max"]).rename_axis(" ").reset_index()
     parts = [f"<b>{escape(repr(one).strip('<>'))}</b>", *(f"<p>{escape(s)}</p>" for s in sentences)]
     if table is not None:
-        parts.append(
-            table.dropna(axis=1, how="all").round(2).fillna("").to_html(index=False, max_rows=40)
-        )
+        shown = table.dropna(axis=1, how="all").round(2).astype(object).fillna("")
+        parts.append(shown.to_html(index=False, max_rows=40))
     return "".join(parts)
 
 

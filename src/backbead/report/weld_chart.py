@@ -25,10 +25,9 @@ def weld_chart(
     spans: Sequence[Span], details: WeldDetails, styles: dict[str, Style], size_unit: str
 ) -> Figure:
     has_sizes = any(size for _, size in details.sizes)
-    heights = [0.2] + [0.75, 0.75, 0.65, 1.0] * bool(details.signal)
+    heights = [0.2] + [0.65, 0.65, 0.55, 0.9] * bool(details.signal)
     heights += [0.6] * len(details.traces) + [0.85] * has_sizes
-    figure = Figure(figsize=(PAGE_WIDTH_IN, sum(heights) + 0.9), layout="constrained")
-    rows = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    figure, rows = _panels(heights)
     timed = [(span.start_s or 0.0, span.end_s or 0.0, span) for span in spans]
     for state, style in styles.items():
         bars = [(start, end - start) for start, end, span in timed if span.state == state]
@@ -62,15 +61,31 @@ def weld_chart(
     rows[0].spines[:].set_visible(False)
     rows[-1].set_xlabel("Time, s")
     _add_positions(rows[0], spans)
-    figure.align_ylabels()
     return figure
+
+
+def _panels(heights_in: list[float]) -> tuple[Figure, list[Axes]]:
+    """With fixed margins: an automatic layout draws everything twice."""
+    left_in, right_in, top_in, bottom_in, between_in = 0.62, 0.12, 0.42, 0.4, 0.13
+    tops_in = top_in + np.cumsum([0, *np.add(heights_in, between_in)])
+    height_in = tops_in[-1] - between_in + bottom_in
+    figure, rows = Figure(figsize=(PAGE_WIDTH_IN, height_in)), list[Axes]()
+    across = left_in / PAGE_WIDTH_IN, 1 - (left_in + right_in) / PAGE_WIDTH_IN
+    for own_top_in, own_in in zip(tops_in, heights_in, strict=False):
+        box = across[0], 1 - (own_top_in + own_in) / height_in, across[1], own_in / height_in
+        rows.append(axes := figure.add_axes(box, sharex=rows[0] if rows else None))
+        axes.yaxis.set_label_coords((0.16 - left_in) / PAGE_WIDTH_IN / across[1], 0.5)
+        axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+        axes.set_title("", y=1)  # else it searches for a place
+    for axes in rows[:-1]:
+        axes.xaxis.set_visible(False)
+    return figure, rows
 
 
 @chart
 def height_chart(details: WeldDetails, window_mm: tuple[float, float], unit: str) -> Figure:
     assert details.heights is not None
-    figure = Figure(figsize=(PAGE_WIDTH_IN, 1.7), layout="constrained")
-    axes, (along, height_mm, low_mm, high_mm) = figure.subplots(), details.heights
+    (figure, [axes]), (along, height_mm, low_mm, high_mm) = _panels([1.1]), details.heights
     axes.axhspan(*window_mm, color=GREEN, alpha=0.12, linewidth=0, label="complete in the trials")
     axes.fill_between(
         along, low_mm, high_mm, color=BLUE, alpha=0.25, linewidth=0, label="90% interval"

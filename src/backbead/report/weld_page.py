@@ -15,6 +15,7 @@ from backbead.report.ring import ring_of
 from backbead.report.strip import restarts, strip_of
 from backbead.report.styles import styles_of
 from backbead.report.weld_chart import height_chart, weld_chart
+from backbead.sensors.recordings import HeldRecordings
 
 _ROUND_PIPE = ("start_deg", "end_deg", "start_clock", "end_clock")
 
@@ -33,9 +34,10 @@ def weld_report(
     truth: Sequence[Span] = (),
     *,
     interrupted: bool = False,
+    held: HeldRecordings | None = None,
 ) -> WeldReport:
     model = model if weld.rig.process.has_root else None
-    details, spans = gather(weld, result, model), result.spans
+    details, spans = gather(weld, result, model, held), result.spans
     indications = [span for span in spans if span.is_defect]
     states = [*(model.classes if model else ()), *(span.state for span in (*spans, *truth))]
     styles = styles_of(states + [OUT_OF_LIMITS] * bool(result.out_of_limits))

@@ -96,6 +96,8 @@ class Estimate(NamedTuple):
     """What is unlike the complete training welds, in words. It may go by the last 2.5 s."""
     cues: Array | None = None
     """Numbers that describe the input, where it is not a row of numbers itself."""
+    newest_channels: Array | None = None
+    """`channels` with the newest level, if the `level_model` has one."""
 
 
 class BeadInputs(NamedTuple):
@@ -250,6 +252,8 @@ class SensorKind(ABC):
         The names of the guards that it knows. A model with any other is refused.
     fewest_complete : int
         How many steps labelled complete it needs, to know a good weld.
+    prepares_in_threads : bool, default False
+        Whether `prepare` may work on several chunks of a file at once.
     """
 
     name: str
@@ -259,7 +263,7 @@ class SensorKind(ABC):
     settings: type[RigTable] = RigTable
     card_type: type[SensorCard]
     guards: tuple[str, ...]
-    fewest_complete = 1
+    fewest_complete, prepares_in_threads = 1, False
 
     @property
     def wording(self) -> Wording:

@@ -70,7 +70,7 @@ class ReadingMaker:
         if step.row is None:
             return Reading(step, None, self._name)
         estimate, bead = self._estimates[step.row - self._first_row]
-        probabilities, unfamiliar, values, channels, unlike, _ = estimate
+        probabilities, unfamiliar, values, channels, unlike, _, newest = estimate
         share = min((step.end_s - step.start_s) / STEP_S, 2.0)
         evidence = 1.0 if step.isolated else self._evidence * share
         evidence = 1.0 if self._depth else evidence
@@ -83,6 +83,7 @@ class ReadingMaker:
             not unfamiliar,
             values,
             channels,
+            channels if newest is None else newest,
             unlike,
             bead,
             is_smoothed=bool(self._depth),

@@ -7,7 +7,12 @@ import numpy as np
 
 from backbead.campaign.log import Weld
 from backbead.core.errors import InputError, about
+from backbead.core.threads import in_threads
 from backbead.sensors.kind import Chunk, Perturbation, Recording, SensorKind
+from backbead.sensors.samples import SampledRecording
+
+HeldRecordings = Mapping[str, SampledRecording]
+"""By sensor: those that are in memory, and need not be read again."""
 
 
 def require_recording(weld: Weld, kinds: Mapping[str, SensorKind]) -> None:
@@ -21,14 +26,20 @@ def require_recording(weld: Weld, kinds: Mapping[str, SensorKind]) -> None:
 class WeldRecordings:
     """Those of a weld's recordings that are for the given sensors."""
 
-    def __init__(self, weld: Weld, kinds: Mapping[str, SensorKind]) -> None:
+    def __init__(
+        self, weld: Weld, kinds: Mapping[str, SensorKind], held: HeldRecordings | None = None
+    ) -> None:
         self._weld, self._kinds = weld, kinds
         files = weld.recordings
         self.paths = {name: files[k.column] for name, k in kinds.items() if k.column in files}
         self.opened: dict[str, Recording] = {}
         for name, path in self.paths.items():
             with about(path):
-                self.opened[name] = kinds[name].open(path, weld.rig)
+                self.opened[name] = (held or {}).get(name) or kinds[name].open(path, weld.rig)
+
+    @property
+    def held(self) -> HeldRecordings:
+        return {n: one for n, one in self.opened.items() if isinstance(one, SampledRecording)}
 
     @property
     def rates_hz(self) -> dict[str, float | None]:
@@ -58,8 +69,10 @@ class WeldRecordings:
         self, name: str, duration_s: float | None = None, change: Perturbation | None = None
     ) -> Iterator[Chunk]:
         """As `chunks`, and as the sensor's extractor takes them."""
-        for chunk in self.chunks(name, duration_s, change):
-            yield chunk._replace(data=self._kinds[name].prepare(chunk.data, self._weld.rig))
+        kind, rig = self._kinds[name], self._weld.rig
+        spread = in_threads if kind.prepares_in_threads else map
+        chunks = self.chunks(name, duration_s, change)
+        return spread(lambda one: one._replace(data=kind.prepare(one.data, rig)), chunks)
 
 
 def on_the_clock(

@@ -105,6 +105,7 @@ class WindowCutter(ABC):
 
     reads_ends = False
     """Whether ignition and crater get windows too, for another sensor's lead to decide on."""
+    makes_inputs = True
 
     def __init__(self, rate_hz: float, windowing: Windowing, channels: Channels, rig: Rig) -> None:
         if not windowing.rate_hz * (1 - RATE_TOLERANCE) <= rate_hz < math.inf:
@@ -254,7 +255,9 @@ class WindowCutter(ABC):
             last = min(step, step if centre is None else centre) + self._reach
             known_s, has_arc = (last + 1) / STEPS_PER_S, centre is not None
             steps.append(Step(*ends, settled, reason, detail, row, False, None, known_s, has_arc))
-        groups = groupby(centres, lambda centre: centre // _BATCH_STEPS)
+        groups = groupby(
+            centres if self.makes_inputs else (), lambda centre: centre // _BATCH_STEPS
+        )
         return steps, joined([self._windows(samples, np.array([*own])) for _, own in groups])
 
     def _place(self, step: int) -> tuple[int | None, bool, Guard | None]:

@@ -23,6 +23,7 @@ from backbead.core.words import counted
 from backbead.files.kinds import PICTURE_SUFFIXES, RECORDING_SUFFIXES
 from backbead.model.card import Card
 from backbead.report.folder import ReportFolder
+from backbead.sensors.recordings import HeldRecordings
 from backbead.sensors.registry import chosen_kinds, sensor_kinds
 from backbead.training.labelled import LabelledWeld, Track, label
 from backbead.training.options import training_options
@@ -138,11 +139,12 @@ def _tried_zones(options: TrainingOptions, welds: list[Weld]) -> BlindZones:
     return SHORT_ZONES if has_defects and options.recipe != "paper" else BlindZones()
 
 
-def survey_weld(weld: Weld) -> tuple[Survey, Fingerprints] | Finding:
+def survey_weld(weld: Weld, held: HeldRecordings) -> tuple[Survey, Fingerprints] | Finding:
     """What the checks before training need of a weld, or why it is not fit for it."""
     try:
-        recorded = read_weld(weld, sensor_kinds(), cache := ArrayCache())
-        labelled = label(recorded, suited(training_options({}), [recorded]), BlindZones(), cache)
+        recorded = read_weld(weld, sensor_kinds(), cache := ArrayCache(), held)
+        preprocessing = suited(training_options({}), [recorded])
+        labelled = label(recorded, preprocessing, BlindZones(), cache, with_inputs=False)
         return labelled.survey, recorded.fingerprints
     except InputError as error:
         return unusable(weld, error)

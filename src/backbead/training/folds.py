@@ -24,6 +24,8 @@ from backbead.training.labelled import LabelledWeld
 from backbead.training.predictions import Changes, WeldPredictions, predict_weld
 
 NEVER_SCORED = -1
+MOST_FITTING = 5
+"""Processes, unless the user asks for more. Each takes about 1 GB."""
 Folds = dict[str, Array]
 """For each sensor of a weld, the fold in which each of its steps is scored."""
 
@@ -119,6 +121,20 @@ def _run_fold(
     return model, [predict_weld(model, weld, known, plan.changes) for weld in tested]
 
 
+def for_fitting(
+    parallelism: Parallelism, welds: list[LabelledWeld], options: TrainingOptions
+) -> Parallelism:
+    """Networks on pictures and frames already use every core, or the GPU."""
+    networks = [options.architectures.get(name) for weld in welds for name in weld.tracks]
+    is_small = all(one is None or one.input == "features" for one in networks)
+    return SERIAL if parallelism.is_automatic and not is_small else parallelism
+
+
+def least_fit_s(welds: list[LabelledWeld]) -> float:
+    """About how long a fold takes on a fast PC, less a new process's import of torch."""
+    return sum(len(weld.lead.steps) for weld in welds) / 2000 - 1
+
+
 def cross_validate(
     welds: list[LabelledWeld],
     folds: list[Folds],
@@ -129,9 +145,10 @@ def cross_validate(
 ) -> Scores:
     every = np.unique(np.concatenate([steps for one in folds for steps in one.values()])).tolist()
     tested = {fold: _tested(welds, folds, fold) for fold in every if fold != NEVER_SCORED}
+    parallelism = for_fitting(parallelism, welds, options)
     inner, numbers, failures = progress if parallelism.is_serial else silent, list(tested), []
     plan = _CrossValidation(welds, folds, tested, options, inner, accumulator.changes)
-    with Workers(parallelism, plan) as workers:
+    with Workers(parallelism, plan, most=MOST_FITTING, least_item_s=least_fit_s(welds)) as workers:
         outcomes = workers.map(_run_fold, numbers, lambda fold: f"fold {fold + 1}")
         tracked = track(numbers, "Cross-validating", progress)
         for fold, (fitted, found) in zip(tracked, outcomes, strict=True):

@@ -19,7 +19,7 @@ from backbead.core.rig import BlindZones, Rig
 from backbead.core.sensor import Doubts, Step
 from backbead.core.states import COMPLETE, IGNORE
 from backbead.sensors.kind import Batch, Extractor, Perturbation
-from backbead.sensors.windows import joined, run_through
+from backbead.sensors.windows import WindowCutter, joined, run_through
 from backbead.training.recordings import Recorded
 
 
@@ -121,11 +121,17 @@ def extraction(
 
 
 def label(
-    recorded: Recorded, preprocessing: Mapping[str, Any], zones: BlindZones, cache: ArrayCache
+    recorded: Recorded,
+    preprocessing: Mapping[str, Any],
+    zones: BlindZones,
+    cache: ArrayCache,
+    *,
+    with_inputs: bool = True,
 ) -> LabelledWeld:
-    weld, tracks = recorded.weld, dict[str, Track]()
+    """Without the inputs, it serves only for its survey."""
+    weld, tracks, rig = recorded.weld, dict[str, Track](), recorded.weld.rig.with_blind_zones(zones)
     for name in recorded.kinds:
-        track = _track(recorded, name, preprocessing[name], weld.rig.with_blind_zones(zones), cache)
+        track = _track(recorded, name, preprocessing[name], rig, cache, with_inputs=with_inputs)
         lead = next(iter(tracks), None)
         placed = _placed_by(tracks[lead].steps, track.steps) if lead else track.steps
         truth = true_states(weld, placed)
@@ -158,9 +164,17 @@ def recut(
 
 
 def _track(
-    recorded: Recorded, sensor: str, preprocessing: Any, rig: Rig, cache: ArrayCache
+    recorded: Recorded,
+    sensor: str,
+    preprocessing: Any,
+    rig: Rig,
+    cache: ArrayCache,
+    *,
+    with_inputs: bool = True,
 ) -> Track:
     extractor, pieces = extraction(recorded, sensor, preprocessing, rig)
+    if isinstance(extractor, WindowCutter):
+        extractor.makes_inputs = with_inputs
     provisional, batches = zip(*pieces, strict=True)
     (inputs, features), steps = joined(list(batches)), extractor.take(final=True)
     if not steps:

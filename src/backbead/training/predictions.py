@@ -53,6 +53,7 @@ def predict_weld(
 ) -> WeldPredictions:
     """Without a model, the weld counts as undecided. `known` are the model's training welds."""
     if model:
+        weld = replace(weld, recorded=weld.recorded.holding()) if changes else weld
         own = {name: card.preprocessing for name, card in model.card.sensors.items()}
         (weld,) = recut([weld], own, model.card.blind_zones)
     judged = _under_changes(model, weld, changes) if model else {}

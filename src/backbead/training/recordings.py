@@ -11,7 +11,7 @@ from backbead.core.errors import InputError, about
 from backbead.core.options import TrainingOptions
 from backbead.model.procedure import root_of
 from backbead.sensors.kind import Chunk, Perturbation, SensorKind, Summary
-from backbead.sensors.recordings import WeldRecordings, on_the_clock
+from backbead.sensors.recordings import HeldRecordings, WeldRecordings, on_the_clock
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +25,12 @@ class Recorded:
     damage: tuple[str, ...]
     whole: Weld
     """With any passes after the root, which `weld` leaves out."""
+    held: HeldRecordings | None = None
+
+    def holding(self) -> "Recorded":
+        """For work that goes through the same samples several times."""
+        sampled = {name: kind for name, kind in self.kinds.items() if kind.is_sampled}
+        return replace(self, held=WeldRecordings(self.weld, sampled).held)
 
     @property
     def fingerprints(self) -> frozenset[int]:
@@ -43,13 +49,18 @@ class Recorded:
         if kept is not None and change is None:
             rate_hz = self.summaries[sensor].rate_hz
             return rate_hz, on_the_clock(iter(kept), weld, kind, rate_hz)
-        files = WeldRecordings(weld, {sensor: kind})
+        files = WeldRecordings(weld, {sensor: kind}, self.held)
         return files.rates_hz[sensor], files.prepared(sensor, change=change)
 
 
-def read_weld(weld: Weld, kinds: Mapping[str, SensorKind], cache: ArrayCache) -> Recorded:
+def read_weld(
+    weld: Weld,
+    kinds: Mapping[str, SensorKind],
+    cache: ArrayCache,
+    held: HeldRecordings | None = None,
+) -> Recorded:
     whole, weld = weld, root_of(weld)
-    files, summaries = WeldRecordings(weld, kinds), {}
+    files, summaries = WeldRecordings(weld, kinds, held), {}
     if not files.opened:
         raise InputError(f"weld '{weld.name}' has no recording of the model's sensor.")
     damage = [f"Weld '{weld.name}': {weld.broke_off}"] if weld.broke_off else []
@@ -62,9 +73,8 @@ def read_weld(weld: Weld, kinds: Mapping[str, SensorKind], cache: ArrayCache) ->
                     "`fps` under [camera] in rig.toml."
                 )
         damage += [f"{files.paths[name]}: {recording.damage}"] if recording.damage else []
-    return Recorded(
-        weld, {n: kinds[n] for n in summaries}, summaries, files.simulated, tuple(damage), whole
-    )
+    own = {name: kinds[name] for name in summaries}
+    return Recorded(weld, own, summaries, files.simulated, tuple(damage), whole, held)
 
 
 def at_common_rates(recorded: Sequence[Recorded]) -> list[Recorded]:

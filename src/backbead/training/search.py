@@ -14,7 +14,15 @@ from backbead.sensors.arc.design import ArcDesign
 from backbead.sensors.arc.networks import chosen_design
 from backbead.sensors.arc.search_space import SPACES, Choices, default_choices, design_of
 from backbead.training.accumulator import ScoreAccumulator
-from backbead.training.folds import Folds, assign_steps, cross_validate, only_first
+from backbead.training.folds import (
+    MOST_FITTING,
+    Folds,
+    assign_steps,
+    cross_validate,
+    for_fitting,
+    least_fit_s,
+    only_first,
+)
 from backbead.training.labelled import LabelledWeld, recut
 from backbead.training.recordings import suited
 from backbead.training.tuning_file import SearchTrial, Tuning, write_tuning
@@ -60,7 +68,9 @@ def search(
     most = min(trials or math.inf, math.prod(map(len, SPACES[net].values())))
 
     progress(_STAGE, 0, math.ceil(budget_s))
-    with Workers(parallelism, _Search(welds, folds, options)) as workers:
+    plan, parallelism = _Search(welds, folds, options), for_fitting(parallelism, welds, options)
+    trial_s = _FOLDS * least_fit_s(welds)
+    with Workers(parallelism, plan, most=MOST_FITTING, least_item_s=trial_s) as workers:
         while len(tuning.trials) < most and (not tuning.trials or time.time() < deadline_s):
             count = int(min(_ROUND - len(tuning.trials) % _ROUND, most - len(tuning.trials)))
             planned = next_choices(net, tuning.trials, count, options.seed)

@@ -52,7 +52,7 @@ def _upgraded(tuning: Tuning) -> Tuning:
     """Format 1 had no floor and one way of colouring, and gave `compact` an STFT."""
     trials = []
     for trial in tuning.trials:
-        every = {"floor_share": 0.0, "row_colours": 0} | trial.choices
+        every = {"floor_share": 0.0, "colours": 0} | trial.choices
         kept = {key: value for key, value in every.items() if key in SPACES[tuning.design.net]}
         trials.append(replace(trial, choices=kept))
     return replace(tuning, trials=trials)

@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from backbead.core.arrays import Array
+from backbead.core.arrays import Array, framed
 from backbead.learn.examples import MIN_WELDS
 from backbead.learn.splits import time_blocks
 from backbead.sensors.arc.features import current_slopes
@@ -97,14 +96,14 @@ def _table(features: Mapping[str, Array], quantities: Mapping[str, GuardedQuanti
         features[one.feature] if one.column is None else features[one.feature][:, one.column]
         for one in quantities.values()
     ]
-    return np.column_stack([features["current_a"], *columns]).astype(float)
+    return np.array([features["current_a"], *columns], float).T
 
 
 def _trailing_means(table: Array) -> Array:
     if len(table) < SUSTAINED_WINDOWS:
         return table[:0]
-    recent = sliding_window_view(table, SUSTAINED_WINDOWS, axis=0)
-    return np.asarray(np.ascontiguousarray(recent).mean(axis=2))
+    recent = framed(table.T, range(len(table) - SUSTAINED_WINDOWS + 1), SUSTAINED_WINDOWS)
+    return np.asarray(np.ascontiguousarray(recent).sum(axis=2).T / SUSTAINED_WINDOWS)
 
 
 def _fit(
@@ -153,9 +152,8 @@ class Familiarity:
     """Checks one weld's windows, in order."""
 
     def __init__(self, limits: Sequence[Limit]) -> None:
-        self._each = [limit for limit in limits if limit.quantity in EACH_WINDOW]
-        self._sustained = [limit for limit in limits if limit.quantity in SUSTAINED]
-        self._recent = np.zeros((0, 1 + len(self._sustained)))
+        self._each, self._sustained = _Check(limits, EACH_WINDOW), _Check(limits, SUSTAINED)
+        self._recent = np.zeros((0, 1 + len(self._sustained.quantities)))
 
     def what_is_off(
         self, features: Mapping[str, Array], known: Sequence[str | None] = ()
@@ -165,36 +163,42 @@ class Familiarity:
         What another check has found, in `known`, stays.
         """
         details: list[str | None] = [None] * len(features["current_a"])
-        if self._each:
-            quantities = {limit.quantity: EACH_WINDOW[limit.quantity] for limit in self._each}
-            details = _check(_table(features, quantities), quantities, self._each)
+        if self._each.quantities:
+            details = self._each.details(_table(features, self._each.quantities))
         details = [first or own for first, own in zip_longest(known, details)]
-        if self._sustained:
+        if self._sustained.quantities:
             # A disturbance that is flagged on its own must not linger in the means.
-            familiar = np.flatnonzero([detail is None for detail in details])
-            quantities = {limit.quantity: SUSTAINED[limit.quantity] for limit in self._sustained}
-            table = np.vstack([self._recent, _table(features, quantities)[familiar]])
+            familiar = [window for window, detail in enumerate(details) if detail is None]
+            table = _table(features, self._sustained.quantities).take(familiar, 0)
+            table = np.concatenate([self._recent, table])
             self._recent = table[1 - SUSTAINED_WINDOWS :]
-            sustained = _check(_trailing_means(table), quantities, self._sustained)
+            sustained = self._sustained.details(_trailing_means(table))
             for window, detail in zip(familiar[::-1], sustained[::-1], strict=False):
                 details[window] = detail
         return details
 
 
-def _check(
-    table: Array, quantities: Mapping[str, GuardedQuantity], limits: Sequence[Limit]
-) -> list[str | None]:
-    base, slope, low, high = np.array(
-        [(one.base, one.slope, -np.inf if one.low is None else one.low, one.high) for one in limits]
-    ).T
-    found, usual = table[:, 1:], base + slope * table[:, :1]
-    excess = np.nan_to_num(np.maximum((found - usual) / high, (found - usual) / low), nan=np.inf)
-    details: list[str | None] = [None] * len(table)
-    for window in np.flatnonzero((excess > 1).any(axis=1)):
-        worst = [n for n in np.argsort(-excess[window]) if excess[window, n] > 1]
-        # At a strange current, nothing is known of the others.
-        worst = [n for n in worst if limits[n].quantity == "current_a"] or worst[:2]
-        details[window] = "; ".join(
-            quantities[limits[n].quantity].say(found[window, n], usual[window, n]) for n in worst
-        )
-    return details
+class _Check:
+    """Those of the limits that are on the `known` quantities."""
+
+    def __init__(self, limits: Sequence[Limit], known: Mapping[str, GuardedQuantity]) -> None:
+        limits = [one for one in limits if one.quantity in known]
+        self.quantities = {one.quantity: known[one.quantity] for one in limits}
+        rows = [(o.base, o.slope, -np.inf if o.low is None else o.low, o.high) for o in limits]
+        self._base, self._slope, self._low, self._high = np.reshape(rows, (-1, 4)).T
+
+    def details(self, table: Array) -> list[str | None]:
+        found, usual = table[:, 1:], self._base + self._slope * table[:, :1]
+        excess = np.maximum((off := found - usual) / self._high, off / self._low)
+        details: list[str | None] = [None] * len(table)
+        if (excess <= 1).all():
+            return details
+        excess, names = np.nan_to_num(excess, nan=np.inf), list(self.quantities)
+        for window in np.flatnonzero((excess > 1).any(axis=1)):
+            worst = [n for n in np.argsort(-excess[window]) if excess[window, n] > 1]
+            # At a strange current, nothing is known of the others.
+            worst = [n for n in worst if names[n] == "current_a"] or worst[:2]
+            details[window] = "; ".join(
+                self.quantities[names[n]].say(found[window, n], usual[window, n]) for n in worst
+            )
+        return details

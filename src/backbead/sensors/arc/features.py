@@ -4,6 +4,7 @@ Nothing here is scaled to its own window: sizes are a cue.
 """
 
 from collections.abc import Mapping
+from functools import cache
 
 import numpy as np
 
@@ -17,8 +18,9 @@ Features = dict[str, Array]
 """By name, each of shape (windows,) or (windows, n)."""
 
 _QUANTILES = np.array([0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98])
-_TAILS = np.array([0.0, 0.002, 0.01, 0.05, 0.95, 0.99, 0.998, 1.0])
-_NOISE = np.array([0.16, 0.84])
+_NOISE_AND_TAILS = np.array([0.16, 0.84, 0.0, 0.002, 0.01, 0.05, 0.95, 0.99, 0.998, 1.0])
+_RESOLUTION_A, _RESOLUTION_V = 2**-4, 2**-10
+"""Of quantiles. They reach 2,048 A, and 32 V of residual."""
 _SPIKES_V, _DIPS_V = (0.5, 1.0, 2.0, 4.0, 8.0), (1.0, 3.0)
 _PARTS = 8
 _LEVELS = ("voltage", "power_w", "arc_v", "base_v", "top_v", "slope", "level")
@@ -32,8 +34,8 @@ def describe(
     is_arc = arcing(voltage_v, short_v=preprocessing.short_v, rate_hz=rate_hz)
     residual = residual_v(current_a, voltage_v, is_arc, starts, length=length, rate_hz=rate_hz)
     windows = framed(np.array([current_a, voltage_v, is_arc], np.float32), starts, length)
-    features, ripple_a, in_base = _levels(windows)
-    features |= _spikes(residual, in_base, rate_hz)
+    features, ripple_a, in_base = _levels(windows, is_exact=preprocessing.with_levels)
+    features |= _spikes(residual, in_base, rate_hz, is_exact=preprocessing.with_levels)
     features |= _shorts(voltage_v < preprocessing.short_v, starts, length, rate_hz)
     # Spikes are counted above. Left in, they would bury a pool's faint ripple.
     bound_v = 1.5 * 10 ** (features["noise_db"][:, None] / 20)
@@ -77,29 +79,43 @@ def current_slopes(current_a: Array, values: Array, labels: Array) -> Array:
     return np.asarray(spread_a @ values / (spread_a @ spread_a + 4.0 * len(values)))
 
 
-def _ranked(ordered: Array, shares: Array) -> Array:
-    return np.asarray(ordered[..., np.rint(shares * (ordered.shape[-1] - 1)).astype(int)])
+def _quantiles(values: Array, shares: Array, resolution: float | None) -> Array:
+    """Along the last axis. Rounded to 16 bits, values sort up to four times as fast."""
+    places = np.rint(shares * (values.shape[-1] - 1)).astype(int)
+    if resolution is None:
+        return np.asarray(np.sort(values).take(places, -1))
+    scaled = values * np.float32(1 / resolution)
+    counts = np.rint(scaled.clip(-32_767, 32_767, out=scaled), out=scaled).astype(np.int16)
+    counts.sort(kind="stable")
+    return np.asarray(counts.take(places, -1) * np.float32(resolution))
+
+
+@cache
+def _ones(length: int) -> Array:
+    return np.ones(length, np.float32)
 
 
 def _sums(values: Array) -> Array:
     """Along the last axis, several times quicker than `sum`."""
-    return np.asarray(np.vecdot(values, np.ones(values.shape[-1], np.float32)))
+    return np.asarray(np.vecdot(values, _ones(values.shape[-1])))
 
 
-def _levels(windows: Array) -> tuple[Features, Array, Array]:
+def _levels(windows: Array, *, is_exact: bool) -> tuple[Features, Array, Array]:
     """Of current, voltage and 1 for arcing. Also the current's ripple, and 1 for its base."""
     length, both, arc = windows.shape[-1], windows[:2], windows[2]
     means = _sums(both) / length
-    ripple, ordered = both - means[..., None], np.sort(both)
-    swings, quantiles = np.sqrt(np.vecdot(ripple, ripple) / length), _ranked(ordered, _QUANTILES)
+    ripple, peaks = both - means[..., None], both.max(axis=-1)
+    swings = np.sqrt(np.vecdot(ripple, ripple) / length)
     features: Features = {}
     for n, (name, unit) in enumerate((("current", "a"), ("voltage", "v"))):
         features |= {
             f"{name}_{unit}": means[n],
             f"{name}_swing_{unit}": swings[n],
-            f"{name}_peak_{unit}": ordered[n, :, -1].copy(),
-            f"{name}_quantiles_{unit}": quantiles[n],
+            f"{name}_peak_{unit}": peaks[n],
         }
+        if is_exact or not n:  # only format 1 has those of the voltage
+            resolution = None if is_exact else _RESOLUTION_A
+            features[f"{name}_quantiles_{unit}"] = _quantiles(both[n], _QUANTILES, resolution)
     features["power_w"] = np.vecdot(both[0], both[1]) / length
     in_base = arc * (ripple[0] <= 0)
     arc_sums, base_sums = np.vecdot(windows, arc), np.vecdot(windows, in_base)
@@ -108,7 +124,7 @@ def _levels(windows: Array) -> tuple[Features, Array, Array]:
         mean_a, mean_v = (sums[:2] + means) / (sums[2] + 1)
         features |= {f"{name}_share": sums[2] / length, f"{name}_a": mean_a, f"{name}_v": mean_v}
     rise_v, rise_a = (features[f"top_{unit}"] - features[f"base_{unit}"] for unit in "va")
-    features["current_low_a"] = quantiles[0, :, 0]
+    features["current_low_a"] = features["current_quantiles_a"][:, 0]
     features["slope_ohm"] = rise_v / (np.abs(rise_a) + 10)
     return features, ripple[0], in_base
 
@@ -121,11 +137,10 @@ def _onsets(bits: Array) -> Array:
     return np.asarray(np.bitwise_count(bits & ~before).sum(axis=-1, dtype=np.uint32))
 
 
-def _spikes(residual: Array, in_base: Array, rate_hz: float) -> Features:
+def _spikes(residual: Array, in_base: Array, rate_hz: float, *, is_exact: bool) -> Features:
     windows, length = residual.shape
-    ordered = np.sort(residual)
-    low, high = _ranked(ordered, _NOISE).T
-    noise_v, tails_v = (high - low) / 2 + 0.01, _ranked(ordered, _TAILS)
+    ranked_v = _quantiles(residual, _NOISE_AND_TAILS, None if is_exact else _RESOLUTION_V)
+    noise_v, tails_v = (ranked_v[:, 1] - ranked_v[:, 0]) / 2 + 0.01, ranked_v[:, 2:]
     squared = residual * residual
     total, in_base_total = _sums(squared), np.vecdot(squared, in_base)
     base_count = _sums(in_base) + 1

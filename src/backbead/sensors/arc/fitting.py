@@ -77,8 +77,9 @@ def _with_level(
     steps = examples.steps[rows]
     complete, reach = examples.class_names.index(COMPLETE), card.preprocessing.reach_steps
 
-    def described(channels: Array) -> ChannelFit:
-        return fit_channels(channels, labels, welds, steps, current_a, reach_steps=reach)
+    def described(channels: Array, *, is_newest: bool = False) -> ChannelFit:
+        own = channels, labels, welds, steps, current_a
+        return fit_channels(*own, reach_steps=reach, is_newest=is_newest)
 
     fit = described(channels := level.levels_v(features)[rows].astype(float))
     is_tracked = card.preprocessing.input == "features" and level.is_a_cue(fit)
@@ -111,6 +112,8 @@ def _with_level(
     has_cues = level.cues_suffice(fit, complete)
     may_shift = has_cues and set(PENETRATION_STATES) <= set(examples.class_names)
     model = level.level_model(fit, baseline, complete, reach, may_shift=may_shift)
+    newest = channels[:, :1] + level.newest_rise_v(features)[rows, None]
+    model = level.with_newest(model, described(newest, is_newest=True))
     left_out = np.full(len(examples.labels), -1)
     channels = channels - fit.effects.usual(current_a)
     if len(fit.effects.offsets) == len(

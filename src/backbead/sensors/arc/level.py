@@ -5,19 +5,19 @@ first alone, a resistance in the tip or the cable moves both, and the torch heig
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.linalg import block_diag
 
 from backbead.core.arrays import Array
-from backbead.engine.tracking import Cause, LevelModel, Matrix
+from backbead.engine.tracking import Cause, LevelModel, Matrix, NewestLevel
 from backbead.learn.channels import WANDER_STEPS, ChannelFit
 
 LEVEL = "level_v"
 """Among a reading's values: the voltage against that of complete welds at equal current."""
-LEVEL_FEATURES = ("arc_a", "arc_v", "slope_ohm", "top_a", "base_a")
+LEVEL_FEATURES = ("arc_a", "arc_v", "slope_ohm", "top_a", "base_a", "level_course_v")
 LARGEST_SHIFT_V = 1.5
 """A model with other cues allows for this much without a reference."""
 _SHIFT_V = 1.2
@@ -29,8 +29,17 @@ _CUE_TAILS = ((0.75, 0.8), (0.25, 3.5))
 _WALK_V = 0.015
 """In each step. That lets the torch height ramp by some millimetres along a seam."""
 _LEAST_SCATTER_V = 0.08
+_NOISIEST = 4.0
+"""If the newest level's variance is larger by more than this, it shows a change no sooner."""
+_WARINESS = 1.5
+"""On its variance: a burst of spatter moves one step far more than it does a window."""
 _APART = 1.75
 """In standard deviations between welds. Cues that lie closer cannot tell a shift from a defect."""
+
+
+def newest_rise_v(features: Mapping[str, Array]) -> Array:
+    """How far the level of each window's last part lies above that of the whole window."""
+    return features["level_course_v"][:, -1]
 
 
 def levels_v(features: Mapping[str, Array]) -> Array:
@@ -100,6 +109,7 @@ def level_model(
     return LevelModel(
         means=means.tolist(),
         response=fit.response.tolist(),
+        sudden=fit.sudden.tolist(),
         lead_steps=reach_steps,
         # Neighbouring windows share their samples, and with them their noise.
         noise=(2 * reach_steps * fit.noise).tolist(),
@@ -109,6 +119,16 @@ def level_model(
         causes=list(_causes(baseline, means, may_shift=may_shift)),
         reference_error=np.pad(np.array(baseline.scatter)[:2, :2], (0, size - 2)).tolist(),
     )
+
+
+def with_newest(model: LevelModel, fit: ChannelFit) -> LevelModel:
+    """`fit` is of the level over each window's last part."""
+    # Noise that lasts longer than a step shows only in whole windows.
+    own, of_windows = float(fit.noise[0, 0]), model.noise[0][0]
+    if own > _NOISIEST * of_windows:
+        return model
+    response, sudden = fit.response[:, 0].tolist(), fit.sudden[:, 0].tolist()
+    return replace(model, newest=NewestLevel(response, sudden, _WARINESS * max(own, of_windows)))
 
 
 def _causes(baseline: Baseline, means: Array, *, may_shift: bool) -> Iterator[Cause]:

@@ -5,7 +5,7 @@ import numpy as np
 from backbead.core.arrays import Array
 from backbead.sensors.arc.card import ArcCard
 from backbead.sensors.arc.familiarity import Familiarity
-from backbead.sensors.arc.level import LEVEL
+from backbead.sensors.arc.level import LEVEL, newest_rise_v
 from backbead.sensors.kind import Batch, Estimate, Fitted
 from backbead.sensors.sampled import estimates
 
@@ -36,14 +36,18 @@ class ArcReader:
         correction = self._card.preprocessing.correction
         levels_v = correction.undone_v(batch.features["arc_a"], channels[:, 0]).tolist()
         unlike_complete = self._complete.what_is_off(batch.features, [f.unfamiliar for f in found])
-        rows = zip(found, channels, levels_v, unlike_complete, strict=True)
+        newest = channels.copy()
+        newest[:, 0] += newest_rise_v(batch.features)
+        alone = model.alone(channels) if model else [one.probabilities for one in found]
+        rows = zip(found, alone, channels, newest, levels_v, unlike_complete, strict=True)
         return [
             Estimate(
-                model.alone(own) if model else one.probabilities,
+                probabilities,
                 one.unfamiliar,
                 {LEVEL: level_v},
                 own if model else None,
                 unlike and f"{unlike}, for a complete weld",
+                newest_channels=own_newest if model and model.newest else None,
             )
-            for one, own, level_v, unlike in rows
+            for one, probabilities, own, own_newest, level_v, unlike in rows
         ]

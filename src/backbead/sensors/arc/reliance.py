@@ -49,7 +49,7 @@ def window_predictor(fitted: Fitted) -> Callable[[Array], Array]:
         inputs, levels = np.split(window[None], [-len(LEVELS)], axis=1)
         features = dict(zip(LEVELS, levels.T, strict=True)) | {"arc_a": inputs[:, current]}
         evidence = cue_evidence(inputs, np.log(network.run(inputs[0])[0][None] + 1e-30))
-        return np.asarray(card.level_model.alone(card.baseline.channels(features, evidence)[0]))
+        return np.asarray(card.level_model.alone(card.baseline.channels(features, evidence))[0])
 
     return predict
 

@@ -11,6 +11,7 @@ from backbead.core.errors import InputError
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress, track
 from backbead.core.states import COMPLETE
+from backbead.core.threads import in_threads
 from backbead.engine.network import Network
 from backbead.learn.examples import Validation, guard_groups
 from backbead.learn.splits import random_groups
@@ -58,10 +59,12 @@ def fit_camera(examples: SensorExamples, options: TrainingOptions, progress: Pro
     copies = 0 if backbone.linear else min(max(_HEAD_ROWS // len(chosen) - 1, 1), _MOST_COPIES)
     wanted = [(n, copy) for n in chosen for copy in range(1 + copies)]
     wanted += [(n, OVEREXPOSED) for n in chosen[:: len(chosen) // _BRIGHT_FRAMES + 1]]
-    rows = [
-        embed_frame(backbone.network, frames[n], copy, options.seed)
-        for n, copy in track(wanted, "Looking at frames", progress)
-    ]
+    rows = list(
+        in_threads(
+            lambda one: embed_frame(backbone.network, frames[one[0]], one[1], options.seed),
+            track(wanted, "Looking at frames", progress),
+        )
+    )
     at, numbers = np.array(wanted).T
     is_copy, is_bright = numbers != 0, numbers == OVEREXPOSED
     checked, sizes = unseen[at] & ~is_copy, backbone.feature_groups

@@ -16,6 +16,7 @@ from backbead.core.progress import Progress
 from backbead.core.rig import Rig
 from backbead.core.sensor import Wording
 from backbead.core.states import COMPLETE
+from backbead.core.threads import in_threads
 from backbead.files.frames import Footage
 from backbead.files.kinds import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 from backbead.learn.architectures import find_network
@@ -29,6 +30,7 @@ from backbead.sensors.camera.reduce import SIZE, ReducedFrame, reduce_frame
 from backbead.sensors.camera.timeline import Timeline
 from backbead.sensors.kind import (
     Activity,
+    Batch,
     Chunk,
     Detector,
     Estimate,
@@ -42,6 +44,8 @@ from backbead.sensors.kind import (
     Summary,
 )
 
+_FRAMES_FOR_THREADS = 8
+"""Live frames come one or two at a time, and leave the other cores to the monitor."""
 _ARC_OFF_SHARE = 0.2
 """Of the usual contrast. A lit shop is far dimmer than an arc."""
 _WHAT_IS_OFF = (
@@ -66,6 +70,7 @@ class CameraSensor(SensorKind):
 
     name, column, suffixes = "camera", "camera", VIDEO_SUFFIXES + PICTURE_SUFFIXES
     is_sampled, card_type, guards = False, CameraCard, GUARDS
+    prepares_in_threads = True
     wording = Wording(
         device="camera",
         data="camera frames",
@@ -120,7 +125,11 @@ class CameraSensor(SensorKind):
         return fit_camera(examples, options, progress)
 
     def reader(self, fitted: Fitted) -> Reader:
-        return lambda batch: [_estimate(fitted, frame) for frame in batch.inputs]
+        def read(batch: Batch) -> list[Estimate]:
+            spread = in_threads if len(batch.inputs) >= _FRAMES_FOR_THREADS else map
+            return list(spread(partial(_estimate, fitted), batch.inputs))
+
+        return read
 
     def zeroed(self, fitted: Fitted, measure: Measure) -> tuple[CameraCard, dict[str, float]]:
         card: CameraCard = fitted.card
