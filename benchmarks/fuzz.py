@@ -15,9 +15,9 @@ import atheris
 with atheris.instrument_imports(include=["backbead"]):
     import backbead
     from backbead.campaign.labels import labels_of
-    from backbead.campaign.log import Weld
     from backbead.campaign.log_rows import read_log
     from backbead.campaign.scan import read_scan
+    from backbead.campaign.weld import Weld
     from backbead.files.formats import columns, lvm, wav  # noqa: F401
     from backbead.files.pictures import read_pages
 

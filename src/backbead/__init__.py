@@ -44,7 +44,7 @@ if TYPE_CHECKING:
     from backbead.sensors.registry import register_sensor as register_sensor
     from backbead.sensors.sampled import SampledSensor as SampledSensor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _NAMES_BY_MODULE = {
     "campaign.log": ["read_campaign"],

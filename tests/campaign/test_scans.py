@@ -89,3 +89,12 @@ def test_a_profile_with_no_return_from_its_middle_stays_unlabelled(tmp_path):
 def test_a_scan_that_would_be_misread_is_refused(tmp_path, columns, words):
     with pytest.raises(InputError, match=rf"scan\.csv.*{words}"):
         scanned(tmp_path, columns)
+
+
+def test_a_scan_is_read_anew_when_its_content_or_its_rig_changes(tmp_path):
+    def states(height_mm, **rig):
+        scan = scanned(tmp_path, {"position_mm": [0, 1], "height_mm": height_mm}, **rig)
+        return [label.state for label in scan.labels]
+
+    found = states(0.8), states(0.1), states(0.1, complete_mm=0.05)
+    assert found == (["complete"], ["incomplete"], ["complete"])

@@ -54,7 +54,7 @@ def test_a_change_of_level_is_placed_and_alarmed_at_once_under_any_shift(full_mo
     stream = full_model.stream(rate_hz=10_000)
     stream.push_signal(signal.current_a[:29_000], signal.voltage_v[:29_000])
     assert stream.now().alarm is None
-    stream.push_signal(signal.current_a[29_000:36_000], signal.voltage_v[29_000:36_000])
+    stream.push_signal(signal.current_a[29_000:33_500], signal.voltage_v[29_000:33_500])
     assert stream.now().alarm == "burn_through"
     (defect,) = [span for span in judge(full_model, signal).spans if span.is_defect]
     assert (defect.start_s, defect.end_s) == pytest.approx((3, 5), abs=0.25)

@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 from distributed import Client
 
@@ -17,6 +19,7 @@ from backbead.commands.predict import predictions
 from backbead.core.cache import ArrayCache, CachedRows
 from backbead.model.judging import judge
 from backbead.model.model import Model
+from backbead.parallel import helpers
 from backbead.parallel.workers import Parallelism, Workers
 from backbead.report.result_files import ResultFiles
 from backbead.training import search
@@ -46,7 +49,7 @@ def predicted(model, folder, **options):
 
 @pytest.fixture(scope="module")
 def serial(model, archive):
-    return predicted(model, archive)
+    return predicted(model, archive, jobs=1)
 
 
 def test_processes_give_the_results_of_a_serial_run(cli, model_path, archive, serial):
@@ -54,6 +57,49 @@ def test_processes_give_the_results_of_a_serial_run(cli, model_path, archive, se
     assert done.records == cli("predict", model_path, archive, "--json").records
     assert (done.exit_code, len(done.records)) == (1, 29)
     assert serial[1][0] in done.stderr
+
+
+@pytest.fixture
+def helped(monkeypatch):
+    """Any work gets a helper. This process waits until that is up, so that it takes items too."""
+    monkeypatch.setattr(helpers, "cores", lambda: 2)
+    monkeypatch.setattr(helpers, "_REPAYING_S", 1e-9)
+    here = helpers.Helpers._here
+
+    def patient(self, number):
+        until(lambda: not self._pools or self._taken > 2, 60)
+        return here(self, number)
+
+    monkeypatch.setattr(helpers.Helpers, "_here", patient)
+
+
+def test_helpers_give_the_results_of_a_serial_run(model, archive, serial, helped):
+    assert predicted(model, archive) == serial
+
+
+def test_helpers_take_items_in_order_and_one_that_dies_loses_none(helped):
+    def process_of(home, number):
+        if number == 6 and os.getpid() != home:
+            os._exit(1)
+        time.sleep(0.05 * (os.getpid() == home))
+        return number, os.getpid()
+
+    with Workers(Parallelism(), os.getpid(), least_item_s=1) as workers:
+        numbers, processes = zip(*workers.map(process_of, range(12), str), strict=True)
+    assert (numbers, len(set(processes))) == (tuple(range(12)), 2)
+    until(lambda: not any(map(psutil.pid_exists, set(processes) - {os.getpid()})))
+
+
+def test_brief_work_starts_no_helper(monkeypatch):
+    monkeypatch.setattr(helpers, "cores", lambda: 2)
+    monkeypatch.setattr(helpers, "Processes", lambda *_: pytest.fail("a process was started"))
+    with Workers(Parallelism(), 2) as workers:
+        assert list(workers.map(operator.mul, range(50), str)) == list(range(0, 100, 2))
+
+
+def test_folds_with_a_helper_score_alike(small, helped):
+    how = {"folds": 4, "epochs": 1, "drift": False}
+    assert backbead.evaluate(small, **how) == backbead.evaluate(small, jobs=1, **how)
 
 
 def test_inspect_in_processes_checks_the_campaign_too(tmp_path, few_trials):
@@ -97,9 +143,9 @@ def test_a_rerun_skips_only_what_is_unchanged(tmp_path, model, archive, monkeypa
     for name in ("w0.csv", "w1.csv"):
         shutil.copy(archive / name, folder)
 
-    def noted(model, weld):
+    def noted(model, weld, *held):
         judged.append(weld.name)
-        return judge(model, weld)
+        return judge(model, weld, *held)
 
     monkeypatch.setattr("backbead.commands.predict.judge", noted)
     monkeypatch.setattr("backbead.model.model.judge", noted)

@@ -10,8 +10,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from backbead.campaign.labels import labels_of
-from backbead.campaign.log import Weld
 from backbead.campaign.scan import Label, read_scan
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array
 from backbead.core.sensor import Step
 from backbead.core.states import (

@@ -136,8 +136,7 @@ def _shorten_names(welds: list[Draft]) -> None:
         # Where its files agree, a word such as 'arc' in 'arc_01' is part of the name.
         if len(stems) == 1 and not re.fullmatch(_ROLE_WORD, folded(stem := stems.pop())) and stem:
             weld.weld = "/".join([*weld.weld.split("/")[:-1], stem])
-    short = Counter(weld.weld.rpartition("/")[2] for weld in welds)
-    lasts = [weld.weld.rpartition("/")[2] for weld in welds]
+    short = Counter(lasts := [weld.weld.rpartition("/")[2] for weld in welds])
     names = [
         last if short[last] == 1 else weld.weld.replace("/", "-")
         for weld, last in zip(welds, lasts, strict=True)

@@ -9,7 +9,8 @@ from itertools import chain
 from os import PathLike
 from pathlib import Path
 
-from backbead.campaign.log import Campaign, Weld, find_logs, read_campaign, unrecorded_note
+from backbead.campaign.log import Campaign, find_logs, read_campaign, unrecorded_note
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about, each
 from backbead.core.plugins import plugin_columns
 from backbead.core.rig import Rig

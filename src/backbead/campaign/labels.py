@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from backbead.campaign.headers import USUAL_HEADERS, header_keys, renamed, usual_column
-from backbead.campaign.log import Weld
 from backbead.campaign.scan import Label, read_scan
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.rig import Rig
 from backbead.core.states import COMPLETE, IGNORE, parse_state

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from backbead.campaign.draft import column_of, holds_frames
 from backbead.campaign.inputs import Inputs, as_list, find_welds, is_still
-from backbead.campaign.log import LOG_NAMES, Weld, find_logs, unrecorded_note
+from backbead.campaign.log import LOG_NAMES, find_logs, unrecorded_note
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, OnError
 from backbead.core.rig import Rig
 from backbead.core.rig_file import RigLike

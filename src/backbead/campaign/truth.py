@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from backbead.campaign.labels import labels_of
-from backbead.campaign.log import Weld
 from backbead.campaign.scan import Label, read_scan
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array, equal_runs
 from backbead.core.errors import InputError
 from backbead.core.sensor import Step

@@ -76,7 +76,8 @@ def measure(
     json: Json = False,
 ) -> None:
     """Print the pool's size in each frame, as CSV. With --json, its outline too."""
-    from backbead.commands.measure import measurements
+    with quick_start():
+        from backbead.commands.measure import measurements
 
     with session(json) as run:
         sheet = Sheet("outline")

@@ -212,7 +212,7 @@ def show_tuned(out: Console, tuned: "Tuned") -> None:
     )
     table = _table("", "untuned", "best", numbers=range(1, 3))
     for name, value in tuned.choices.items():
-        table.add_row(name, f"{tuned.default_choices[name]:g}", f"{value:g}")
+        table.add_row(name, str(tuned.default_choices[name]), str(value))
     both = tuned.default_scores, tuned.scores
     for name, key in (
         ("Accuracy", "accuracy"),

@@ -16,7 +16,7 @@ from backbead.cli.options import (
     RigFile,
     Seed,
 )
-from backbead.cli.session import session
+from backbead.cli.session import quick_start, session
 from backbead.core.errors import UsageError
 
 
@@ -106,8 +106,9 @@ def inspect(
     json: Json = False,
 ) -> None:
     """Say what is in a recording, and check a campaign."""
-    from backbead.commands.inspect import inspections
-    from backbead.parallel.workers import Parallelism
+    with quick_start():
+        from backbead.commands.inspect import inspections
+        from backbead.parallel.workers import Parallelism
 
     with session(json) as run:
         if draft_limits:

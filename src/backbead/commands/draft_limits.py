@@ -11,7 +11,7 @@ import tomli_w
 
 from backbead.campaign.inputs import Inputs, find_welds
 from backbead.campaign.labels import is_labelled_bad
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, OnError, each
 from backbead.core.results import Measured
 from backbead.core.rig_file import RigLike

@@ -11,8 +11,8 @@ import numpy as np
 from backbead.campaign.checks import Finding, Survey
 from backbead.campaign.copies import Fingerprints
 from backbead.campaign.inputs import Inputs
-from backbead.campaign.log import Weld
 from backbead.campaign.strays import welds_to_judge
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import OutOfLimits, PassResult

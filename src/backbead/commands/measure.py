@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from backbead.campaign.inputs import Inputs, find_welds
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, OnError, UsageError, about
 from backbead.core.frame import Frame

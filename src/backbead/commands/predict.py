@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from backbead.campaign.inputs import Inputs, as_list, path_of
-from backbead.campaign.log import Weld, find_logs
+from backbead.campaign.log import find_logs
 from backbead.campaign.strays import welds_to_judge
+from backbead.campaign.weld import Weld
 from backbead.core.errors import BackbeadError, InputError, OnError, UsageError
 from backbead.core.progress import Progress, silent, track
 from backbead.core.results import Result, Span

@@ -228,3 +228,9 @@ def mean_speed_mm_s(spans: Sequence[Span]) -> float | None:
     moving = [s for s in spans if s.length_mm and s.reason not in ("no_arc", "not_welded")]
     time_s = sum(span.duration_s for span in moving)
     return sum(span.length_mm or 0.0 for span in moving) / time_s if time_s else None
+
+
+def settled_s(spans: Sequence[Span], reason: Reason | None = None) -> float:
+    """The time of arc clear of ignition and crater, or the part of it under that guard."""
+    settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
+    return sum(span.duration_s for span in settled if reason in (None, span.reason))

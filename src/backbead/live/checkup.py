@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from backbead.core.arrays import Array
-from backbead.core.results import Span
+from backbead.core.results import Span, settled_s
 from backbead.core.rig import Rig
 from backbead.core.sensor import STEP_S
 from backbead.live.events import Block, Setup, Shot
@@ -109,7 +109,7 @@ def _signal(status: Status, blocks: list[Block], spans: list[Span]) -> Iterator[
     ):
         yield _levels(name, unit, row[np.isfinite(row)])
     clipped = next((span.detail for span in spans if span.reason == "clipped"), None)
-    if clipped or _settled_s(spans):
+    if clipped or settled_s(spans):
         yield Check("Clipping", not clipped, clipped or "none")
     else:
         yield Check("Clipping", None, "it takes an arc of 3 s to tell")
@@ -146,24 +146,18 @@ def _camera(monitor: Monitor, status: Status, shot: Shot | None) -> Iterator[Che
     yield Check("Picture", is_fine, f"{levels}: {fault}" if fault else levels)
 
 
-def _settled_s(spans: list[Span], reason: str | None = None) -> float:
-    settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
-    chosen = [span for span in settled if reason in (None, span.reason)]
-    return sum(span.duration_s for span in chosen)
-
-
 def _fit(subject: str, model: Model, spans: list[Span], shot: Shot | None) -> Check:
     subject = f"{subject} fits the rig"
     card = model.card.sensors.get(FRAMES)
     if card and shot and (why := card.misshapen(shot.prepared.aspect_ratio)):
         return Check(subject, False, f"{why}. Check `roi`")
-    if not (settled_s := _settled_s(spans)):
+    if not (arc_s := settled_s(spans)):
         return Check(
             subject, None, "weld for 3 s during the check, to compare with its training welds"
         )
-    share = _settled_s(spans, "unfamiliar") / settled_s
+    share = settled_s(spans, "unfamiliar") / arc_s
     details = [span.detail for span in spans if span.reason == "unfamiliar"]
-    found = f"{share:.0%} of {settled_s:.1f} s of arc was unfamiliar"
+    found = f"{share:.0%} of {arc_s:.1f} s of arc was unfamiliar"
     return Check(
         subject, share < _SHARE_THAT_MATTERS, f"{found}: {details[0]}" if details else found
     )
@@ -180,6 +174,8 @@ def _delay(subject: str, setup: Setup, blocks: list[Block], shot: Shot | None) -
         )
     arc = setup.preprocessing(SIGNAL)
     window_s = STEP_S * (arc.on_rig(rig).reach_steps + 0.5) if arc else rig.camera.latency_s
+    if arc and (level := model.card.sensors[SIGNAL].level_model) and level.newest:
+        window_s = 2 * STEP_S  # the alarm follows its newest samples
     stream = LiveStream(model, {SIGNAL: rate_hz}, rig, weld="", simulated=True)
     rng, times_s = np.random.default_rng(0), []
     for _ in range(40):  # a made-up arc: the work is the same

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import about
 from backbead.core.results import Result
 from backbead.engine.seam_decision import RECORDED_ONLY

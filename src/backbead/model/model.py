@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import NamedTuple, cast
 
 from backbead.campaign.inputs import Inputs
-from backbead.campaign.log import Weld
 from backbead.campaign.strays import welds_to_judge
+from backbead.campaign.weld import Weld
 from backbead.core.errors import OnError, UsageError, about, each
 from backbead.core.limits import MAX_MODEL_BYTES
 from backbead.core.results import Basis, Result

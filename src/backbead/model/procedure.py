@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError
 from backbead.core.results import Span

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.results import Result
 from backbead.core.states import COMPLETE

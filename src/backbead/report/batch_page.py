@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.results import Outcome, Result
 from backbead.core.words import summary
 from backbead.engine.parts import PartRecord, part_summary

@@ -8,9 +8,9 @@ from itertools import pairwise
 import numpy as np
 
 from backbead.campaign.copies import are_copies, frame_fingerprint, signal_fingerprints
-from backbead.campaign.log import Weld
 from backbead.campaign.scan import read_scan
 from backbead.campaign.truth import true_states
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array, equal_runs
 from backbead.core.errors import InputError, about
 from backbead.core.results import Result, Span

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from backbead.campaign.labels import is_labelled_bad
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.results import Result
 from backbead.engine.parts import PartRecord, PartWeld, part_record

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.files.kinds import REPORT_MARK
 from backbead.model.model import JobModels

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pydantic import TypeAdapter
 
 import backbead
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import about
 from backbead.core.results import Result
 from backbead.files.kinds import PICTURE_SUFFIXES, files_in

@@ -14,7 +14,7 @@ from backbead.core.states import (
     in_order,
 )
 
-BLUE, VERMILION, GREEN, GREY = "#0072b2", "#d55e00", "#009e73", "#666666"
+BLUE, VERMILION, GREEN = "#0072b2", "#d55e00", "#009e73"
 
 
 class Style(NamedTuple):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields, replace
 
 import backbead
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.results import Result, Span, mean_speed_mm_s
 from backbead.core.states import ISO_6520, OUT_OF_LIMITS, UNDECIDED
 from backbead.core.words import reason_of, summary

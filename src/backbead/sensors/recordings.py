@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.threads import in_threads
 from backbead.sensors.kind import Chunk, Perturbation, Recording, SensorKind

@@ -11,7 +11,8 @@ import numpy as np
 from backbead.campaign.checks import Finding, Survey, check_campaign, has_named
 from backbead.campaign.copies import Fingerprints, origins
 from backbead.campaign.inputs import Inputs, as_list, listed_welds, path_of
-from backbead.campaign.log import Campaign, Weld, read_campaign, unrecorded_note
+from backbead.campaign.log import Campaign, read_campaign, unrecorded_note
+from backbead.campaign.weld import Weld
 from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, OnError
 from backbead.core.options import TrainingOptions

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from backbead.campaign.copies import merged
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array
 from backbead.core.errors import InputError, UsageError
 from backbead.core.options import TrainingOptions

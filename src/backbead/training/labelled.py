@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from backbead.campaign.checks import Survey
-from backbead.campaign.log import Weld
 from backbead.campaign.truth import has_defect, scan_heights_mm, true_states
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array
 from backbead.core.cache import ArrayCache, CachedArray
 from backbead.core.errors import InputError, about

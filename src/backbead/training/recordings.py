@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from backbead.campaign.checks import Levels
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.cache import ArrayCache
 from backbead.core.errors import InputError, about
 from backbead.core.options import TrainingOptions

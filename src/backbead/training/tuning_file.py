@@ -9,14 +9,14 @@ from pydantic import TypeAdapter, ValidationError
 from backbead.core.errors import InputError, about
 from backbead.files.atomic import write_atomically
 from backbead.sensors.arc.design import ArcDesign
-from backbead.sensors.arc.search_space import SPACES
+from backbead.sensors.arc.search_space import SPACES, Choices
 
 FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class SearchTrial:
-    choices: dict[str, float | int]
+    choices: dict[str, float | int | str]
     score: float
     """Accuracy less the share of defects passed, by weld among the searched welds."""
 
@@ -52,7 +52,7 @@ def _upgraded(tuning: Tuning) -> Tuning:
     """Format 1 had no floor and one way of colouring, and gave `compact` an STFT."""
     trials = []
     for trial in tuning.trials:
-        every = {"floor_share": 0.0, "colours": 0} | trial.choices
+        every: Choices = {"floor_share": 0.0, "colours": "viridis", **trial.choices}
         kept = {key: value for key, value in every.items() if key in SPACES[tuning.design.net]}
         trials.append(replace(trial, choices=kept))
     return replace(tuning, trials=trials)

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from backbead.campaign.log import Weld
 from backbead.campaign.log_rows import recording_columns
+from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.procedure import ProcessRig
 from backbead.core.rig import Rig

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from pydantic import BaseModel
 
-from backbead.campaign.log import Weld, read_campaign
+from backbead.campaign.log import read_campaign
+from backbead.campaign.weld import Weld
 from backbead.core.arrays import Array
 from backbead.core.errors import about
 from backbead.core.rig import SignalRig

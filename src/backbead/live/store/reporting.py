@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from backbead.campaign.log import Weld
+from backbead.campaign.weld import Weld
 from backbead.core.errors import BackbeadError, InputError
 from backbead.core.results import Span
 from backbead.core.rig_file import read_rig

@@ -10,7 +10,7 @@ from dataclasses import asdict
 
 import backbead
 from backbead.core.errors import InputError
-from backbead.core.results import Span
+from backbead.core.results import Span, settled_s
 from backbead.core.rig import Rig
 from backbead.engine.decision import Evidence, decide
 from backbead.engine.spans import unjudged_mm
@@ -151,9 +151,7 @@ class ResultWriter:
 
 def _columns(judgement: Judgement) -> dict[str, object]:
     spans, alarm, weld = judgement.spans, next(iter(judgement.alarms), None), judgement.weld
-    settled = [span for span in spans if span.reason not in ("no_arc", "settling", "no_picture")]
-    settled_s = sum(span.duration_s for span in settled)
-    unfamiliar_s = sum(span.duration_s for span in spans if span.reason == "unfamiliar")
+    arc_s = settled_s(spans)
     return {
         "result": judgement.result,
         "why": json.dumps(judgement.why),
@@ -167,7 +165,7 @@ def _columns(judgement: Judgement) -> dict[str, object]:
         "reached_mm": judgement.now.position_mm,
         "duration_s": max(judgement.now.time_s, (spans[-1].end_s or 0.0) if spans else 0.0),
         "unjudged_mm": judgement.unjudged_mm,
-        "unfamiliar": unfamiliar_s / settled_s if settled_s else None,
+        "unfamiliar": settled_s(spans, "unfamiliar") / arc_s if arc_s else None,
         "frames_skipped": weld.frames_skipped,
         "samples_lost": weld.samples_lost,
         **asdict(judgement.levels),

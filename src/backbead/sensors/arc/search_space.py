@@ -1,15 +1,16 @@
 """What `tune` may choose from."""
 
 from dataclasses import replace
-from typing import get_args
+from typing import Any, get_args
 
 from backbead.sensors.arc.design import DESIGNS, ArcDesign, Colours
 from backbead.sensors.arc.preprocessing import Stft
 
-Choices = dict[str, float | int]
+Choices = dict[str, Any]
+"""Numbers, and the name of the colours."""
 
 _WINDOWS_S = (0.2, 0.3, 0.4, 0.6, 0.8)
-SPACES: dict[str, dict[str, tuple[float | int, ...]]] = {
+SPACES: dict[str, dict[str, tuple[float | int | str, ...]]] = {
     "compact": {
         "window_s": _WINDOWS_S,
         "width": (12, 24, 48, 96),
@@ -21,7 +22,7 @@ SPACES: dict[str, dict[str, tuple[float | int, ...]]] = {
         "stft_threshold_db": (-80.0, -70.0, -66.0, -60.0, -55.0, -40.0, -30.0),
         "stft_range_db": (16.0, 25.0, 50.0, 55.0, 70.0),
         "floor_share": (0.0, 0.4, 0.6, 0.8),
-        "colours": (0, 1, 2),
+        "colours": get_args(Colours),
         "convolutions": (2, 3, 4),
         "first_filters": (8, 16, 32),
         "kernel": (3, 5),
@@ -41,7 +42,7 @@ def default_choices(net: str) -> Choices:
         "stft_threshold_db": stft.threshold_db,
         "stft_range_db": stft.range_db,
         "floor_share": stft.floor_share,
-        "colours": get_args(Colours).index(layers.colours),
+        "colours": layers.colours,
         "convolutions": len(layers.filters),
         "first_filters": next(iter(layers.filters), 0),
         "kernel": layers.kernel,
@@ -60,7 +61,7 @@ def design_of(net: str, choices: Choices) -> ArcDesign:
         keys = "stft_frame_s", "stft_threshold_db", "stft_range_db", "floor_share"
         frame_s, threshold_db, range_db, floor_share = (choices[key] for key in keys)
         stft = Stft(frame_s, threshold_db, range_db, floor_share, is_padded=bool(floor_share))
-        layers = replace(layers, colours=get_args(Colours)[int(choices["colours"])])
+        layers = replace(layers, colours=choices["colours"])
         first, count = int(choices["first_filters"]), int(choices["convolutions"])
         filters = tuple(first * 2**n for n in range(count))
         kernel, dropout = int(choices["kernel"]), choices["dropout"]
