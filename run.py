@@ -1,7 +1,7 @@
 """Set backbead up in .venv beside this file, then run it. Needs only Python 3.11 or newer.
 
 python run.py demo        any backbead command, with its options
-python run.py test        the tests, with any of pytest's options
+python run.py test        the tests, with any of pytest's options; --all adds the long ones
 python run.py lint        ruff, mypy, import-linter and biome
 """
 

@@ -41,6 +41,7 @@ class _StaysQuick:
 
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="no training, torch, browser or server")
+    parser.addoption("--all", action="store_true", help="also the long end-to-end runs")
 
 
 def pytest_configure(config):
@@ -57,10 +58,12 @@ def pytest_ignore_collect(collection_path, config):
 
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if _SLOW_FIXTURES & set(item.fixturenames):
+        if _SLOW_FIXTURES & set(item.fixturenames) or item.get_closest_marker("long"):
             item.add_marker("slow")
-    if config.getoption("--quick"):
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    if config.getoption("--quick") or not config.getoption("--all"):
+        mark = "slow" if config.getoption("--quick") else "long"
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker(mark)])
+        items[:] = [item for item in items if not item.get_closest_marker(mark)]
 
 
 def lacking(what):

@@ -40,6 +40,7 @@ def workbook(path, **sheets):
     book.save(path)
 
 
+@pytest.mark.long
 def test_from_an_untidy_workbook_to_a_printed_part_report(trials, tmp_path, cli, page):
     (folder := tmp_path / "shop").joinpath("logger").mkdir(parents=True)
     log = [

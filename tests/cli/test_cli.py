@@ -78,6 +78,7 @@ def test_a_wrong_call_exits_with_2(cli, words):
     assert cli(*words).exit_code == 2
 
 
+@pytest.mark.long
 def test_train_carries_on_past_a_bad_weld_and_says_its_basis(cli, good_trials, tmp_path):
     def one_missing(log):
         return log.assign(signal=["gone.csv", *log["signal"][1:]])
@@ -116,6 +117,7 @@ def test_inspect_plots_a_weld_and_an_idle_scrap(cli, few_trials, tmp_path, rows)
     assert cli("inspect", few_trials, "--plot", tmp_path / "b.png").exit_code == 2
 
 
+@pytest.mark.long
 def test_the_demo_scores_reports_and_opens_the_monitor(cli, weights, tmp_path, monkeypatch):
     opened = []
 

@@ -62,7 +62,7 @@ def test_a_public_tig_set_becomes_a_campaign(run, download, tmp_path, kind, fift
         run("tig_campaign.py", kind, download, tmp_path / "campaign")
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_walkthrough(run, tmp_path, capsys):
     run("walkthrough.py", tmp_path)
     assert "incomplete from" in capsys.readouterr().out
@@ -70,14 +70,14 @@ def test_the_walkthrough(run, tmp_path, capsys):
     assert pages == {"campaign", "model", "batch", "sim-01", "sim-02", "sim-03"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_papers_figures(run, few_trials, tmp_path):
     run("paper_figures.py", few_trials, tmp_path)
     drawn = {path.stem for path in tmp_path.glob("*.png") if cv2.imread(path).std() > 10}
     assert drawn == {"states", "learning", "confusion", "ramp"}
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_notebook():
     names = {}
     for cell in json.loads((EXAMPLES / "research.ipynb").read_text())["cells"]:

@@ -66,6 +66,7 @@ def test_predict_takes_what_the_readers_give(similarity_model, few_trials, tmp_p
     assert similarity_model.predict(campaign) == similarity_model.predict(campaign.folder)
 
 
+@pytest.mark.long
 def test_any_column_of_the_log_is_a_split(few_trials, tmp_path):
     folder = relog(tmp_path / "days", few_trials, lambda log: log.assign(Day=["Mon", "Tue"] * 3))
     steps = backbead.evaluate(folder, split="day", drift=False).steps

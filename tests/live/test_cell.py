@@ -44,6 +44,7 @@ def none_shows_ok_soon(cell):
     return shown
 
 
+@pytest.mark.long
 def test_a_plc_runs_three_parts_through_root_and_cap(cell):
     cell = cell(
         "[jobs.1]\nseam_length_mm = 15\ntrust_simulated = true\n[jobs.2]\nrecord_only = true\n"
@@ -107,6 +108,7 @@ def test_the_next_part_never_inherits_an_ok(cell):
     assert stored(cell.monitor, 6)[5].result == "undecided"
 
 
+@pytest.mark.long
 def test_without_a_handshake_an_ok_expires_and_needs_trust(cell):
     cell = cell(f"{TRUSTED}[jobs.1]\n", outputs=["modbus"], more="ok_expires_s = 1")
     cell.logger.weld(GOOD)
@@ -121,6 +123,7 @@ def test_without_a_handshake_an_ok_expires_and_needs_trust(cell):
     assert "trust_simulated" in status.distrust
 
 
+@pytest.mark.long
 def test_a_stalled_signal_and_hung_judging_withdraw_everything_and_recover(cell, monkeypatch):
     cell = cell()
     cell.logger.weld(LONG)
@@ -199,6 +202,7 @@ def test_results_wait_for_the_broker_also_over_a_restart(start, peers, model, mo
         plc.close()
 
 
+@pytest.mark.long
 def test_inputs_that_a_broker_outage_may_have_lost_must_be_written_again(cell, peers):
     cell = cell(f"{TRUSTED}[jobs.1]\ntrust_simulated = true\n", outputs=["mqtt"])
     cell.mqtt.write(job=1, part="A")
@@ -254,6 +258,7 @@ def test_an_opc_ua_subscriber_never_sees_ok_beside_the_next_parts_id(cell):
     assert (False, "B") in seen
 
 
+@pytest.mark.long
 def test_an_id_that_an_output_would_change_is_refused_everywhere(cell):
     cell = cell()
     for refused in ("x" * 33, "부품-1"):
@@ -394,7 +399,7 @@ def test_the_check_reports_rates_levels_fit_and_latency(cli, peers, model_path, 
     logger.weld(held_weld("complete", duration_s=20))
     checks = {check.subject: check for check in backbead.check_cell(model_path, rig, seconds=4)}
     assert [name for name, check in checks.items() if not check.ok] == ["OK is withheld"]
-    assert "225 ms window, 150 ms hold" in checks["Model latency"].finding
+    assert "100 ms window, 150 ms hold" in checks["Model latency"].finding
 
     rig.write_text(signal.replace("10000", "20000") + "current = { scale = -1 }")
     checks = {check.subject: check for check in backbead.check_cell(model_path, rig, seconds=2)}

@@ -22,6 +22,7 @@ def green_parts(page):
     )
 
 
+@pytest.mark.long
 def test_watch_a_replay_label_it_export_it_and_train(
     page, start, fused, filmed_trials, monkeypatch
 ):

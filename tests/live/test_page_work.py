@@ -392,6 +392,7 @@ def test_an_outline_is_kept_and_its_frame_stays_beside_the_scrubber(page, filmed
     assert outline.frame_s == pytest.approx(2, abs=0.06)
 
 
+@pytest.mark.long
 def test_welds_with_and_without_frames_are_exported_together_and_train(
     filmed, filmed_trials, cli, tmp_path, monkeypatch
 ):

@@ -21,6 +21,7 @@ def rig(steerable_trials, tmp_path):
     return tmp_path / "cell.toml"
 
 
+@pytest.mark.long
 def test_the_cell_stops_on_the_alarm_and_the_trim_mends_the_same_joint(
     steerable, rig, start, cli, page
 ):
@@ -66,6 +67,7 @@ def test_wrong_calls_name_their_fix(rig, cli):
         next(backbead.simulate_cell(rig))
 
 
+@pytest.mark.long
 def test_each_part_gets_its_own_result_through_a_shifts_troubles(
     fused, fused_path, mosquitto, tmp_path
 ):

@@ -54,7 +54,7 @@ def test_a_change_of_level_is_placed_and_alarmed_at_once_under_any_shift(full_mo
     stream = full_model.stream(rate_hz=10_000)
     stream.push_signal(signal.current_a[:29_000], signal.voltage_v[:29_000])
     assert stream.now().alarm is None
-    stream.push_signal(signal.current_a[29_000:33_500], signal.voltage_v[29_000:33_500])
+    stream.push_signal(signal.current_a[29_000:32_500], signal.voltage_v[29_000:32_500])
     assert stream.now().alarm == "burn_through"
     (defect,) = [span for span in judge(full_model, signal).spans if span.is_defect]
     assert (defect.start_s, defect.end_s) == pytest.approx((3, 5), abs=0.25)
@@ -126,7 +126,7 @@ def level_weld(state, shift_v, number):
     return shifted(Signal(*samples, 2000), shift_v)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_with_the_level_as_the_only_cue_ok_needs_a_reference(tmp_path):
     how = {"welds": 18, "duration_s": 6, "rate_hz": 2000}
     model = backbead.train(campaign := write_campaign(tmp_path / "a", "pulsed", "level", **how))
@@ -182,7 +182,7 @@ def test_a_state_that_was_never_seen_does_not_pass(tmp_path, caplog):
     assert passed(zeroed, GOOD) >= 6
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_model_that_has_not_beaten_guessing_passes_no_weld(good_trials, cli, tmp_path):
     states = [GOOD, "burn_through", "incomplete", GOOD] * 3
     campaign = relog(

@@ -162,6 +162,7 @@ def test_evaluate_scores_them_and_the_reports_show_them(steerable, tmp_path, cli
     assert 'id="height"' in (tmp_path / f"{new.welds[0].name}.report.html").read_text("utf-8")
 
 
+@pytest.mark.long
 def test_a_campaign_without_the_cue_gives_no_height_and_no_trim(steerable_trials, tmp_path):
     def with_another_welds_signal(log):
         same_feed = log.groupby("wire_feed_m_min").signal

@@ -12,6 +12,7 @@ from backbead.engine.decision import decide
 from backbead.engine.pipeline import Pipeline
 from backbead.engine.smoothing import smooth, weighted
 from backbead.sensors.arc.sensor import ARC
+from backbead.sensors.kind import Chunk
 from helpers import during, held_weld, judge, settled_share, span_at
 
 SPEED = Rig(process={"travel_speed_mm_s": 5})
@@ -160,3 +161,12 @@ def test_smoothing_equals_the_forward_backward_algorithm():
     np.testing.assert_allclose(
         smooth(weighted(rows, 0.4), DecisionConstants())[4], expected / expected.sum()
     )
+
+
+def test_a_live_run_has_each_step_at_the_time_that_scores_count_on(model, good):
+    extractor, late_s = model.extractor("arc", model.on_rig(Rig()), good.rate_hz), []
+    for end in range(500, 50_001, 500):
+        extractor.push(Chunk(np.array([good.current_a, good.voltage_v])[:, end - 500 : end]))
+        steps, _ = extractor.provisional(final=False)
+        late_s += [end / good.rate_hz - step.known_s for step in steps if step.start_s > 2]
+    assert late_s == pytest.approx([0] * 55, abs=1e-6)

@@ -20,6 +20,7 @@ def few_filmed(home):
     return backbead.simulate(home / "few-filmed", preset="aluminium-cmt", **how).folder
 
 
+@pytest.mark.long
 def test_evaluate_shows_each_sensor_beside_both(cli, fused_path, tmp_path):
     how = {"welds": 6, "duration_s": 5, "rate_hz": 2000, "fps": 10, "frame_width_px": 240}
     backbead.simulate(tmp_path, preset="aluminium-cmt", seed=9, **how)
@@ -48,6 +49,7 @@ def test_good_welds_alone_train_the_camera(weights, tmp_path):
     assert [result.result for result in results.values()] == ["ok", "undecided"]
 
 
+@pytest.mark.long
 def test_a_camera_that_learnt_nothing_passes_nothing(filmed_trials, weights, tmp_path, monkeypatch):
     monkeypatch.setattr("backbead.sensors.camera.fitting._HEAD_ROWS", 0)  # one varied copy a frame
 
@@ -82,6 +84,7 @@ def test_the_papers_networks_have_their_size():
 @pytest.mark.parametrize(
     "options", [{"camera_net": "se-inception-resnet", "recipe": "paper"}, {"fine_tune": True}]
 )
+@pytest.mark.long
 def test_a_trained_backbone_exports_and_judges(few_filmed, weights, tmp_path, options, monkeypatch):
     short = replace(NETWORKS[0], schedule=replace(NETWORKS[0].schedule, epoch_windows=64))
     monkeypatch.setattr("backbead.sensors.camera.sensor.NETWORKS", [short, *NETWORKS[1:]])

@@ -82,6 +82,7 @@ def test_three_sensors_train_predict_and_report(three, good, tmp_path):
     assert three.predict(good, sensors="arc,sound")[0].spans[2].sensors == ("arc", "sound")
 
 
+@pytest.mark.long
 def test_evaluate_scores_each_sensor_and_its_own_drift(heard, weights, tmp_path):
     campaign = relog(tmp_path / "few", heard, lambda log: log[:8])
     scores = backbead.evaluate(
@@ -116,6 +117,7 @@ def test_a_dead_microphone_withholds_ok(three, good, tmp_path, fault):
     assert "sound" in " ".join(result.why) or fault == "loop"
 
 
+@pytest.mark.long
 def test_a_replay_records_the_sound_and_exports_it(three, good, start):
     monitor = start(three, replay=good, speed=2)
     assert monitor.wait(60)

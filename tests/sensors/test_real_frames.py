@@ -8,6 +8,7 @@ from backbead.files.labelme import read_outline
 from overlap import overlap
 
 
+@pytest.mark.long
 def test_stainless_welds_left_out_one_at_a_time(samples, weights):
     scores = backbead.evaluate(samples / "camera/tig-stainless", folds="all", drift=False)
     assert (scores.welds, scores.simulated) == (26, False)
@@ -17,6 +18,7 @@ def test_stainless_welds_left_out_one_at_a_time(samples, weights):
     assert scores.classes["complete"].recall >= 0.6
 
 
+@pytest.mark.long
 def test_other_rigs_are_never_complete_under_the_stainless_model(samples, weights):
     model = backbead.train(samples / "camera/tig-stainless")
     aluminium, clips = (
@@ -39,6 +41,7 @@ def test_real_files_are_read_whole(samples):
     assert (raw.camera.width_px, raw.camera.min, raw.camera.max) == (1280, 1603, 2424)
 
 
+@pytest.mark.long
 def test_taught_outlines_carry_over_to_other_welds(cli, samples, weights, tmp_path):
     welds = sorted((samples / "outlines/tig-stainless").iterdir())
     for weld in welds[::2]:

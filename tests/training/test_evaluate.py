@@ -27,6 +27,7 @@ def no_signal(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_labels_without_signal_flatter_at_random_and_fail_by_weld(cli, no_signal, tmp_path):
     at_random = backbead.evaluate(no_signal, split="random", folds=2, report=tmp_path / "random")
     assert at_random.accuracy > 0.85
@@ -118,6 +119,7 @@ def test_nothing_of_a_test_weld_reaches_fitting(
         assert all(len({feeds[name] for name in names}) == 1 for names in left_out)
 
 
+@pytest.mark.long
 def test_the_random_split_scores_every_step_once(good_trials):
     by_weld, at_random = (
         backbead.evaluate(good_trials, split=s, drift=False) for s in ("weld", "random")

@@ -44,6 +44,7 @@ def test_unseen_simulated_welds_are_judged_well(model, tmp_path):
     assert scores.defects_passed < 0.04
 
 
+@pytest.mark.long
 def test_weaving_tacks_and_a_restart_are_learnt(tmp_path):
     trial = {"duration_s": 14, "weave_hz": 1.5, "tacks": True, "restart": True, "rate_hz": 5000}
     model = backbead.train(backbead.simulate(tmp_path / "a", welds=24, **trial).folder)
@@ -89,6 +90,7 @@ def test_the_papers_network_has_its_parameters():
     assert sum(p.numel() for p in network.parameters()) == 19_099_203
 
 
+@pytest.mark.long
 def test_the_papers_recipe_learns_a_clear_cue(tmp_path):
     """Each state has a voltage ripple of its own, which shows as a line in the picture."""
     signal, rows = held_weld("complete", duration_s=5), ["signal,state"]

@@ -23,6 +23,7 @@ pytestmark = pytest.mark.slow
 SIGNAL = held_weld("complete", duration_s=2, rate_hz=1000)
 
 
+@pytest.mark.long
 def test_a_search_goes_on_keeps_its_test_welds_apart_and_feeds_train(cli, tmp_path, monkeypatch):
     folder = write_campaign(tmp_path / "a", "spray", "level", welds=12, duration_s=4, rate_hz=1000)
     path, fit, fitted = tmp_path / "tuning.json", fit_model, []

@@ -29,5 +29,5 @@ class DecisionConstants:
     steps_ahead: _Steps = 8
     sure_level: _Probability = 0.88
     """Where a shift of level could mimic a good weld, that weld has to be this likely in all."""
-    shift_caution: Annotated[float, Field(ge=1)] = 60.0
+    shift_caution: Annotated[float, Field(ge=1)] = 40.0
     """The odds that a defect needs against a mere shift of level, to raise the alarm."""

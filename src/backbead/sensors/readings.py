@@ -41,7 +41,7 @@ class ReadingMaker:
         assert self._depth and self._height and bead and bead.means
         if step.reason or estimate.unfamiliar:
             return
-        if step.known_s != self._known_s:  # at an arc's start, steps share one window
+        if step.known_s != self._known_s:  # at an arc's end, steps share one window
             self._depth.push(self._name, bead.scores_mm, bead.means[0], step.end_s, STEP_S)
             self._known_s = step.known_s
         chances = self._depth.chances(self._height.calibrations[self._name].edges_mm)

@@ -124,8 +124,6 @@ class WindowCutter(ABC):
         self._reach = windowing.reach_steps
         self._inset = 0 if self.reads_ends or windowing.overlaps_blind_zones else self._reach
         """The steps beside a blind zone share the nearest window that is clear of it."""
-        first_window = 0 if self.reads_ends or self._inset else self._settle
-        self._lookahead = max(self._reach, 2 * self._reach + 1 - first_window)
         self._last_row: int | None = None
 
         self._chunks: list[Array] = []
@@ -161,7 +159,7 @@ class WindowCutter(ABC):
             return [], Batch()
         samples = self._chunks[0] if len(self._chunks) == 1 else np.hstack(self._chunks)
         self._measure_blocks(samples)
-        stop = self._tracker.certain_ticks // _TICKS - self._lookahead
+        stop = self._ready_steps()
         if final:
             self._tracker.finish()
             stop = self._block_count + int(self._samples > self._edge(self._block_count))
@@ -186,6 +184,20 @@ class WindowCutter(ABC):
 
     def doubts(self) -> Doubts:
         return Doubts(self._seam.faults(self._tracker.arcs))
+
+    def _ready_steps(self) -> int:
+        """How many have all of their window. At an arc's start, that lies further ahead."""
+        stop = self._tracker.certain_ticks // _TICKS - self._reach
+        for start, end in self._tracker.arcs[-1:]:
+            if self._first_centre(start) >= stop and end >= self._tracker.certain_ticks:
+                return min(stop, start // _TICKS + (0 if self.reads_ends else self._settle))
+        return stop
+
+    def _first_centre(self, start_tick: int) -> int:
+        """A window slides inward, so that it never takes in the idle before an arc."""
+        lowest = math.ceil(start_tick / _TICKS) + self._reach
+        clear = start_tick // _TICKS + self._settle + self._inset
+        return max(lowest, clear) if self._inset else lowest
 
     def _without_crater(self, number: int, step: Step) -> Step:
         """The step of that number, as `settling` if the arc went out soon after it."""
@@ -272,11 +284,8 @@ class WindowCutter(ABC):
         if not arc:
             return None, False, missing or dead or ("no_arc", None)
 
-        start, stop = arc[0] / _TICKS, arc[1] / _TICKS
-        # A long window slides inward, so that it never takes in ignition's idle lead or the tail.
-        lowest, highest = math.ceil(start) + self._reach, math.floor(stop) - 1 - self._reach
-        settled = step >= (first := math.floor(start) + self._settle)
-        lowest = max(lowest, first + self._inset) if self._inset else lowest
+        lowest, highest = self._first_centre(arc[0]), arc[1] // _TICKS - 1 - self._reach
+        settled = step >= arc[0] // _TICKS + self._settle
         if not (settled or self.reads_ends) or highest < lowest:
             return None, False, missing or ("settling", None)
         centre = min(max(step, lowest), highest)

@@ -23,6 +23,7 @@ class ArcReader:
         self._card: ArcCard = fitted.card
         self._familiar = Familiarity(self._card.limits)
         self._complete = Familiarity(self._card.complete_limits)
+        self._last_rise_v: Array = np.full(1, np.nan)
 
     def __call__(self, batch: Batch) -> list[Estimate]:
         found = estimates(self._fitted, batch, self._familiar.what_is_off(batch.features))
@@ -36,8 +37,10 @@ class ArcReader:
         correction = self._card.preprocessing.correction
         levels_v = correction.undone_v(batch.features["arc_a"], channels[:, 0]).tolist()
         unlike_complete = self._complete.what_is_off(batch.features, [f.unfamiliar for f in found])
-        newest = channels.copy()
-        newest[:, 0] += newest_rise_v(batch.features)
+        # Steps at an arc's start share one window, whose newest samples must count only once.
+        newest, rises_v = channels.copy(), newest_rise_v(batch.features)
+        newest[:, 0] += rises_v * (rises_v != np.concatenate([self._last_rise_v, rises_v[:-1]]))
+        self._last_rise_v = rises_v[-1:]
         alone = model.alone(channels) if model else [one.probabilities for one in found]
         rows = zip(found, alone, channels, newest, levels_v, unlike_complete, strict=True)
         return [
