@@ -7,7 +7,6 @@ small. `arc/` holds a model of each other kind, with a simulated weld and what i
 import json
 import shutil
 import zipfile
-from dataclasses import asdict
 from pathlib import Path
 
 import httpx
@@ -19,21 +18,12 @@ from hypothesis import strategies as st
 import backbead
 from backbead.sensors.arc.features import as_matrix
 from backbead.training.tuning_file import read_tuning
-from helpers import cut_windows, held_weld, judge, shifted, write_signal
+from helpers import assert_same_spans, cut_windows, held_weld, judge, shifted, write_signal
 
 KEPT = Path(__file__).parents[1] / "format-1"
 (MODEL,) = (KEPT / "store/models").iterdir()
 WELDS = json.loads((KEPT / "expected.json").read_bytes())
 ARC_MODELS = json.loads((KEPT / "arc/expected.json").read_bytes())
-
-
-def assert_same_spans(spans, expected):
-    for span, known in zip(spans, expected, strict=True):
-        confidence = known["confidence"] and pytest.approx(known["confidence"], abs=0.005)
-        assert asdict(span) == dict.fromkeys(asdict(span)) | known | {
-            "confidence": confidence,
-            "sensors": tuple(known["sensors"]),
-        }
 
 
 @pytest.mark.parametrize("name", ARC_MODELS)

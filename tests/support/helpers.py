@@ -1,8 +1,9 @@
-from dataclasses import replace
+from dataclasses import asdict, replace
 from io import BytesIO
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from backbead.live.store import history
 from backbead.sensors.arc.extractor import ArcExtractor
@@ -138,3 +139,12 @@ def printed_pages(page, url):
     return [
         one.extract_text() for one in PdfReader(BytesIO(page.pdf(prefer_css_page_size=True))).pages
     ]
+
+
+def assert_same_spans(spans, expected):
+    for span, known in zip(spans, expected, strict=True):
+        confidence = known["confidence"] and pytest.approx(known["confidence"], abs=0.005)
+        assert asdict(span) == dict.fromkeys(asdict(span)) | known | {
+            "confidence": confidence,
+            "sensors": tuple(known["sensors"]),
+        }
