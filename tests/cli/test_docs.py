@@ -130,3 +130,23 @@ def test_every_link_leads_somewhere():
             headings = re.findall(r"^#+ (.*)", PAGES.get(target, ""), re.MULTILINE)
             anchors = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
             assert not anchor or anchor in anchors, f"{page.name}: {path}#{anchor}"
+
+
+@pytest.mark.long
+def test_the_engineers_walk_through_runs_in_an_empty_folder(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for line in re.findall(r"(?m)^\$ backbead (.*)", PAGES[ROOT / "docs/engineer.md"]):
+        words = line.split()
+        done = cli(*words, *(QUICKER["evaluate"] if words[0] == "evaluate" else []))
+        assert done.exit_code == 0, done.stderr
+        if words[0] == "predict":
+            assert re.findall(r"(?m)^sim-0\d: (\w+)", done.stdout)[1:] == ["ok", "not_ok"]
+
+
+@pytest.mark.long
+def test_the_researchers_walk_through_runs_in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks("python", PAGES[ROOT / "docs/researcher.md"]):
+        exec(block.replace("evaluate(campaign,", "evaluate(campaign, folds=2,"), names)
+    assert len(names["own"]) == len(names["steps"]) == 5424
