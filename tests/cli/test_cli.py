@@ -143,3 +143,12 @@ def test_the_demo_scores_reports_and_opens_the_monitor(cli, weights, tmp_path, m
     assert pages["model.report.html"].count("Its heat map") >= 3
     pools = json.loads((tmp_path / "reports/model.report.json").read_bytes())["pools"]
     assert pools["incomplete"]["width"][1] < 14 < 17 < pools["burn_through"]["width"][1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need special rights")
+def test_a_link_that_leads_nowhere_is_an_error(cli, model_path, good, tmp_path):
+    write_signal(tmp_path / "a.csv", good)
+    (tmp_path / "b.csv").symlink_to(tmp_path / "archive/b.csv")
+    done = cli("predict", model_path, tmp_path, "--check", "--json")
+    assert (done.exit_code, len(done.records)) == (1, 1)
+    assert "b.csv: there is no such file" in done.stderr

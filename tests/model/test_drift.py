@@ -200,3 +200,10 @@ def test_a_model_that_has_not_beaten_guessing_passes_no_weld(good_trials, cli, t
         assert "trust_unproven" not in json.dumps(
             backbead.predict(tmp_path / "m", campaign, rig=rig)[0].why
         )
+
+
+@pytest.mark.parametrize("weave_hz", [0.7, 1.5, 2])
+def test_weaving_raises_no_alarm(full_model, weave_hz):
+    signals = (held_weld(GOOD, number=n, weave_hz=weave_hz) for n in range(4))
+    rig = Rig(process={"weave_hz": weave_hz})
+    assert [judge(full_model, one, rig=rig).result for one in signals] == ["ok"] * 4

@@ -76,7 +76,7 @@ class Reading:
     """Whatever else the sensor estimates, by name and with the unit in the name."""
     channels: Array | None = None
     """For a sensor whose level may shift: what its `LevelModel` describes."""
-    alarm_channels: Array | None = None
+    newest_channels: Array | None = None
     """The same for that model's `for_alarm`."""
     unlike_complete: str | None = None
     """How it differs from the complete training welds, however unlike a defect it is."""

@@ -176,6 +176,7 @@ class _Filter:
     ) -> None:
         self._constants, self._complete = constants, classes.index(COMPLETE)
         self._tracker = level and Tracker(level.for_alarm, constants.change_per_step)
+        self._takes_newest = bool(level and level.newest)
         self._last: Array | None = None
         self.belief: Array | None = None
         self.known_s = self._seen_s = -math.inf
@@ -187,7 +188,8 @@ class _Filter:
             return None
         unseen_s, self._seen_s = step.known_s - self._seen_s, step.known_s
         if self._tracker:
-            self._tracker.push(reading.alarm_channels, (), resumes=unseen_s > _STALE_S)
+            channels = reading.newest_channels if self._takes_newest else reading.channels
+            self._tracker.push(channels, (), resumes=unseen_s > _STALE_S)
             belief = self._tracker.newest(self._complete, constants.shift_caution)
         else:
             belief = weighted(reading.probabilities, reading.evidence)

@@ -70,7 +70,12 @@ class LevelModel:
     reference_error: Matrix
     """Of a reference that is made from one weld."""
     newest: NewestLevel | None = None
-    """None where so few samples are too noisy, as with weaving."""
+    """None where so few samples are too noisy."""
+
+    @cached_property
+    def for_weaving(self) -> "LevelModel":
+        """Weaving swings the level within a window, so only whole windows say anything."""
+        return replace(self, newest=None) if self.newest else self
 
     @cached_property
     def for_alarm(self) -> "LevelModel":

@@ -174,7 +174,8 @@ def _delay(subject: str, setup: Setup, blocks: list[Block], shot: Shot | None) -
         )
     arc = setup.preprocessing(SIGNAL)
     window_s = STEP_S * (arc.on_rig(rig).reach_steps + 0.5) if arc else rig.camera.latency_s
-    if arc and (level := model.card.sensors[SIGNAL].level_model) and level.newest:
+    level = arc and model.card.sensors[SIGNAL].level_model
+    if level and level.newest and not rig.process.weave_hz:
         window_s = 2 * STEP_S  # the alarm follows its newest samples
     stream = LiveStream(model, {SIGNAL: rate_hz}, rig, weld="", simulated=True)
     rng, times_s = np.random.default_rng(0), []

@@ -17,7 +17,7 @@ UNPROVEN = (
     "more welds, or set trust_unproven = true under [judging]"
 )
 NO_REFERENCE = (
-    "the model's verdicts hang on the voltage level, which a new tip or torch height moves. "
+    "the model's verdicts depend on the voltage level, which a new tip or torch height moves. "
     "Make a reference on a weld that is known to be good, with `backbead reference` or in the "
     "monitor's History"
 )
@@ -114,7 +114,7 @@ class Card:
 
     @property
     def needs_reference(self) -> bool:
-        """Whether its verdicts hang on a level, with no other proven sensor to check that."""
+        """Whether its verdicts depend on a level, with no other proven sensor to check that."""
         cards = self.sensors.values()
         has_check = any(c.proof and c.proof.beats_guessing and not c.needs_reference for c in cards)
         return any(card.needs_reference for card in cards) and not has_check

@@ -206,6 +206,8 @@ class Model(Viewable):
     def pipeline(self, rig: Rig, present: Sequence[str], *, is_live: bool = False) -> Pipeline:
         sensors = {name: kind.wording for name, kind in self.kinds.items()}
         constants, levels = self.card.decision, self._levels
+        if rig.process.weave_hz:
+            levels = {name: one.for_weaving for name, one in levels.items()}
         foresight = None
         if (height := self._height) and self.window_mm and set(present) == set(self.sensors):
             own = [name for name in present if height.gauges_of(name)]

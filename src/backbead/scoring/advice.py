@@ -68,8 +68,8 @@ def _cautions(scores: Scores, drift_advice: Sequence[str]) -> Iterator[str]:
         yield f"{passed:.1%} of the defect steps pass as complete."
     if results and results.bad_passed_at_most is not None:
         yield (
-            f"{results.bad['ok']} of {sum(results.bad.values())} bad welds came out ok. From so "
-            f"many welds, the true share may be as high as {results.bad_passed_at_most:.0%}."
+            f"{results.bad['ok']} of {sum(results.bad.values())} bad welds came out ok. With "
+            f"this number of welds, the true share could be up to {results.bad_passed_at_most:.0%}."
         )
     if results and (escaped := results.bad_in_unjudged_zones["ok"]):
         yield f"{escaped} of those have their defects where nothing is scored, as in a crater."

@@ -83,7 +83,7 @@ class ReadingMaker:
             not unfamiliar,
             values,
             channels,
-            channels if newest is None else newest,
+            newest,
             unlike,
             bead,
             is_smoothed=bool(self._depth),

@@ -112,8 +112,9 @@ def _with_level(
     has_cues = level.cues_suffice(fit, complete)
     may_shift = has_cues and set(PENETRATION_STATES) <= set(examples.class_names)
     model = level.level_model(fit, baseline, complete, reach, may_shift=may_shift)
-    newest = channels[:, :1] + level.newest_rise_v(features)[rows, None]
-    model = level.with_newest(model, described(newest, is_newest=True))
+    if not card.preprocessing.weave_hz:
+        newest = channels[:, :1] + level.newest_rise_v(features)[rows, None]
+        model = level.with_newest(model, described(newest, is_newest=True))
     left_out = np.full(len(examples.labels), -1)
     channels = channels - fit.effects.usual(current_a)
     if len(fit.effects.offsets) == len(
