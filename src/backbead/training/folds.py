@@ -24,8 +24,7 @@ from backbead.training.labelled import LabelledWeld
 from backbead.training.predictions import Changes, WeldPredictions, predict_weld
 
 NEVER_SCORED = -1
-MOST_FITTING = 5
-"""Processes, unless the user asks for more. Each takes about 1 GB."""
+_FITTING_GB, _GB_A_PROCESS, _GB_A_STEP = 6.0, 0.8, 13e-6
 Folds = dict[str, Array]
 """For each sensor of a weld, the fold in which each of its steps is scored."""
 
@@ -130,6 +129,12 @@ def for_fitting(
     return SERIAL if parallelism.is_automatic and not is_small else parallelism
 
 
+def most_fitting(welds: list[LabelledWeld]) -> int:
+    """Processes, unless the user asks for more: as many as the memory of an ordinary PC holds."""
+    steps = sum(len(weld.lead.steps) for weld in welds)
+    return max(int(_FITTING_GB / (_GB_A_PROCESS + _GB_A_STEP * steps)), 1)
+
+
 def least_fit_s(welds: list[LabelledWeld]) -> float:
     """About how long a fold takes on a fast PC, less a new process's import of torch."""
     return sum(len(weld.lead.steps) for weld in welds) / 2000 - 1
@@ -148,7 +153,9 @@ def cross_validate(
     parallelism = for_fitting(parallelism, welds, options)
     inner, numbers, failures = progress if parallelism.is_serial else silent, list(tested), []
     plan = _CrossValidation(welds, folds, tested, options, inner, accumulator.changes)
-    with Workers(parallelism, plan, most=MOST_FITTING, least_item_s=least_fit_s(welds)) as workers:
+    with Workers(
+        parallelism, plan, most=most_fitting(welds), least_item_s=least_fit_s(welds)
+    ) as workers:
         outcomes = workers.map(_run_fold, numbers, lambda fold: f"fold {fold + 1}")
         tracked = track(numbers, "Cross-validating", progress)
         for fold, (fitted, found) in zip(tracked, outcomes, strict=True):

@@ -15,12 +15,12 @@ from backbead.sensors.arc.networks import chosen_design
 from backbead.sensors.arc.search_space import SPACES, Choices, default_choices, design_of
 from backbead.training.accumulator import ScoreAccumulator
 from backbead.training.folds import (
-    MOST_FITTING,
     Folds,
     assign_steps,
     cross_validate,
     for_fitting,
     least_fit_s,
+    most_fitting,
     only_first,
 )
 from backbead.training.labelled import LabelledWeld, recut
@@ -70,7 +70,7 @@ def search(
     progress(_STAGE, 0, math.ceil(budget_s))
     plan, parallelism = _Search(welds, folds, options), for_fitting(parallelism, welds, options)
     trial_s = _FOLDS * least_fit_s(welds)
-    with Workers(parallelism, plan, most=MOST_FITTING, least_item_s=trial_s) as workers:
+    with Workers(parallelism, plan, most=most_fitting(welds), least_item_s=trial_s) as workers:
         while len(tuning.trials) < most and (not tuning.trials or time.time() < deadline_s):
             count = int(min(_ROUND - len(tuning.trials) % _ROUND, most - len(tuning.trials)))
             planned = next_choices(net, tuning.trials, count, options.seed)
