@@ -69,6 +69,7 @@ def there(workshop, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if commands(PAGES[p])], ids=lambda p: p.name)
+@pytest.mark.long
 def test_a_pages_commands_run(page, there, cli, weights, monkeypatch):
     monkeypatch.setattr("backbead.cli.live._serve", lambda _, monitor: monitor.close())
     monkeypatch.setattr("backbead.training.search._FOLDS", 2)

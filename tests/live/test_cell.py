@@ -78,6 +78,7 @@ def test_a_plc_runs_three_parts_through_root_and_cap(cell):
     )
 
 
+@pytest.mark.long
 def test_the_next_part_never_inherits_an_ok(cell):
     cell = cell(outputs=["modbus"], more="[judging]\nrestarts = 1")
     plc, pause = (
@@ -153,6 +154,7 @@ def test_a_stalled_signal_and_hung_judging_withdraw_everything_and_recover(cell,
     assert cell.modbus.read()["heartbeat"] > beats[0]
 
 
+@pytest.mark.long
 def test_clients_that_never_read_or_write_what_they_must_not(cell):
     cell = cell()
     with ExitStack() as stack:
@@ -223,6 +225,7 @@ def test_inputs_that_a_broker_outage_may_have_lost_must_be_written_again(cell, p
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a process cannot be suspended")
 @pytest.mark.parametrize("stall_s", [1, 6])
+@pytest.mark.long
 def test_a_result_that_a_stalled_broker_held_up_is_late(
     start, peers, model, mosquitto, tmp_path, stall_s
 ):
@@ -241,6 +244,7 @@ def test_a_result_that_a_stalled_broker_held_up_is_late(
     ]
 
 
+@pytest.mark.long
 def test_an_opc_ua_subscriber_never_sees_ok_beside_the_next_parts_id(cell):
     cell, seen, shown = cell(outputs=["opcua"]), [], {}
 
@@ -314,6 +318,7 @@ def test_a_replay_leaves_the_outputs_of_a_rig_beside_it_closed(start, model, tmp
     assert monitor.status().part == ""
 
 
+@pytest.mark.long
 def test_the_last_will_and_a_retained_input(peers, model_path, mosquitto, tmp_path):
     broker = peers(Broker(mosquitto, tmp_path))
     plc = peers(MqttPlc(broker.port))

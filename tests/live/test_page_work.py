@@ -101,6 +101,7 @@ def test_each_tab_keeps_its_own_draft(page, welded):
     expect(page.get_by_label("To, mm", exact=True)).to_have_value("5")
 
 
+@pytest.mark.long
 def test_an_ok_is_no_longer_green_once_the_next_part_is_named(page, start, model):
     port = free_port()
     monitor = start(

@@ -218,6 +218,7 @@ class OldBroker(socketserver.StreamRequestHandler):
     ("grant", "passes_on", "words"),
     [(0x80, True, "refuses the subscription"), (1, False, "does not pass cell/status on")],
 )
+@pytest.mark.long
 def test_an_old_broker_is_served_and_its_denials_are_noticed(start, model, grant, passes_on, words):
     with socketserver.ThreadingTCPServer(("127.0.0.1", 0), OldBroker) as broker:
         broker.grant, broker.passes_on, broker.daemon_threads = grant, passes_on, True

@@ -161,7 +161,7 @@ def test_real_welds_that_have_moved_by_5_v(samples, tmp_path):
         assert all(settled_share(judge(zeroed, signal), "complete") > 0.95 for signal in others)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_state_seen_at_one_feed_does_not_pass_at_another(tmp_path, caplog):
     model = backbead.train(backbead.simulate(tmp_path, welds=12, duration_s=8, seed=1).folder)
     assert "burn_through is seen at one wire feed only" in caplog.text

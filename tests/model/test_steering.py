@@ -145,6 +145,7 @@ def test_a_sudden_defect_is_found_by_the_depth_too(steerable, untrimmed):
         assert {span.state for span in result.spans if span.is_defect} <= {state}
 
 
+@pytest.mark.long
 def test_evaluate_scores_them_and_the_reports_show_them(steerable, tmp_path, cli):
     new = backbead.simulate(
         tmp_path / "new", preset="steel-steerable", welds=8, seed=5, duration_s=12

@@ -93,6 +93,7 @@ def test_helpers_take_items_in_order_and_one_that_dies_loses_none(helped):
 
 @pytest.mark.skipif(os.name != "posix", reason="it sends POSIX signals")
 @pytest.mark.parametrize("stop", ["ctrl-c", "kill"])
+@pytest.mark.long
 def test_workers_end_quietly_with_their_command(model_path, archive, stop):
     words = [sys.executable, "-m", "backbead", "predict", model_path, archive, "--jobs", "2"]
     with psutil.Popen(words, stderr=subprocess.PIPE, start_new_session=True) as main:

@@ -35,6 +35,7 @@ def test_evaluate_shows_each_sensor_beside_both(cli, fused_path, tmp_path):
     assert alone["accuracy"] == pytest.approx(scores["sensors"]["camera"]["accuracy"], abs=0.03)
 
 
+@pytest.mark.long
 def test_good_welds_alone_train_the_camera(weights, tmp_path):
     how = {"welds": 6, "duration_s": 3, "rate_hz": 1000, "fps": 10, "frame_width_px": 240}
     backbead.simulate(tmp_path, preset="aluminium-cmt", hold="complete", **how)

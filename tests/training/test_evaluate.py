@@ -92,6 +92,7 @@ def test_a_test_weld_has_no_say_in_its_folds_model(good_trials, tmp_path, monkey
 
 
 @pytest.mark.parametrize(("split", "folds", "models"), [("weld", 5, 5), ("setting", "all", 6)])
+@pytest.mark.long
 def test_nothing_of_a_test_weld_reaches_fitting(
     good_trials, tmp_path, monkeypatch, split, folds, models
 ):

@@ -63,6 +63,7 @@ def test_weaving_tacks_and_a_restart_are_learnt(tmp_path):
         ("pulsed", "spikes", 12_000),
     ],
 )
+@pytest.mark.long
 def test_whichever_cue_is_there_is_learnt(tmp_path, process, cue, rate_hz):
     how = {"duration_s": 7, "rate_hz": rate_hz}
     model = backbead.train(write_campaign(tmp_path / "a", process, cue, welds=18, **how))
