@@ -1,6 +1,5 @@
 """A back-bead scan, turned into states along the seam."""
 
-import hashlib
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -13,6 +12,7 @@ from backbead.core.arrays import Array, equal_runs, true_runs
 from backbead.core.errors import InputError, about
 from backbead.core.rig import Rig, ScanRig
 from backbead.core.states import BURN_THROUGH, COMPLETE, EXCESS, IGNORE, INCOMPLETE, parse_state
+from backbead.files.content import file_content
 from backbead.files.tables.measures import keys_for, measure
 from backbead.files.tables.table import read_table
 from backbead.files.units import MILLIMETRES
@@ -50,22 +50,15 @@ class Scan:
 @dataclass(frozen=True)
 class _Request:
     path: Path
-    content: bytes | None
+    content: str
     settings: str
     rig: Rig = field(compare=False)
 
 
 def read_scan(path: Path, rig: Rig) -> Scan:
     """Labelling and checking each need it, so the last ones are kept, by their content."""
-    with about(path):
-        content = _digest(path) if path.is_file() else None
     settings = rig.model_dump_json(include={"scan", "states", "signal"})
-    return _read(_Request(path, content, settings, rig))
-
-
-def _digest(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").digest()
+    return _read(_Request(path, ascii(file_content(path)), settings, rig))
 
 
 @lru_cache(64)

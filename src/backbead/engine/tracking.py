@@ -261,12 +261,8 @@ class Tracker:
         Gives the time that has this step's own state: a window reaches beyond its step.
         """
         # This runs twice for each step, so it keeps to flat arrays, and to `take` for indexing.
-        lattice, gains, size, sources = (
-            self._lattice,
-            self._gains,
-            self._size,
-            self._lattice.sources,
-        )
+        lattice, gains, size = self._lattice, self._gains, self._size
+        sources = lattice.sources
         resumes &= self.time >= 0
         self.time += 1
         self._resumed = self.time if resumes else self._resumed

@@ -9,10 +9,11 @@ from backbead.campaign.weld import Weld
 from backbead.core.errors import InputError, about
 from backbead.core.results import Result
 from backbead.engine.parts import PartRecord, PartWeld, part_record
+from backbead.files.content import file_content
 from backbead.files.kinds import REPORT_MARK
 from backbead.model.model import Model
 from backbead.report.folder import Names, ReportFolder
-from backbead.report.stamps import file_content, read_record
+from backbead.report.stamps import read_record
 
 _MARK = ".part"
 """No weld's report has a dot in its name."""

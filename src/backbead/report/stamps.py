@@ -10,9 +10,8 @@ from pydantic import TypeAdapter
 
 import backbead
 from backbead.campaign.weld import Weld
-from backbead.core.errors import about
 from backbead.core.results import Result
-from backbead.files.kinds import PICTURE_SUFFIXES, files_in
+from backbead.files.content import file_content
 from backbead.files.reading import channel_files
 from backbead.model.model import Model
 
@@ -34,16 +33,6 @@ def input_key(model: Model | None, weld: Weld) -> str:
         contents,
     )
     return hashlib.sha256(ascii(facts).encode()).hexdigest()
-
-
-def file_content(path: Path) -> object:
-    with about(path):
-        if path.is_dir():
-            return [(inner.name, file_content(inner)) for inner in files_in(path, PICTURE_SUFFIXES)]
-        if not path.is_file():
-            return None
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Stamp(NamedTuple):

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from backbead.training.fitting import fit_model
 from backbead.training.labelled import LabelledWeld
 from backbead.training.predictions import Changes, WeldPredictions, predict_weld
 
+Plan = TypeVar("Plan")
 NEVER_SCORED = -1
 _FITTING_GB, _GB_A_PROCESS, _GB_A_STEP = 6.0, 0.8, 13e-6
 Folds = dict[str, Array]
@@ -129,15 +130,15 @@ def for_fitting(
     return SERIAL if parallelism.is_automatic and not is_small else parallelism
 
 
-def most_fitting(welds: list[LabelledWeld]) -> int:
-    """Processes, unless the user asks for more: as many as the memory of an ordinary PC holds."""
+def fitting_workers(
+    parallelism: Parallelism, plan: Plan, welds: list[LabelledWeld], *, fits: int = 1
+) -> Workers[Plan]:
+    """For items of that many fits each. By default, as many as an ordinary PC's memory holds."""
     steps = sum(len(weld.lead.steps) for weld in welds)
-    return max(int(_FITTING_GB / (_GB_A_PROCESS + _GB_A_STEP * steps)), 1)
-
-
-def least_fit_s(welds: list[LabelledWeld]) -> float:
-    """About how long a fold takes on a fast PC, less a new process's import of torch."""
-    return sum(len(weld.lead.steps) for weld in welds) / 2000 - 1
+    most = max(int(_FITTING_GB / (_GB_A_PROCESS + _GB_A_STEP * steps)), 1)
+    # About how long a fit takes on a fast PC, less a new process's import of torch.
+    fit_s = steps / 2000 - 1
+    return Workers(parallelism, plan, most=most, least_item_s=fits * fit_s)
 
 
 def cross_validate(
@@ -153,9 +154,7 @@ def cross_validate(
     parallelism = for_fitting(parallelism, welds, options)
     inner, numbers, failures = progress if parallelism.is_serial else silent, list(tested), []
     plan = _CrossValidation(welds, folds, tested, options, inner, accumulator.changes)
-    with Workers(
-        parallelism, plan, most=most_fitting(welds), least_item_s=least_fit_s(welds)
-    ) as workers:
+    with fitting_workers(parallelism, plan, welds) as workers:
         outcomes = workers.map(_run_fold, numbers, lambda fold: f"fold {fold + 1}")
         tracked = track(numbers, "Cross-validating", progress)
         for fold, (fitted, found) in zip(tracked, outcomes, strict=True):

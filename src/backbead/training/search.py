@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backbead.core.options import TrainingOptions
 from backbead.core.progress import Progress
-from backbead.parallel.workers import Parallelism, Workers
+from backbead.parallel.workers import Parallelism
 from backbead.scoring.metrics import Scores
 from backbead.sensors.arc.design import ArcDesign
 from backbead.sensors.arc.networks import chosen_design
@@ -18,9 +18,8 @@ from backbead.training.folds import (
     Folds,
     assign_steps,
     cross_validate,
+    fitting_workers,
     for_fitting,
-    least_fit_s,
-    most_fitting,
     only_first,
 )
 from backbead.training.labelled import LabelledWeld, recut
@@ -69,8 +68,7 @@ def search(
 
     progress(_STAGE, 0, math.ceil(budget_s))
     plan, parallelism = _Search(welds, folds, options), for_fitting(parallelism, welds, options)
-    trial_s = _FOLDS * least_fit_s(welds)
-    with Workers(parallelism, plan, most=most_fitting(welds), least_item_s=trial_s) as workers:
+    with fitting_workers(parallelism, plan, welds, fits=_FOLDS) as workers:
         while len(tuning.trials) < most and (not tuning.trials or time.time() < deadline_s):
             count = int(min(_ROUND - len(tuning.trials) % _ROUND, most - len(tuning.trials)))
             planned = next_choices(net, tuning.trials, count, options.seed)
