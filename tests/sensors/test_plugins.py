@@ -210,3 +210,13 @@ def test_a_registered_network_trains_and_opens_without_it(filmed_trials, tmp_pat
     assert len(backbead.predict(tmp_path / "m", campaign)) == 6
     with pytest.raises(backbead.UsageError, match="not 'own'"):
         backbead.train(campaign, **{f"{sensor}_net": "own"})
+
+
+@pytest.mark.skipif(os.name != "posix", reason="links need special rights")
+def test_a_broken_link_to_a_sensors_own_kind_of_file_is_an_error(
+    sound, three, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(type(sound), "suffixes", (".flac",))
+    (tmp_path / "b.flac").symlink_to(tmp_path / "archive/b.flac")
+    with pytest.raises(backbead.InputError, match=r"b\.flac"):
+        three.predict(tmp_path, sensors="sound")

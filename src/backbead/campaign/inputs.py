@@ -212,10 +212,8 @@ class _Finder:
 def _recordings_in(folder: Path) -> list[Path]:
     if _is_frames(folder):
         return [folder]
-    found = files_in(folder, sum(plugin_columns().values(), RECORDING_SUFFIXES))
     # A link to an archive that is not mounted must give an error, and not be passed over.
-    links = (path for path in folder.iterdir() if not path.exists() and not is_litter(path))
-    found += [path for path in links if suffix_of(path) in RECORDING_SUFFIXES]
+    found = files_in(folder, sum(plugin_columns().values(), RECORDING_SUFFIXES), broken_links=True)
     found += [inner for inner in folders_in(folder) if _is_frames(inner)]
     if not found:
         raise InputError("it has no welds.csv, and no signal files, videos or pictures.")

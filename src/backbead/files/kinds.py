@@ -77,10 +77,13 @@ def is_litter(path: Path) -> bool:
     return is_hidden or name.endswith(".tdms_index") or name in _LITTER
 
 
-def files_in(folder: Path, suffixes: tuple[str, ...] | None) -> list[Path]:
+def files_in(
+    folder: Path, suffixes: tuple[str, ...] | None, *, broken_links: bool = False
+) -> list[Path]:
     """Without litter, or our reports. Without `suffixes`, of any kind."""
     found = (p for p in folder.iterdir() if suffixes is None or suffix_of(p) in suffixes)
-    return sorted(p for p in found if not is_litter(p) and not _is_report(p) and p.is_file())
+    found = (p for p in found if not is_litter(p) and not _is_report(p))
+    return sorted(p for p in found if p.is_file() or (broken_links and not p.exists()))
 
 
 def folders_in(folder: Path) -> list[Path]:
