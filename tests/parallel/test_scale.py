@@ -184,11 +184,13 @@ def test_a_rerun_skips_only_what_is_unchanged(tmp_path, model, archive, monkeypa
 
     (folder / "w1.csv").write_text("spoilt")
     (folder / "rig.toml").write_text("[process]\ntravel_speed_cm_min = 30")
-    assert (len(rerun()[1]), judged[:1]) == (1, ["w0"])
+    # A report opens its recording first, so the spoilt one fails before it is judged.
+    tried = ["w0", "w1"] if option == "results" else ["w0"]
+    assert (len(rerun()[1]), judged) == (1, tried)
     assert not list((tmp_path / "out").glob("w1.*"))
 
     rerun(Model(replace(model.card, seed=9), model.networks))
-    assert judged[:1] == ["w0"]
+    assert judged == tried
 
 
 @pytest.fixture
